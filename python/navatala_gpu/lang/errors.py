@@ -1,0 +1,18 @@
+"""Where a kernel went wrong."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Location:
+    file: str
+    line: int
+
+
+class KernelError(Exception):
+    """The translator refuses a kernel. The message gives the file, the line and the reason."""
+
+    def __init__(self, where: Location | None, reason: str) -> None:
+        super().__init__(f"{where.file}:{where.line}: {reason}" if where else reason)
+        self.where = where
+        self.reason = reason

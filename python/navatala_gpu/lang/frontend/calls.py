@@ -1,0 +1,206 @@
+"""Conversions, mathematical functions and intrinsics."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+from .. import intrinsics, ir
+from ..definition import Helper
+from ..types import Scalar, boolean, f32, i32, u32
+from .builder import Static, Value, View
+from .expressions import Expressions
+
+_MATH_ARITY: dict[object, int] = {
+    **dict.fromkeys([math.sqrt, math.exp, math.log, math.sin, math.cos, math.tanh], 1),
+    **dict.fromkeys([math.isnan, math.isinf], 1),
+    math.pow: 2,
+    intrinsics.fma: 3,
+}
+_COLLECTIVES = {
+    "group_sum": "+",
+    "group_min": "min",
+    "group_max": "max",
+    "group_prefix_sum": "prefix_sum",
+}
+_NONE = Static(None)
+
+
+def _all_static(values: list[Value]) -> list[Static]:
+    statics = [value for value in values if isinstance(value, Static)]
+    return statics if len(statics) == len(values) else []
+
+
+class Calls(Expressions):
+    @abstractmethod
+    def inline(self, helper: Helper, arguments: dict[str, Value]) -> Value: ...
+
+    def callee(self, node: ast.Call) -> Any:
+        function = self.evaluate(node.func)
+        if not isinstance(function, Static):
+            self.fail(f"{self.describe(function)} cannot be called")
+        return function.value
+
+    def bind(self, node: ast.Call, signature: inspect.Signature) -> dict[str, Any]:
+        """The arguments of a call by parameter name, defaults included."""
+        values = self.evaluate_all([*node.args, *(keyword.value for keyword in node.keywords)])
+        names = [keyword.arg or "**" for keyword in node.keywords]
+        keywords = dict(zip(names, values[len(node.args) :], strict=True))
+        try:
+            given = signature.bind(*values[: len(node.args)], **keywords).arguments
+        except TypeError as error:
+            self.fail(f"{ast.unparse(node.func)}(): {error}")
+        return {
+            name: given.get(name, () if p.kind is p.VAR_POSITIONAL else Static(p.default))
+            for name, p in signature.parameters.items()
+        }
+
+    def call(self, node: ast.Call) -> Value:
+        function = self.callee(node)
+        if isinstance(function, Helper):
+            return self.inline(function, self.bind(node, function.signature))
+        if isinstance(function, Scalar):
+            return self._convert(self._positional(node, 1)[0], function)
+        if not callable(function):
+            self.fail(f"'{ast.unparse(node.func)}' cannot be called from a kernel")
+        if function is len:
+            return self._length(self.array(self._positional(node, 1)[0], "the argument of len"))
+        if function is abs or function is min or function is max:
+            count = 1 if function is abs else max(len(node.args), 2)
+            return self._numeric(function, self._positional(node, count))
+        if function in _MATH_ARITY:
+            return self._math(function, self._positional(node, _MATH_ARITY[function]))
+        if getattr(function, "__module__", None) == intrinsics.__name__:
+            return self._intrinsic(function.__name__, self.bind(node, inspect.signature(function)))
+        self.fail(f"'{ast.unparse(node.func)}' is not a kernel function; is @helper missing?")
+
+    def _positional(self, node: ast.Call, count: int) -> list[Value]:
+        if node.keywords or len(node.args) != count:
+            self.fail(f"{ast.unparse(node.func)}() takes {count} positional argument(s)")
+        return self.evaluate_all(node.args)
+
+    def _convert(self, value: Value, to: Scalar) -> ir.Expr:
+        if isinstance(value, Static):
+            if not isinstance(value.value, int | float):
+                self.fail(f"cannot convert {value.value!r} to {to}")
+            return self.literal(self.fold(float if to.is_float else int, value).value, to)
+        return ir.cast(self.typed(value), to)
+
+    def _length(self, view: View) -> Value:
+        storage = view.storage
+        if view.shape:
+            return Static(view.shape[0])
+        if storage.space != "global":
+            self.fail("a view of a shared or private array has no length")
+        length = self.lengths.setdefault(storage, ir.Var(f"{storage.name}_length", i32))
+        return ir.binary("-", length, view.offset)
+
+    def _numeric(self, function: Callable[..., Any], values: list[Value]) -> Value:
+        if statics := _all_static(values):
+            return self.fold(function, *statics)
+        args = self.unify(values)
+        if args[0].type == boolean:
+            self.fail(f"{function.__name__}() takes numbers, got bool")
+        if function is abs:
+            return ir.Op("abs", (args[0],), args[0].type)
+        return reduce(lambda a, b: ir.binary(function.__name__, a, b), args)
+
+    def _math(self, function: Callable[..., Any], values: list[Value]) -> Value:
+        if function is not intrinsics.fma and (statics := _all_static(values)):
+            return self.fold(function, *statics)
+        name, args = function.__name__, self.unify(values)
+        if not args[0].type.is_float:
+            self.fail(f"{name}() takes floats, got {args[0].type}")
+        return ir.Op(name, tuple(args), boolean if name.startswith("is") else args[0].type)
+
+    def _intrinsic(self, name: str, args: dict[str, Any]) -> Value:
+        if name in ("local_id", "barrier", "shared", *_COLLECTIVES) and self.group_size is None:
+            self.fail(f"{name}() needs a group: call it inside 'for ... in groups(...)'")
+        if name in _COLLECTIVES:
+            return self._collective(_COLLECTIVES[name], **args)
+        if name.startswith("atomic_"):
+            return self._atomic(name.removeprefix("atomic_"), *args.values())
+        match name:
+            case "local_id":
+                return ir.LOCAL_ID
+            case "barrier":
+                self.emit(ir.Barrier())
+                return _NONE
+            case "shared":
+                return self._allocate("shared", **args)
+            case "private":
+                return self._allocate("private", **args)
+            case "copy_aligned":
+                return self._copy_aligned(**args)
+            case "sizeof":
+                return Static(self._type_argument(args["dtype"]).size)
+            case "ceil_div":
+                return self._ceil_div(list(args.values()))
+        self.fail(f"{name}() belongs in a for statement")
+
+    def _type_argument(self, value: Value) -> Scalar:
+        return self.scalar_type(value.value if isinstance(value, Static) else self.describe(value))
+
+    def _ceil_div(self, values: list[Value]) -> Value:
+        if statics := _all_static(values):
+            return self.fold(lambda a, b: -(-a // b), *statics)
+        a, b = (self.integer(arg, "an argument of ceil_div") for arg in self.unify(values))
+        return ir.binary("ceil_div", a, b)
+
+    def _allocate(
+        self, space: ir.Space, dtype: Value, shape: tuple[Value, ...], fill: Value = _NONE
+    ) -> View:
+        if not shape:
+            self.fail(f"{space}() needs a shape")
+        extents = tuple(self.positive_constant(extent, "an extent") for extent in shape)
+        storage = ir.Storage(space, self._type_argument(dtype), space, math.prod(extents))
+        if space == "private":
+            self.emit(ir.Declare(storage))
+        if fill != _NONE:
+            element = ir.Var("element", i32)
+            store = ir.Store(storage, element, self.coerce(fill, storage.type))
+            self.emit(ir.For(element, ir.Const(0), ir.Const(storage.length), [store], unroll=True))
+        return View(storage, shape=extents)
+
+    def _copy_aligned(self, target: Value, source: Value, count: Value) -> Value:
+        to, origin = self.array(target, "target"), self.array(source, "source")
+        element = to.storage.type
+        if origin.storage.type != element:
+            self.fail(f"cannot copy {origin.storage.type} to {element}")
+        total, lanes = self.positive_constant(count, "count"), ir.VECTOR_BYTES // element.size
+        if total % lanes:
+            self.fail(f"count must be a multiple of {lanes} for {element}, got {total}")
+        for first in range(0, total, lanes):
+            to_index, from_index = (ir.binary("+", view.offset, first) for view in (to, origin))
+            self.emit(ir.VectorCopy(to.storage, to_index, origin.storage, from_index))
+        return _NONE
+
+    def _collective(self, operation: str, value: Value, width: Value) -> Value:
+        size = self.group_size or 1
+        threads = size if width == _NONE else self.positive_constant(width, "width")
+        if threads & (threads - 1) or size % threads:
+            self.fail(f"a collective spans a power of two that divides {size}, got {threads}")
+        operand = self.typed(value)
+        if operand.type == boolean:
+            self.fail("a collective takes a number; convert with i32(...)")
+        result = ir.Var("combined", operand.type)
+        self.emit(ir.Collective(result, operation, operand, threads))
+        return result
+
+    def _atomic(self, operation: str, array: Value, index: Value, *values: Value) -> Value:
+        view = self.array(array, "the first argument of an atomic")
+        element = view.storage.type
+        if view.storage.space == "private":
+            self.fail("a private array needs no atomics")
+        # Metal and Vulkan promise no wider atomics.
+        if element not in (i32, u32) and (element, operation) != (f32, "add"):
+            self.fail(f"atomic_{operation}() is not available for {element}")
+        result = ir.Var("previous", element)
+        args = tuple(self.coerce(value, element) for value in values)
+        self.emit(ir.Atomic(result, operation, view.storage, self.flat_index(view, [index]), args))
+        return result

@@ -1,0 +1,228 @@
+"""Operators, names and subscripts."""
+
+from __future__ import annotations
+
+import ast
+import math
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .. import ir
+from ..types import TypeParameter, boolean, i32
+from .builder import Builder, Static, Value, View
+
+_OPERATORS: dict[type[ast.AST], tuple[str, Callable[..., Any]]] = {
+    ast.Add: ("+", operator.add),
+    ast.Sub: ("-", operator.sub),
+    ast.Mult: ("*", operator.mul),
+    ast.Div: ("/", operator.truediv),
+    ast.FloorDiv: ("//", operator.floordiv),
+    ast.Mod: ("%", operator.mod),
+    ast.Pow: ("**", operator.pow),
+    ast.LShift: ("<<", operator.lshift),
+    ast.RShift: (">>", operator.rshift),
+    ast.BitAnd: ("&", operator.and_),
+    ast.BitOr: ("|", operator.or_),
+    ast.BitXor: ("^", operator.xor),
+    ast.Lt: ("<", operator.lt),
+    ast.LtE: ("<=", operator.le),
+    ast.Gt: (">", operator.gt),
+    ast.GtE: (">=", operator.ge),
+    ast.Eq: ("==", operator.eq),
+    ast.NotEq: ("!=", operator.ne),
+    ast.Is: ("is", operator.is_),
+    ast.IsNot: ("is not", operator.is_not),
+    ast.USub: ("negate", operator.neg),
+    ast.UAdd: ("+", operator.pos),
+    ast.Invert: ("~", operator.invert),
+    ast.Not: ("not", operator.not_),
+}
+_CONSTANT_ONLY = frozenset({"**", "is", "is not"})
+_INTEGER_ONLY = frozenset({"//", "%", "<<", ">>", "&", "|", "^", "~"})
+
+
+class Expressions(Builder, ABC):
+    @abstractmethod
+    def call(self, node: ast.Call) -> Value: ...
+
+    def evaluate(self, node: ast.expr) -> Value:
+        with self.at(node):
+            match node:
+                case ast.Constant(value):
+                    return Static(value)
+                case ast.Name(name):
+                    return self._name(name)
+                case ast.Attribute(owner, name):
+                    return self._attribute(self.evaluate(owner), name)
+                case ast.BinOp(left, op, right):
+                    return self.binary(op, *self.evaluate_all([left, right]))
+                case ast.UnaryOp(op, operand):
+                    return self._unary(op, self.evaluate(operand))
+                case ast.Compare(left, ops, comparators):
+                    return self._compare(self.evaluate(left), ops, comparators)
+                case ast.BoolOp(op, values):
+                    return self._logical(isinstance(op, ast.And), values)
+                case ast.IfExp(test, body, orelse):
+                    return self._choose(
+                        self.evaluate(test),
+                        lambda: self.evaluate(body),
+                        lambda: self.evaluate(orelse),
+                    )
+                case ast.Subscript():
+                    return self.subscript(node)
+                case ast.Call():
+                    return self.call(node)
+            self.fail(f"'{ast.unparse(node)}' is not part of the kernel language")
+
+    def evaluate_all(self, nodes: Sequence[ast.expr], earlier: Sequence[Value] = ()) -> list[Value]:
+        """Evaluate left to right: what a later operand stores must not change an earlier one."""
+        values = list(earlier)
+        for node in nodes:
+            with self.nested() as effects:
+                value = self.evaluate(node)
+            if ir.written(effects) or any(isinstance(n, ir.Barrier) for n in ir.walk(effects)):
+                values = [self.freeze(before) for before in values]
+            self.block += effects
+            values.append(value)
+        return values
+
+    def fold(self, function: Callable[..., Any], *values: Static) -> Static:
+        try:
+            return Static(function(*(value.value for value in values)))
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            self.fail(f"{type(error).__name__}: {error}")
+
+    def _name(self, name: str) -> Value:
+        scope = self.scope
+        if name in scope.bound:
+            return scope.bound[name]
+        if name in scope.locals or name in scope.counters:
+            self.fail(f"'{name}' may have no value here")
+        try:
+            return self._static(scope.definition.free_name(name))
+        except KeyError:
+            self.fail(f"'{name}' is not defined")
+
+    def _static(self, value: object) -> Static:
+        return Static(self.scalar_type(value) if isinstance(value, TypeParameter) else value)
+
+    def _attribute(self, owner: Value, name: str) -> Value:
+        if not isinstance(owner, Static):
+            self.fail(f"{self.describe(owner)} has no attribute '{name}'")
+        return self._static(self.fold(getattr, owner, Static(name)).value)
+
+    def _operator(self, op: ast.AST) -> tuple[str, Callable[..., Any]]:
+        if type(op) not in _OPERATORS:
+            self.fail(f"the operator {type(op).__name__} is not part of the kernel language")
+        return _OPERATORS[type(op)]
+
+    def binary(self, op: ast.AST, left: Value, right: Value) -> Value:
+        name, function = self._operator(op)
+        if isinstance(left, Static) and isinstance(right, Static):
+            return self.fold(function, left, right)
+        if name in _CONSTANT_ONLY:
+            self.fail(f"'{name}' works only on constants")
+        a, b = self.unify([left, right])
+        if a.type == boolean and name not in ("==", "!="):
+            self.fail(f"'{name}' does not take bools; use 'and' or 'or', or convert with i32(...)")
+        if name in _INTEGER_ONLY and a.type.is_float:
+            self.fail(f"'{name}' takes integers, got {a.type}")
+        if name == "/" and not a.type.is_float:
+            self.fail("'/' on integers gives a float in Python; use '//', or convert with f32(...)")
+        if isinstance(b, ir.Const):
+            if name in ("//", "%") and b.value == 0:
+                self.fail("division by zero")
+            if name in ("<<", ">>") and not 0 <= b.value < 8 * a.type.size:
+                self.fail(f"cannot shift {a.type} by {b.value}")
+        return ir.binary(name, a, b)
+
+    def _unary(self, op: ast.unaryop, operand: Value) -> Value:
+        name, function = self._operator(op)
+        if isinstance(operand, Static):
+            return self.fold(function, operand)
+        if name == "not":
+            return ir.Op(name, (self.coerce(operand, boolean),), boolean)
+        value = self.typed(operand)
+        if value.type == boolean or (name in _INTEGER_ONLY and value.type.is_float):
+            self.fail(f"this operator does not take {value.type}")
+        return value if name == "+" else ir.Op(name, (value,), value.type)
+
+    def _compare(self, left: Value, ops: list[ast.cmpop], rest: list[ast.expr]) -> Value:
+        left, right = self.evaluate_all(rest[:1], [left])
+        first = self.binary(ops[0], left, right)
+        if len(ops) == 1:
+            return first
+        return self._choose(
+            first, lambda: self._compare(right, ops[1:], rest[1:]), lambda: Static(False)
+        )
+
+    def _logical(self, is_and: bool, operands: list[ast.expr]) -> Value:
+        first = self.evaluate(operands[0])
+        if len(operands) == 1:
+            return first
+
+        def decided() -> Value:
+            return first if isinstance(first, Static) else Static(not is_and)
+
+        def rest() -> Value:
+            return self._logical(is_and, operands[1:])
+
+        return self._choose(first, rest, decided) if is_and else self._choose(first, decided, rest)
+
+    def _choose(self, test: Value, yes: Callable[[], Value], no: Callable[[], Value]) -> Value:
+        """One of two values, of which only the chosen one is evaluated."""
+        if isinstance(test, Static):
+            return yes() if test.value else no()
+        condition = self.coerce(test, boolean)
+        with self.nested() as body:
+            first = yes()
+        with self.nested() as orelse:
+            second = no()
+        a, b = self.unify([first, second])
+        if body or orelse:
+            result = ir.Var("chosen", a.type)
+            body.append(ir.Assign(result, a, where=self.where))
+            orelse.append(ir.Assign(result, b, where=self.where))
+            self.emit(ir.If(condition, body, orelse))
+            return result
+        if b == ir.Const(False, boolean):
+            return ir.Op("and", (condition, a), boolean)
+        if a == ir.Const(True, boolean):
+            return ir.Op("or", (condition, b), boolean)
+        return ir.select(condition, a, b)
+
+    def subscript(self, node: ast.Subscript) -> Value:
+        parts = list(node.slice.elts) if isinstance(node.slice, ast.Tuple) else [node.slice]
+        last = parts[-1] if parts else None
+        if isinstance(last, ast.Slice):
+            if last.upper or last.step:
+                self.fail("a view gives only its start, as in a[i:]")
+            parts[-1] = last.lower or ast.copy_location(ast.Constant(0), node)
+        owner, *indices = self.evaluate_all([node.value, *parts])
+        if isinstance(owner, Static) and not isinstance(last, ast.Slice):
+            if len(indices) != 1 or not isinstance(indices[0], Static):
+                self.fail("a constant table takes one constant index")
+            return self.fold(operator.getitem, owner, indices[0])
+        view = self.array(owner, "what is indexed")
+        index = self.flat_index(view, indices)
+        if isinstance(last, ast.Slice):
+            return View(view.storage, index)
+        return ir.Load(view.storage, index)
+
+    def flat_index(self, view: View, indices: Sequence[Value]) -> ir.Expr:
+        rank = max(len(view.shape), 1)
+        if len(indices) != rank:
+            self.fail(f"'{view.storage.name}' takes {rank} indices, got {len(indices)}")
+        flat = view.offset
+        for axis, value in enumerate(indices):
+            index = self.integer(value, "an index")
+            if isinstance(index, ir.Const):
+                if index.value < 0:
+                    self.fail("negative indices are not supported; use len(a) - 1")
+                if view.shape and index.value >= view.shape[axis]:
+                    self.fail(f"index {index.value} is outside an axis of {view.shape[axis]}")
+            stride = math.prod(view.shape[axis + 1 :])
+            flat = ir.binary("+", flat, ir.binary("*", ir.cast(index, i32), stride))
+        return flat

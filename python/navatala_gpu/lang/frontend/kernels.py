@@ -1,0 +1,99 @@
+"""The outline of a kernel: its parameters, and its one parallel loop."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import typing
+
+from .. import intrinsics, ir
+from ..definition import Instance
+from ..types import Array, Scalar, i32
+from .builder import Static, Value, View
+from .statements import Statements
+
+MAX_GROUP_SIZE = 1024
+_HOST_OPERATIONS = frozenset({"+", "-", "*", "ceil_div", "min", "max", "cast"})
+
+
+def translate_kernel(instance: Instance) -> ir.KernelBody:
+    return _KernelTranslator(instance).translate()
+
+
+class _KernelTranslator(Statements):
+    def __init__(self, instance: Instance) -> None:
+        self.kernel, self.choices = instance.kernel, instance.choices
+        types = {name: v for name, v in self.choices.items() if isinstance(v, Scalar)}
+        super().__init__(self.kernel, types)
+        self.parameters: list[ir.Var | ir.Storage] = []
+
+    def translate(self) -> ir.KernelBody:
+        for parameter in self.kernel.signature.parameters.values():
+            self._declare(parameter)
+        for name in self.choices.keys() - self.types.keys() - self.scope.bound.keys():
+            self.fail(f"@kernel lists '{name}', which is no keyword-only parameter")
+        nodes = self.kernel.tree.body
+        for position, node in enumerate(nodes):
+            if isinstance(node, ast.For) and isinstance(node.iter, ast.Call) and not node.orelse:
+                function = self.callee(node.iter)
+                if function is intrinsics.parallel or function is intrinsics.groups:
+                    break
+        else:
+            self.fail("a kernel needs a parallel(...) or groups(...) loop at its top level")
+        with self.nested() as prologue:
+            self.statements(nodes[:position])
+        with self.at(node):
+            launch = self._launch(node, self.bind(node.iter, inspect.signature(function)))
+        with self.nested() as epilogue:
+            self.statements(nodes[position + 1 :])
+        return ir.KernelBody(self.parameters, self.lengths, prologue, launch, epilogue)
+
+    def _declare(self, parameter: inspect.Parameter) -> None:
+        name, annotation = parameter.name, self.kernel.annotations.get(parameter.name)
+        if name in self.scope.changing:
+            self.fail(f"the parameter '{name}' is assigned; copy it to a new name")
+        if parameter.kind is parameter.KEYWORD_ONLY:
+            if name not in self.choices:
+                self.fail(f"list the values of the constant '{name}' in @kernel(...)")
+            self.scope.bound[name] = Static(self.choices[name])
+            return
+        if annotation is None or parameter.kind is not parameter.POSITIONAL_OR_KEYWORD:
+            self.fail(f"the parameter '{name}' needs a type, such as f32 or Array[f32]")
+        if typing.get_origin(annotation) is Array:
+            storage = ir.Storage(name, self.scalar_type(typing.get_args(annotation)[0]), "global")
+            self.parameters.append(storage)
+            self.scope.bound[name] = View(storage)
+        else:
+            variable = ir.Var(name, self.scalar_type(annotation))
+            self.parameters.append(variable)
+            self.scope.bound[name] = variable
+
+    def _launch(self, node: ast.For, args: dict[str, Value]) -> ir.Launch:
+        count = cost = self._known_to_host(args["count"])
+        if args.get("cost", Static(None)) != Static(None):
+            cost = self._known_to_host(args["cost"])
+        size, resident = None, 1
+        if "size" in args:
+            size = self.positive_constant(args["size"], "the size of a group")
+            resident = self.positive_constant(args["resident"], "resident")
+            if size > MAX_GROUP_SIZE:
+                self.fail(f"a group has at most {MAX_GROUP_SIZE} threads, got {size}")
+        counter = ir.Var("", i32)
+        self.group_size = size
+        with self.loop_body(node.target, counter) as body:
+            self.statements(node.body)
+        self.group_size = None
+        return ir.Launch(counter, count, cost, size, resident, body, self.where)
+
+    def _known_to_host(self, value: Value) -> ir.Expr:
+        expression = self.integer(value, "the count of a loop")
+        known = [*self.parameters, *self.lengths.values()]
+        for node in ir.walk(expression):
+            is_operation = isinstance(node, ir.Op) and node.name in _HOST_OPERATIONS
+            is_argument = isinstance(node, ir.Var) and node in known and node.type.is_integer
+            if not (is_operation or is_argument or isinstance(node, ir.Const)):
+                self.fail(
+                    "the host sizes this loop: use integer parameters, len(), constants, "
+                    "+, -, *, min, max and ceil_div"
+                )
+        return expression

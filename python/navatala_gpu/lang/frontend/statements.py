@@ -1,0 +1,234 @@
+"""Assignments, control flow, and the inlining of helpers."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from .. import intrinsics, ir
+from ..definition import Definition, Helper
+from ..types import Scalar, TypeParameter, boolean
+from .builder import Scope, Static, Value, View, count_assignments
+from .calls import Calls
+
+
+@dataclass
+class _Inlining:
+    helper: Helper
+    result_type: Scalar | None
+    result: ir.Var | None = None
+
+
+def _contains_return(node: ast.AST) -> bool:
+    return any(isinstance(child, ast.Return) for child in ast.walk(node))
+
+
+class Statements(Calls):
+    """Methods that translate statements return whether control can flow on past them."""
+
+    def __init__(self, definition: Definition, types: Mapping[str, Scalar]) -> None:
+        super().__init__(definition, types)
+        self.inlining: list[_Inlining] = []
+
+    def statements(self, nodes: Sequence[ast.stmt]) -> bool:
+        for position, node in enumerate(nodes):
+            with self.at(node):
+                if self.inlining and isinstance(node, ast.If) and _contains_return(node):
+                    # An inlined return cannot jump, so what follows moves into the branches.
+                    rest = list(nodes[position + 1 :])
+                    return self._if(node.test, node.body + rest, node.orelse + rest)
+                if not self._statement(node):
+                    return False
+        return True
+
+    def _statement(self, node: ast.stmt) -> bool:
+        match node:
+            case ast.Assign([target], value):
+                self._assign(target, self.evaluate(value))
+            case ast.AnnAssign(target, annotation, ast.expr() as value):
+                declared = self.evaluate(annotation)
+                named = declared.value if isinstance(declared, Static) else declared
+                self._assign(target, self.coerce(self.evaluate(value), self.scalar_type(named)))
+            case ast.AugAssign(target, op, value):
+                self._update(target, op, value)
+            case ast.If(test, body, orelse):
+                return self._if(test, body, orelse)
+            case ast.For(orelse=[]):
+                self._for(node)
+            case ast.While(test, body, []):
+                self._while(test, body)
+            case ast.Break() | ast.Continue():
+                self.emit(ir.Jump("break" if isinstance(node, ast.Break) else "continue"))
+                return False
+            case ast.Return(result):
+                self._return(result)
+                return False
+            case ast.Expr(value):
+                self.evaluate(value)
+            case ast.Pass():
+                pass
+            case _:
+                line = ast.unparse(node).splitlines()[0]
+                self.fail(f"this form of statement is not part of the kernel language: {line}")
+        return True
+
+    def _assign(self, target: ast.expr, value: Value) -> None:
+        if isinstance(target, ast.Name):
+            self.bind_name(target.id, value)
+        else:
+            place, value = self._element_after(target, value)
+            self.emit(ir.Store(place.array, place.index, self.coerce(value, place.type)))
+
+    def _element_after(self, target: ast.expr, value: Value) -> tuple[ir.Load, Value]:
+        if not isinstance(target, ast.Subscript):
+            self.fail("assign to one name or one array element at a time")
+        value, place = self.evaluate_all([target], [value])
+        if not isinstance(place, ir.Load):
+            self.fail("only an array element can be assigned")
+        return place, value
+
+    def _update(self, target: ast.expr, op: ast.operator, node: ast.expr) -> None:
+        if isinstance(target, ast.Name):
+            self.bind_name(target.id, self.binary(op, *self.evaluate_all([target, node])))
+            return
+        place, _ = self._element_after(target, Static(None))
+        with self.nested() as effects:
+            value = self.evaluate(node)
+        old: ir.Expr = place
+        if effects:
+            place = ir.Load(place.array, self.snapshot(place.index, "index"))
+            old = self.snapshot(place, "old")
+            self.block += effects
+        new = self.coerce(self.binary(op, old, value), place.type)
+        self.emit(ir.Store(place.array, place.index, new))
+
+    def bind_name(self, name: str, value: Value) -> None:
+        scope = self.scope
+        if name in scope.counters:
+            self.fail(f"'{name}' counts a loop, so it cannot also be assigned")
+        if name not in scope.changing and isinstance(value, Static | View):
+            if isinstance(value, View) and value.storage.name == value.storage.space:
+                value.storage.name = name
+            scope.bound[name] = self.freeze(value, name)
+            return
+        if isinstance(value, View):
+            self.fail(f"'{name}' names an array, so it can be assigned only once")
+        if name not in scope.variables:
+            scope.variables[name] = ir.Var(name, self.typed(value).type)
+        variable = scope.bound[name] = scope.variables[name]
+        self.emit(ir.Assign(variable, self.coerce(value, variable.type)))
+
+    def _if(self, test: ast.expr, body: list[ast.stmt], orelse: list[ast.stmt]) -> bool:
+        value = self.evaluate(test)
+        if isinstance(value, Static):
+            return self.statements(body if value.value else orelse)
+        condition, scope = self.coerce(value, boolean), self.scope
+        scope.changing |= count_assignments(body).keys() & count_assignments(orelse).keys()
+        before, branches, exits = scope.bound, [], []
+        for nodes in (body, orelse):
+            scope.bound = dict(before)
+            with self.nested() as branch:
+                if self.statements(nodes):
+                    exits.append(scope.bound)
+            branches.append(branch)
+        self.emit(ir.If(condition, branches[0], branches[1]))
+        scope.bound = before
+        for name, bound in exits[0].items() if exits else ():
+            # An array made in a branch ends with it.
+            if all(name in other for other in exits) and not isinstance(bound, View):
+                before[name] = bound
+        return bool(exits)
+
+    @contextmanager
+    def loop_body(self, target: ast.expr | None, counter: ir.Var | None) -> Iterator[ir.Block]:
+        """A block that may run any number of times, so nothing that it binds outlives it."""
+        scope, before = self.scope, self.scope.bound
+        scope.bound = dict(before)
+        if counter is not None:
+            if not isinstance(target, ast.Name):
+                self.fail("a loop counts with one name")
+            if target.id in before or target.id in scope.locals:
+                self.fail(f"'{target.id}' is already in use; give the loop another counter")
+            counter.name = target.id
+            scope.bound[target.id] = counter
+        scope.loop_depth += 1
+        with self.nested() as body:
+            yield body
+        scope.loop_depth -= 1
+        scope.bound = before
+
+    def _for(self, node: ast.For) -> None:
+        call = node.iter
+        function = self.callee(call) if isinstance(call, ast.Call) else None
+        if function is intrinsics.parallel or function is intrinsics.groups:
+            self.fail(f"a kernel has one {function.__name__}() loop, at its top level")
+        if isinstance(call, ast.Call) and function is intrinsics.unrolled:
+            count = self.bind(call, inspect.signature(function))["count"]
+            bounds: list[Value] = [Static(self.positive_constant(count, "an unrolled count"))]
+        elif isinstance(call, ast.Call) and function is range and not call.keywords:
+            bounds = self.evaluate_all(call.args)
+        else:
+            self.fail("a loop runs over range(...) or unrolled(...)")
+        if not 1 <= len(bounds) <= 3:
+            self.fail("range() takes one to three arguments")
+        if len(bounds) == 1:
+            bounds.insert(0, Static(0))
+        step = bounds[2] if len(bounds) == 3 else Static(1)
+        if not isinstance(step, Static) or step.value == 0:
+            self.fail("the step of a range must be a constant other than zero")
+        start, stop, stride = (self.integer(b, "a range") for b in self.unify([*bounds[:2], step]))
+        stop = self.snapshot(stop, "stop")
+        counter = ir.Var("", start.type)
+        with self.loop_body(node.target, counter) as body:
+            self.statements(node.body)
+        self.emit(ir.For(counter, start, stop, body, stride, unroll=function is not range))
+
+    def _while(self, test: ast.expr, nodes: list[ast.stmt]) -> None:
+        with self.loop_body(None, None) as body:
+            condition = self.coerce(self.evaluate(test), boolean)
+            if body:
+                self.emit(ir.If(ir.Op("not", (condition,), boolean), [ir.Jump("break")]))
+                condition = ir.Const(True, boolean)
+            self.statements(nodes)
+        self.emit(ir.While(condition, body))
+
+    def _return(self, node: ast.expr | None) -> None:
+        if self.scope.loop_depth:
+            self.fail("cannot return from inside a loop; use break or continue")
+        if not self.inlining:
+            if node is not None:
+                self.fail("a kernel returns nothing; store the result in an array")
+            self.emit(ir.Jump("return"))
+        elif node is not None:
+            call, value = self.inlining[-1], self.evaluate(node)
+            if call.result is None:
+                call.result = ir.Var(call.helper.name, call.result_type or self.typed(value).type)
+            self.emit(ir.Assign(call.result, self.coerce(value, call.result.type)))
+        elif any(
+            isinstance(other, ast.Return) and other.value
+            for other in ast.walk(self.scope.definition.tree)
+        ):
+            self.fail("this return needs a value, as the others have")
+
+    def _annotated_scalar(self, helper: Helper, name: str) -> Scalar | None:
+        annotation = helper.annotations.get(name)
+        named = isinstance(annotation, Scalar | TypeParameter)
+        return self.scalar_type(annotation) if named else None
+
+    def inline(self, helper: Helper, arguments: dict[str, Value]) -> Value:
+        if any(call.helper is helper for call in self.inlining):
+            self.fail(f"{helper.name}() calls itself, and helpers are inlined")
+        caller, self.scope = self.scope, Scope(helper)
+        for name, value in arguments.items():
+            declared = self._annotated_scalar(helper, name)
+            self.bind_name(name, self.coerce(value, declared) if declared else value)
+        call = _Inlining(helper, self._annotated_scalar(helper, "return"))
+        self.inlining.append(call)
+        if self.statements(helper.tree.body) and call.result is not None:
+            self.fail(f"{helper.name}() does not return a value on every path")
+        self.inlining.pop()
+        self.scope = caller
+        return call.result or Static(None)

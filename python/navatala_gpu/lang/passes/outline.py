@@ -1,0 +1,72 @@
+"""Checks that the iterations of a kernel's loop are independent, and finds its reductions."""
+
+from collections.abc import Iterator
+
+from .. import ir
+from ..errors import KernelError
+
+Reductions = dict[ir.Var, str]
+
+
+def escaping_jumps(block: ir.Block) -> Iterator[ir.Jump]:
+    """The jumps that leave `block`."""
+    for statement in block:
+        if isinstance(statement, ir.Jump):
+            yield statement
+        is_loop = isinstance(statement, ir.For | ir.While)
+        for inner in ir.blocks(statement):
+            yield from (j for j in escaping_jumps(inner) if j.kind == "return" or not is_loop)
+
+
+def check_outline(kernel: ir.KernelBody) -> Reductions:
+    """Returns each variable that the loop reduces, with its operation: +, min or max."""
+    launch = kernel.launch
+    is_map = launch.group_size is None
+    _check_prologue(kernel)
+    for jump in escaping_jumps(launch.body):
+        if jump.kind != "continue" or not is_map:
+            raise KernelError(jump.where, f"'{jump.kind}' cannot be used on this parallel loop")
+    outer = ir.assigned(kernel.prologue)
+    carried = {v: s for v, s in ir.assigned(launch.body).items() if v in outer}
+    if is_map:
+        return {variable: _reduction(variable, launch.body) for variable in carried}
+    if kernel.epilogue:
+        raise KernelError(kernel.epilogue[0].where, "nothing can follow a groups(...) loop")
+    for variable, statement in carried.items():
+        raise KernelError(statement.where, f"'{variable.name}' would pass from group to group")
+    return {}
+
+
+def _check_prologue(kernel: ir.KernelBody) -> None:
+    """Every thread runs what comes before the loop, so it must give them all the same values."""
+    for array, statement in ir.written(kernel.prologue).items():
+        if array.space == "global":
+            raise KernelError(statement.where, "an argument cannot be written before the loop")
+    used = {node for node in ir.walk(kernel.prologue) if isinstance(node, ir.Storage)}
+    for array, statement in ir.written(kernel.launch.body).items():
+        if array in used:
+            reason = f"'{array.name}' is used before the loop, so the loop cannot write it"
+            raise KernelError(statement.where, reason)
+
+
+def _reduction(variable: ir.Var, body: ir.Block) -> str:
+    operation = ""
+    for statement in ir.walk(body):
+        if not isinstance(statement, ir.Stmt):
+            continue
+        uses = sum(node is variable for node in ir.walk(list(ir.operands(statement))))
+        match statement:
+            case _ if uses == 0:
+                continue
+            case ir.Assign(target, ir.Op("+" | "min" | "max" as name, (first, _))) if (
+                target is variable and first is variable and uses == 2 and operation in ("", name)
+            ):
+                operation = name
+            case _:
+                v = variable.name
+                raise KernelError(
+                    statement.where,
+                    f"'{v}' passes between iterations, so the loop may only reduce it, in one "
+                    f"way: '{v} += ...', '{v} = min({v}, ...)' or '{v} = max({v}, ...)'",
+                )
+    return operation

@@ -1,0 +1,136 @@
+"""From an instance of a kernel to each backend's source, and to its entry in the manifest."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any, TypeAlias
+
+from . import ir
+from .definition import Instance
+from .dialects import DIALECTS
+from .errors import KernelError
+from .frontend import translate_kernel
+from .passes import map_loops
+from .passes.arithmetic import lower_arithmetic, split_vector_copies
+from .passes.collectives import lower_collectives
+from .passes.outline import check_outline
+from .passes.serialise import serialise_group
+from .passes.uniformity import check_barriers
+from .printer import identifier
+from .types import Scalar, f64, i32, i64, u64
+
+# A number, the name of an argument, or [operation, left, right]. The host evaluates it in 64 bits.
+Formula: TypeAlias = int | str | list[Any]
+
+
+class Translation:
+    """One instance of a kernel. It runs as one function, or as two if it has an epilogue."""
+
+    def __init__(self, instance: Instance) -> None:
+        self.instance = instance
+        self.kernel = translate_kernel(instance)
+        self.reductions = check_outline(self.kernel)
+        self._count = ir.Var("count", i32)
+        self._partials = {
+            v: ir.Storage(f"{v.name}_parts", v.type, "global") for v in self.reductions
+        }
+        launch = self.kernel.launch
+        self.group_size = launch.group_size or map_loops.GROUP_SIZE
+        if launch.group_size:
+            check_barriers(self._group_body(), launch.group_size)
+        self.functions = cache(self._lower)
+
+    @property
+    def backends(self) -> list[str]:
+        on = self.instance.kernel.on
+        return [name for name, d in DIALECTS.items() if on == "any" or d.on_host == (on == "host")]
+
+    def sources(self, backend: str) -> list[str]:
+        if backend not in self.backends:
+            reason = f"{self.instance.name} is not written for the {backend} backend"
+            raise KernelError(self.instance.kernel.where, reason)
+        return [DIALECTS[backend](function).text() for function in self.functions(backend)]
+
+    def _group_body(self) -> ir.Block:
+        launch = self.kernel.launch
+        first = ir.Assign(launch.counter, ir.GROUP_ID, where=launch.where)
+        return [*self.kernel.prologue, first, *launch.body]
+
+    def _lower(self, backend: str) -> list[ir.Function]:
+        dialect, kernel, size = DIALECTS[backend], self.kernel, self.group_size
+        parameters = [*kernel.parameters, *kernel.lengths.values()]
+        if kernel.launch.group_size:
+            bodies = [self._group_body()]
+        else:
+            parameters += [self._count, *self._partials.values()]
+            bodies = map_loops.lower_map(
+                kernel, self.reductions, self._count, self._partials, dialect.on_host
+            )
+        functions = []
+        for body, suffix in zip(bodies, ("", "_finish"), strict=False):
+            body = lower_collectives(body, size, dialect.shuffle_width)
+            if not dialect.vectors:
+                body = split_vector_copies(body)
+            if dialect.on_host and kernel.launch.group_size:
+                body = serialise_group(body, size)
+            name, resident = self.instance.name + suffix, kernel.launch.resident
+            functions.append(ir.Function(name, parameters, lower_arithmetic(body), size, resident))
+        return functions
+
+    def _formula(self, expression: ir.Expr) -> Formula:
+        if isinstance(expression, ir.Const):
+            return int(expression.value)
+        if isinstance(expression, ir.Var):
+            lengths = {v: f"len({array.name})" for array, v in self.kernel.lengths.items()}
+            return lengths.get(expression, expression.name)
+        assert isinstance(expression, ir.Op)
+        args = [self._formula(arg) for arg in expression.args]
+        return args[0] if expression.name == "cast" else [expression.name, *args]
+
+    def _arguments(self) -> list[dict[str, str]]:
+        kernel = self.kernel
+        code = [*kernel.prologue, *kernel.launch.body, *kernel.epilogue]
+        read, written = ir.read(code), ir.written(code)
+        arguments = []
+        for parameter in kernel.parameters:
+            access = "value" if isinstance(parameter, ir.Var) else "read"
+            if parameter in written:
+                access = "read_write" if parameter in read else "write"
+            arguments.append({"name": parameter.name, "dtype": parameter.type.dtype, "access": access})
+        lengths = [f"len({array.name})" for array in kernel.lengths]
+        return arguments + [{"name": n, "dtype": i32.dtype, "access": "value"} for n in lengths]
+
+    def describe(self) -> dict[str, Any]:
+        """What a runtime must know to launch this instance."""
+        launch = self.kernel.launch
+        # Shuffles only ever save shared memory, so the dialect without them needs the most.
+        functions = self.functions("opencl")
+        choices = self.instance.choices
+
+        def uses(scalar: Scalar) -> bool:
+            return any(ir.uses_type(function, scalar) for function in functions)
+
+        return {
+            "kernel": self.instance.kernel.name,
+            "kind": "group" if launch.group_size else "map",
+            "entries": [identifier("k", function.name) for function in functions],
+            "dtypes": {k: v.dtype for k, v in choices.items() if isinstance(v, Scalar)},
+            "constants": {
+                k: v if isinstance(v, bool) else self.instance.labels[k]
+                for k, v in choices.items()
+                if not isinstance(v, Scalar)
+            },
+            "arguments": self._arguments(),
+            "reductions": [variable.type.dtype for variable in self.reductions],
+            "count": self._formula(launch.count),
+            "cost": self._formula(launch.cost),
+            "group_size": self.group_size,
+            "items_per_group": 1 if launch.group_size else map_loops.ITEMS_PER_GROUP,
+            "resident_groups": launch.resident,
+            "shared_bytes": max(
+                sum(array.length * array.type.size for array in ir.shared_arrays(function.body))
+                for function in functions
+            ),
+            "requires": ["f64"] * uses(f64) + ["i64"] * (uses(i64) or uses(u64)),
+            "backends": self.backends,
+        }

@@ -1,0 +1,1 @@
+"""The build step that turns the kernel corpus into sources, a manifest and C++."""

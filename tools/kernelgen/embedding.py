@@ -1,0 +1,56 @@
+"""Renders the manifest and the sources as the C++ that embeds them in the library."""
+
+import json
+from typing import Any
+
+from .corpus import Manifest
+
+BANNER = "// Generated from the kernel manifest. Do not edit.\n"
+
+
+def _string(text: str) -> str:
+    return f'R"text({text})text"'
+
+
+def _row(name: str, kernel: dict[str, Any], sources: dict[str, str]) -> str:
+    stages = []
+    for position, entry in enumerate(kernel["entries"]):
+        texts = "".join(
+            f", .{backend} = {_string(sources[paths[position]])}"
+            for backend, paths in sorted(kernel["sources"].items())
+            if backend != "cpu"
+        )
+        stages.append(f'{{.entry = "{entry}"{texts}}}')
+    return (
+        f'    {{.name = "{name}",\n'
+        f"     .is_map = {json.dumps(kernel['kind'] == 'map')},\n"
+        f"     .needs_f64 = {json.dumps('f64' in kernel['requires'])},\n"
+        f"     .group_size = {kernel['group_size']},\n"
+        f"     .items_per_group = {kernel['items_per_group']},\n"
+        f"     .resident_groups = {kernel['resident_groups']},\n"
+        f"     .shared_bytes = {kernel['shared_bytes']},\n"
+        f"     .reductions = {len(kernel['reductions'])},\n"
+        f"     .stages = {{{{{', '.join(stages)}}}}}}},\n"
+    )
+
+
+def render_manifest_table(manifest: Manifest, sources: dict[str, str]) -> str:
+    rows = "".join(_row(name, kernel, sources) for name, kernel in manifest["kernels"].items())
+    return (
+        f'{BANNER}#include "core/manifest.hpp"\n\nnamespace navatala::rt {{\n\n'
+        f"const char* manifest_json() {{ return {_string(json.dumps(manifest))}; }}\n\n"
+        f"static constexpr KernelInfo table[] = {{\n{rows}}};\n\n"
+        "std::span<const KernelInfo> manifest_kernels() { return table; }\n\n"
+        "}  // namespace navatala::rt\n"
+    )
+
+
+def render_host_kernels(manifest: Manifest) -> str:
+    """Included once for each instruction set that the CPU backend chooses among."""
+    kernels = [k for k in manifest["kernels"].values() if "cpu" in k["backends"]]
+    includes = "".join(f'#include "{path}"\n' for k in kernels for path in k["sources"]["cpu"])
+    rows = "".join(f'    {{"{entry}", {entry}}},\n' for k in kernels for entry in k["entries"])
+    return (
+        f"{BANNER}#define NAVATALA_ENTRY static\n{includes}\n"
+        f"extern const navatala::rt::HostKernel NAVATALA_HOST_TABLE[] = {{\n{rows}    {{}}}};\n"
+    )
