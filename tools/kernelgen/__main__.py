@@ -31,7 +31,7 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("backends", nargs="+", choices=list(DIALECTS))
     args = parser.parse_args()
-    if args.output.is_dir() and any(args.output.iterdir()):
+    if any(path.is_file() for path in args.output.rglob("*")):
         if not (args.output / "manifest.json").exists():
             sys.exit(f"error: {args.output} holds files that this program did not write")
     try:

@@ -54,7 +54,7 @@ def _launch(name: str, kernel: dict[str, Any]) -> str:
         + (json.dumps(v) if isinstance(v, bool) else f"{_enum_name(kernel, constant)}::{v}")
         for constant, v in kernel["constants"].items()
     ]
-    arguments = ", ".join(f"Argument({_value(a['name'])})" for a in kernel["arguments"])
+    arguments = ", ".join(f"argument({_value(a['name'])})" for a in kernel["arguments"])
     return (
         f"  {'if (' + ' && '.join(tests) + ') ' if tests else ''}{{\n"
         f'    static const Kernel& kernel = find_kernel("{name}");\n'

@@ -1,0 +1,129 @@
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+find_package(Threads REQUIRED)
+
+set(backends cpu)
+if(NAVATALA_GPU_USE_CUDA)
+  list(APPEND backends cuda)
+endif()
+if(NAVATALA_GPU_USE_OPENCL)
+  list(APPEND backends opencl)
+endif()
+message(STATUS "navatala_gpu backends: ${backends}")
+
+# The kernels: each backend's source, manifest.json and the launch stubs.
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(GLOB_RECURSE kernel_inputs CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/kernels/*.py
+  ${PROJECT_SOURCE_DIR}/python/navatala_gpu/lang/*.py
+  ${PROJECT_SOURCE_DIR}/tools/kernelgen/*.py)
+file(CONFIGURE OUTPUT backends.txt CONTENT "${backends}")
+add_custom_command(
+  OUTPUT kernels.stamp
+  BYPRODUCTS ${generated}/manifest.cpp ${generated}/manifest.json ${generated}/host_kernels.inc
+    ${generated}/kernels/blas.hpp ${generated}/kernels/primitives.hpp ${generated}/kernels/sparse.hpp
+  # -S keeps an installed navatala_gpu from standing in for this checkout's translator.
+  COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/python:${PROJECT_SOURCE_DIR}/tools
+    ${Python_EXECUTABLE} -B -S -m kernelgen ${PROJECT_SOURCE_DIR}/kernels ${generated} ${backends}
+  COMMAND ${CMAKE_COMMAND} -E touch kernels.stamp
+  DEPENDS ${kernel_inputs} ${CMAKE_CURRENT_BINARY_DIR}/backends.txt
+  COMMENT "Translating the kernels"
+  VERBATIM)
+add_custom_target(navatala_kernels DEPENDS kernels.stamp)
+
+# The runtime itself. The C library and the Python extension each link their own copy.
+add_library(navatala_core STATIC
+  ${generated}/manifest.cpp
+  src/core/allocator.cpp
+  src/core/buffer.cpp
+  src/core/device.cpp
+  src/core/launch.cpp
+  src/core/process.cpp
+  src/core/program_cache.cpp
+  src/core/queue.cpp
+  src/core/registry.cpp
+  src/core/shared_library.cpp
+  src/backends/devices.cpp
+  src/backends/cpu/device.cpp
+  src/backends/cpu/host.cpp
+  src/backends/cpu/thread_pool.cpp
+  src/ops/array.cpp
+  src/ops/checks.cpp
+  src/ops/csr_pattern.cpp
+  src/ops/gemm.cpp
+  src/ops/level1.cpp
+  src/ops/spmv.cpp
+  src/ops/transfer.cpp
+  src/ops/vendor/gemm_library.cpp
+  src/ops/vendor/host_blas.cpp)
+add_dependencies(navatala_core navatala_kernels)
+target_include_directories(navatala_core PUBLIC src include)
+target_include_directories(navatala_core SYSTEM PUBLIC ${generated})
+target_compile_definitions(navatala_core PUBLIC NAVATALA_GPU_VERSION="${PROJECT_VERSION}")
+target_link_libraries(navatala_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+if(NAVATALA_GPU_USE_CUDA)
+  target_compile_definitions(navatala_core PRIVATE NAVATALA_GPU_USE_CUDA)
+  target_sources(navatala_core PRIVATE
+    src/backends/cuda_hip/cuda.cpp
+    src/backends/cuda_hip/device.cpp
+    src/backends/cuda_hip/nvrtc.cpp
+    src/ops/vendor/cublas.cpp)
+endif()
+if(NAVATALA_GPU_USE_OPENCL)
+  target_compile_definitions(navatala_core PRIVATE NAVATALA_GPU_USE_OPENCL)
+  target_sources(navatala_core PRIVATE
+    src/backends/opencl/device.cpp
+    src/backends/opencl/platforms.cpp)
+endif()
+
+function(add_host_kernels isa)
+  set(target navatala_host_${isa})
+  add_library(${target} OBJECT src/backends/cpu/host_kernels.cpp)
+  add_dependencies(${target} navatala_kernels)
+  target_include_directories(${target} PRIVATE src ${generated})
+  target_compile_definitions(${target} PRIVATE NAVATALA_HOST_TABLE=navatala_host_kernels_${isa})
+  # None of these reorders arithmetic. Without errno and traps, loops with selects vectorise.
+  target_compile_options(${target} PRIVATE
+    -O3 -w -ffp-contract=fast -fno-math-errno -fno-trapping-math ${ARGN})
+  target_sources(navatala_core PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+add_host_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm")
+  add_host_kernels(avx2 -mavx2 -mfma)
+  target_compile_definitions(navatala_core PRIVATE NAVATALA_HAS_AVX2_KERNELS)
+endif()
+
+if(NOT NAVATALA_GPU_BUILD_RUNTIME)
+  return()
+endif()
+
+add_library(gpu_runtime SHARED
+  src/capi/errors.cpp
+  src/capi/linalg.cpp
+  src/capi/memory.cpp
+  src/capi/runtime.cpp)
+add_library(navatala::gpu_runtime ALIAS gpu_runtime)
+target_link_libraries(gpu_runtime PRIVATE navatala_core)
+target_include_directories(gpu_runtime INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(gpu_runtime INTERFACE cxx_std_20)
+set_target_properties(gpu_runtime PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+if(NOT APPLE)
+  # nodelete: the CPU backend's threads outlive a dlclose.
+  target_link_options(gpu_runtime PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
+endif()
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/navatala_gpu)
+write_basic_package_version_file(navatala_gpuConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(TARGETS gpu_runtime EXPORT navatala_gpu COMPONENT native)
+install(DIRECTORY include/navatala TYPE INCLUDE COMPONENT native)
+install(EXPORT navatala_gpu NAMESPACE navatala:: FILE navatala_gpuConfig.cmake
+  DESTINATION ${package_dir} COMPONENT native)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/navatala_gpuConfigVersion.cmake
+  DESTINATION ${package_dir} COMPONENT native)
+install(FILES ${generated}/manifest.json
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/navatala_gpu COMPONENT native)

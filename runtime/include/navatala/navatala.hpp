@@ -1,0 +1,8 @@
+// The whole C++ facade.
+#pragma once
+
+#include "navatala/backend.hpp"
+#include "navatala/buffer.hpp"
+#include "navatala/linalg.hpp"
+#include "navatala/resource.hpp"
+#include "navatala/types.hpp"

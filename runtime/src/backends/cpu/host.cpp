@@ -1,0 +1,60 @@
+#include "backends/cpu/host.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <thread>
+
+#include "core/error.hpp"
+#include "core/process.hpp"
+
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+#endif
+
+namespace navatala::rt {
+
+std::string processor_name() {
+#ifdef __APPLE__
+  std::array<char, 256> brand{};
+  std::size_t size = brand.size() - 1;
+  if (sysctlbyname("machdep.cpu.brand_string", brand.data(), &size, nullptr, 0) == 0) {
+    return brand.data();
+  }
+#else
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    const auto separator = line.find(": ");
+    if (line.starts_with("model name") && separator != std::string::npos) {
+      return line.substr(separator + 2);
+    }
+  }
+#endif
+  return "CPU";
+}
+
+std::size_t physical_memory() {
+  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) *
+         static_cast<std::size_t>(sysconf(_SC_PAGE_SIZE));
+}
+
+int host_thread_count() {
+  constexpr int most = 1024;
+  const char* variable = "NAVATALA_GPU_NUM_THREADS";
+  if (const auto chosen = environment_count(variable)) {
+    if (*chosen < 1 || *chosen > most) {
+      fail(Fault::invalid_argument, variable, " must be from 1 to ", most, ", got ", *chosen);
+    }
+    return static_cast<int>(*chosen);
+  }
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
+}
+
+}  // namespace navatala::rt

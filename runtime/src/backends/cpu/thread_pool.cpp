@@ -1,0 +1,86 @@
+#include "backends/cpu/thread_pool.hpp"
+
+#include <chrono>
+#include <system_error>
+#include <thread>
+
+namespace navatala::rt {
+namespace {
+
+// Long enough to span the gap between two calls in a loop, since a wake-up costs far more.
+constexpr std::chrono::microseconds spin_time{200};
+
+}  // namespace
+
+ThreadPool::ThreadPool(int threads) : shares_(static_cast<std::size_t>(threads)) {
+  try {
+    for (std::size_t thread = 1; thread < shares_.size(); ++thread) {
+      std::thread([this, thread] { serve(thread); }).detach();
+    }
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the rest take their shares
+  }
+}
+
+void ThreadPool::run(HostEntry entry, const void* const* arguments, int groups) {
+  const std::unique_lock caller(caller_mutex_, std::try_to_lock);
+  if (!caller) {
+    // The pool is busy for another caller, so there are no idle cores to wait for.
+    for (int group = 0; group < groups; ++group) entry(arguments, group, groups);
+    return;
+  }
+  entry_ = entry;
+  arguments_ = arguments;
+  groups_ = groups;
+  const auto threads = static_cast<std::int64_t>(shares_.size());
+  std::int64_t thread = 0;
+  for (Share& share : shares_) {
+    share.next.store(((thread * groups) + threads - 1) / threads, std::memory_order_relaxed);
+    share.end = ((++thread * groups) + threads - 1) / threads;
+  }
+  ++epoch_;
+  if (sleepers_ != 0) {
+    const std::scoped_lock lock(sleep_mutex_);
+    wake_.notify_all();
+  }
+  work(0);
+  ++epoch_;
+  while (helpers_ != 0) std::this_thread::yield();
+}
+
+void ThreadPool::work(std::size_t thread) {
+  for (std::size_t i = 0; i < shares_.size(); ++i) {
+    Share& share = shares_[(thread + i) % shares_.size()];
+    while (share.next.load(std::memory_order_relaxed) < share.end) {
+      const std::int64_t group = share.next.fetch_add(1, std::memory_order_relaxed);
+      if (group < share.end) entry_(arguments_, static_cast<int>(group), groups_);
+    }
+  }
+}
+
+void ThreadPool::await_job(std::uint64_t seen) {
+  const auto deadline = std::chrono::steady_clock::now() + spin_time;
+  while (epoch_ == seen) {
+    if (std::chrono::steady_clock::now() < deadline) {
+      std::this_thread::yield();
+      continue;
+    }
+    std::unique_lock lock(sleep_mutex_);
+    ++sleepers_;
+    wake_.wait(lock, [&] { return epoch_ != seen; });
+    --sleepers_;
+  }
+}
+
+void ThreadPool::serve(std::size_t thread) {
+  for (std::uint64_t seen = 0;;) {
+    await_job(seen);
+    seen = epoch_;
+    if (seen % 2 == 0) continue;
+    // Announce first and check again: the caller closes the job before it counts its helpers.
+    ++helpers_;
+    if (epoch_ == seen) work(thread);
+    --helpers_;
+  }
+}
+
+}  // namespace navatala::rt

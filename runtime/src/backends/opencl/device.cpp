@@ -1,0 +1,263 @@
+// OpenCL devices, queues and events.
+#include "backends/opencl/api.hpp"
+#include "core/buffer.hpp"
+#include "core/program_cache.hpp"
+
+namespace navatala::rt::opencl {
+namespace {
+
+using Owned = std::unique_ptr<void, int (*)(void*)>;
+using Marker = std::shared_ptr<void>;
+
+bool is_complete(const Marker& marker) {
+  const int status = info<int>(api().event_info, marker.get(), execution_status);
+  if (status < 0) check(status, "running queued work");
+  return status == 0;
+}
+
+struct ClKernel final : Program {
+  void* handle = nullptr;
+  // A kernel object holds its arguments, so one thread at a time may set them and launch.
+  std::mutex mutex;
+};
+
+class ClQueue final : public Queue {
+ public:
+  ClQueue(Device& device, void* queue) : Queue(device), queue_(queue) {}
+  ~ClQueue() override {
+    if (!device().is_usable()) return;
+    // Once released, its work could no longer be waited for at exit.
+    api().finish(queue_);
+    api().release_queue(queue_);
+  }
+
+  void finish() override { check(api().finish(queue_), "running queued work"); }
+
+  Marker mark() {
+    void* event = nullptr;
+    check(api().marker(queue_, 0, nullptr, &event), "recording an event");
+    Marker marker(event, [&owner = device()](void* released) {
+      if (owner.is_usable()) api().release_event(released);
+    });
+    check(api().flush(queue_), "recording an event");
+    return marker;
+  }
+
+ private:
+  void queued(int status, const char* action) {
+    check(status, action);
+    ++commands_;
+    check(api().flush(queue_), action);
+  }
+
+  void do_submit(const Kernel& kernel, int stage, int groups,
+                 std::span<const Argument> arguments) override {
+    auto& program = static_cast<ClKernel&>(device().program(kernel, stage));
+    const std::scoped_lock lock(program.mutex);
+    unsigned position = 0;
+    const auto pass = [&](size_t size, const void* value) {
+      check(api().set_argument(program.handle, position++, size, value), kernel.info.name);
+    };
+    for (const Argument& argument : arguments) {
+      if (argument.buffer == nullptr) {
+        pass(argument.size, &argument.value);
+      } else {
+        void* memory = argument.buffer->handle();
+        pass(sizeof memory, static_cast<const void*>(&memory));
+        pass(sizeof argument.value, &argument.value);
+      }
+    }
+    const auto local = static_cast<size_t>(kernel.info.group_size);
+    const size_t global = local * static_cast<size_t>(groups);
+    queued(api().launch(queue_, program.handle, 1, nullptr, &global, &local, 0, nullptr, nullptr),
+           kernel.info.name);
+  }
+  void do_copy(void* to, size_t to_offset, void* from, size_t from_offset, size_t bytes) override {
+    queued(api().copy(queue_, from, to, from_offset, to_offset, bytes, 0, nullptr, nullptr),
+           "copying");
+  }
+  void do_fill(void* to, std::uint8_t pattern, size_t bytes) override {
+    queued(api().fill(queue_, to, &pattern, 1, 0, bytes, 0, nullptr, nullptr), "filling");
+  }
+  void do_upload(void* to, size_t offset, const void* from, size_t bytes) override {
+    check(api().write(queue_, to, 1, offset, bytes, from, 0, nullptr, nullptr), "uploading");
+    finish();
+  }
+  void do_download(void* to, void* from, size_t offset, size_t bytes) override {
+    check(api().read(queue_, from, 1, offset, bytes, to, 0, nullptr, nullptr), "downloading");
+  }
+  void do_wait(Event& event) override;
+
+  // OpenCL cannot be asked about a queue, only about a marker after its last command.
+  bool do_query() override {
+    const std::scoped_lock lock(tail_mutex_);
+    if (const uint64_t commands = commands_; commands != commands_before_tail_) {
+      tail_ = mark();
+      commands_before_tail_ = commands;
+    }
+    return !tail_ || is_complete(tail_);
+  }
+
+  void* queue_;
+  std::atomic<uint64_t> commands_{0};
+  std::mutex tail_mutex_;
+  Marker tail_;
+  uint64_t commands_before_tail_ = 0;
+};
+
+class ClEvent final : public Event {
+ public:
+  using Event::Event;
+
+  Marker marker() {
+    const std::scoped_lock lock(mutex_);
+    return marker_;
+  }
+
+ private:
+  void do_record(Queue& queue) override {
+    Marker latest = static_cast<ClQueue&>(queue).mark();
+    const std::scoped_lock lock(mutex_);
+    marker_.swap(latest);
+  }
+  bool do_query() override { return opencl::is_complete(marker()); }
+  void do_sync() override {
+    const Marker held = marker();
+    void* event = held.get();
+    check(api().wait(1, &event), "running queued work");
+  }
+  double do_elapsed(Event& start) override {
+    const auto nanoseconds = [](const Marker& held) {
+      return info<std::int64_t>(api().event_time, held.get(), command_end);
+    };
+    const auto elapsed = nanoseconds(marker()) - nanoseconds(static_cast<ClEvent&>(start).marker());
+    return static_cast<double>(elapsed) * 1e-6;
+  }
+
+  std::mutex mutex_;
+  Marker marker_;
+};
+
+void ClQueue::do_wait(Event& event) {
+  const Marker held = static_cast<ClEvent&>(event).marker();
+  void* handle = held.get();
+  queued(api().barrier(queue_, 1, &handle, nullptr), "ordering two queues");
+}
+
+class ClDevice final : public Device {
+ public:
+  ClDevice(int ordinal, Description description)
+      : Device(Backend::opencl, ordinal, description.traits), about_(std::move(description)) {}
+
+  void* allocate(size_t bytes, MemoryKind kind) override {
+    const uint64_t flags = read_write_memory | (kind == MemoryKind::pinned ? host_memory : 0U);
+    int status = 0;
+    void* memory = api().create_buffer(context_, flags, bytes, nullptr, &status);
+    if (status == allocation_failure || status == out_of_resources || status == out_of_host_memory) {
+      return nullptr;
+    }
+    check(status, "allocating memory");
+    return memory;
+  }
+
+  void release(void* handle, MemoryKind /*kind*/) noexcept override {
+    api().release_buffer(handle);
+  }
+
+ private:
+  std::shared_ptr<Queue> do_start() override {
+    const std::array<intptr_t, 3> properties{context_platform,
+                                             reinterpret_cast<intptr_t>(about_.platform), 0};
+    int status = 0;
+    context_ = api().create_context(properties.data(), 1, &about_.handle, nullptr, nullptr, &status);
+    check(status, "starting the device");
+    return do_create_queue(Priority::normal);
+  }
+
+  std::shared_ptr<Queue> do_create_queue(Priority /*priority*/) override {
+    int status = 0;
+    void* queue = api().create_queue(context_, about_.handle, profiling_queue, &status);
+    check(status, "creating a queue");
+    return std::make_shared<ClQueue>(*this, queue);
+  }
+
+  std::unique_ptr<Event> do_create_event(bool /*timed*/) override {
+    return std::make_unique<ClEvent>(*this);
+  }
+
+  [[nodiscard]] std::string options_for(const KernelInfo& kernel) const {
+    if (!about_.takes_register_limit || kernel.resident_groups == 1) return about_.options;
+    constexpr int registers_per_unit = 65536;
+    const int limit = registers_per_unit / (kernel.group_size * kernel.resident_groups);
+    return concat(about_.options, " -cl-nv-maxrregcount=", std::min(limit, 255));
+  }
+
+  [[nodiscard]] int build(const Owned& program, const std::string& options) const {
+    return api().build(program.get(), 1, &about_.handle, options.c_str(), nullptr, nullptr);
+  }
+
+  // Null if the driver no longer accepts the binary.
+  [[nodiscard]] Owned from_binary(const std::string& binary, const std::string& options) const {
+    const char* bytes = binary.data();
+    const size_t size = binary.size();
+    int status = 0;
+    Owned program(
+        api().program_from_binary(context_, 1, &about_.handle, &size, &bytes, nullptr, &status),
+        api().release_program);
+    if (status != 0 || build(program, options) != 0) program.reset();
+    return program;
+  }
+
+  [[nodiscard]] Owned from_source(const Stage& stage, const std::string& options) const {
+    const char* source = stage.opencl;
+    int status = 0;
+    Owned program(api().program_from_source(context_, 1, &source, nullptr, &status),
+                  api().release_program);
+    check(status, stage.entry);
+    if (build(program, options) != 0) {
+      fail(Fault::gpu, "OpenCL cannot compile ", stage.entry, ":\n",
+           info<std::string>(api().build_info, program.get(), about_.handle, build_log));
+    }
+    return program;
+  }
+
+  // Empty if the driver gives none.
+  static std::string binary_of(const Owned& program) {
+    size_t size = 0;
+    api().program_info(program.get(), binary_sizes, sizeof size, &size, nullptr);
+    std::string binary(size, '\0');
+    char* bytes = binary.data();
+    const int status = api().program_info(program.get(), binaries, sizeof bytes,
+                                          static_cast<void*>(&bytes), nullptr);
+    return status == 0 ? binary : std::string();
+  }
+
+  std::unique_ptr<Program> do_compile(const KernelInfo& kernel, const Stage& stage) override {
+    if (stage.opencl == nullptr) fail(Fault::unsupported, kernel.name, " is not built for opencl");
+    const std::string options = options_for(kernel);
+    const std::string key =
+        concat(about_.toolchain, '\n', traits().name, '\n', options, '\n', stage.opencl);
+    Owned program(nullptr, api().release_program);
+    if (const auto cached = load_cached_program(key)) program = from_binary(*cached, options);
+    if (!program) {
+      program = from_source(stage, options);
+      store_cached_program(key, binary_of(program));
+    }
+    auto compiled = std::make_unique<ClKernel>();
+    int status = 0;
+    compiled->handle = api().create_kernel(program.get(), stage.entry, &status);
+    check(status, stage.entry);
+    return compiled;
+  }
+
+  Description about_;
+  void* context_ = nullptr;
+};
+
+}  // namespace
+
+Device* make_device(int ordinal, Description description) {
+  return new ClDevice(ordinal, std::move(description));
+}
+
+}  // namespace navatala::rt::opencl

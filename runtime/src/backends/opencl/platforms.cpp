@@ -1,0 +1,136 @@
+// Loads OpenCL and lists its devices.
+#include <algorithm>
+
+#include "backends/devices.hpp"
+#include "backends/opencl/api.hpp"
+#include "core/shared_library.hpp"
+
+namespace navatala::rt {
+namespace opencl {
+namespace {
+
+Api load_api() {
+#ifdef __APPLE__
+  const auto library = SharedLibrary::open("/System/Library/Frameworks/OpenCL.framework/OpenCL");
+#else
+  const auto library = SharedLibrary::open("libOpenCL.so.1");
+#endif
+  if (!library) {
+    fail(Fault::not_found, "libOpenCL.so.1 was not found; install an OpenCL loader ",
+         "(Debian: ocl-icd-libopencl1) and your GPU's OpenCL driver");
+  }
+  Api loaded;
+#define NAVATALA_BIND(member, symbol, result, parameters) library->bind(loaded.member, #symbol);
+  NAVATALA_OPENCL_FUNCTIONS(NAVATALA_BIND)
+#undef NAVATALA_BIND
+  return loaded;
+}
+
+// An error here only means that there is nothing to list.
+template <typename List, typename... Arguments>
+std::vector<void*> handles(List list, Arguments... arguments) {
+  unsigned count = 0;
+  if (list(arguments..., 0, nullptr, &count) != 0 || count == 0) return {};
+  std::vector<void*> found(count);
+  if (list(arguments..., count, found.data(), nullptr) != 0) return {};
+  return found;
+}
+
+// Applies GPU_RUNTIME_OPENCL_<kind>_INDEX and _NAME.
+bool is_wanted(const char* kind, std::int64_t index, const std::string& name) {
+  const std::string prefix = concat("GPU_RUNTIME_OPENCL_", kind);
+  const auto part = environment((prefix + "_NAME").c_str());
+  return environment_count((prefix + "_INDEX").c_str()).value_or(index) == index &&
+         (!part || lower_case(name).find(lower_case(*part)) != std::string::npos);
+}
+
+uint64_t wanted_type() {
+  const char* variable = "GPU_RUNTIME_OPENCL_DEVICE_TYPE";
+  const auto name = environment(variable);
+  if (!name) return any_type;
+  const std::string type = lower_case(*name);
+  if (type == "gpu") return gpu_type;
+  if (type == "cpu") return cpu_type;
+  if (type == "accelerator") return accelerator_type;
+  if (type == "default") return default_type;
+  fail(Fault::invalid_argument, variable, " must be gpu, cpu, accelerator or default, got '", *name,
+       "'");
+}
+
+Description describe(void* platform, void* device) {
+  const auto text = [&](unsigned what) { return info<std::string>(api().device_info, device, what); };
+  const auto number = [&](unsigned what) { return info<uint64_t>(api().device_info, device, what); };
+  const std::string extensions = text(device_extensions);
+  const auto has = [&](const char* name) { return extensions.find(name) != std::string::npos; };
+  const auto vendor = info<std::string>(api().platform_info, platform, platform_name);
+  const auto type = number(device_type);
+  const bool rounds = (number(single_config) & rounds_divide_and_sqrt) != 0;
+  return {
+      .platform = platform,
+      .handle = device,
+      .traits = {.name = text(device_name),
+                 .driver = concat(vendor, ' ', text(driver_version)),
+                 // Simulators claim every type at once.
+                 .is_gpu = (type & gpu_type) != 0 && (type & cpu_type) == 0,
+                 .has_f64 = has("cl_khr_fp64"),
+                 .overcommits = true,
+                 .compute_units = info<int>(api().device_info, device, compute_units),
+                 .max_group_size =
+                     static_cast<int>(info<size_t>(api().device_info, device, max_group_size)),
+                 .shared_bytes = number(local_memory),
+                 .memory_bytes = number(global_memory),
+                 .max_allocation = number(max_allocation)},
+      .toolchain = concat(info<std::string>(api().platform_info, platform, platform_version), '\n',
+                          text(device_version), '\n', text(driver_version)),
+      .options = rounds ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w",
+      .takes_register_limit = has("cl_nv_compiler_options")};
+}
+
+}  // namespace
+
+const Api& api() {
+  static const Api loaded = load_api();
+  return loaded;
+}
+
+void check(int status, const char* action) {
+  if (status == 0) return;
+  if (status == allocation_failure || status == out_of_host_memory) {
+    fail(Fault::out_of_memory, "opencl is out of memory (", action, ")");
+  }
+  fail(Fault::gpu, "opencl error ", status, " (", action, ")");
+}
+
+}  // namespace opencl
+
+std::vector<Device*> opencl_devices() {
+  using namespace opencl;
+  std::vector<Description> found;
+  const auto platforms = handles(api().platforms);
+  std::int64_t platform_index = 0;
+  for (void* platform : platforms) {
+    const auto name = info<std::string>(api().platform_info, platform, platform_name);
+    if (!is_wanted("PLATFORM", platform_index++, name)) continue;
+    std::int64_t device_index = 0;
+    for (void* device : handles(api().devices, platform, wanted_type())) {
+      Description description = describe(platform, device);
+      if (is_wanted("DEVICE", device_index++, description.traits.name)) {
+        found.push_back(std::move(description));
+      }
+    }
+  }
+  if (found.empty()) {
+    fail(Fault::not_found, platforms.empty()
+                               ? "no OpenCL platform was found; install your GPU's OpenCL driver"
+                               : "no OpenCL device was found; check any GPU_RUNTIME_OPENCL_ variables");
+  }
+  std::ranges::stable_partition(found, [](const Description& d) { return d.traits.is_gpu; });
+  std::vector<Device*> devices;
+  devices.reserve(found.size());
+  for (Description& description : found) {
+    devices.push_back(make_device(static_cast<int>(devices.size()), std::move(description)));
+  }
+  return devices;
+}
+
+}  // namespace navatala::rt

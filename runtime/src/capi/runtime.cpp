@@ -1,0 +1,197 @@
+// Backends, contexts, queues and events.
+#include "backends/devices.hpp"
+#include "capi/handles.hpp"
+
+using namespace navatala::capi;
+namespace rt = navatala::rt;
+
+namespace {
+
+std::atomic<rt::Device*> last_context_device{nullptr};
+
+std::optional<rt::Backend> from_c(NavatalaBackend backend) {
+  const int number = backend;
+  if (number == NAVATALA_BACKEND_AUTO_FFI) return std::nullopt;
+  if (number < 0 || number > NAVATALA_BACKEND_CPU_FFI) {
+    rt::fail(rt::Fault::invalid_argument, "there is no backend number ", number);
+  }
+  return static_cast<rt::Backend>(number);
+}
+
+NavatalaBackend to_c(const rt::Device& device) {
+  return static_cast<NavatalaBackend>(device.backend());
+}
+
+std::vector<NavatalaBackend> available_backends() {
+  std::vector<NavatalaBackend> backends;
+  for (const rt::Backend backend : rt::backends_by_preference) {
+    const auto& devices = rt::probe(backend).devices;
+    if (!devices.empty()) backends.push_back(to_c(*devices.front()));
+  }
+  return backends;
+}
+
+rt::Queue& unwrap(NavatalaGpuQueue* queue) { return *required(queue, "queue").queue; }
+rt::Event& unwrap(NavatalaGpuEvent* event) { return *required(event, "event").event; }
+rt::Device& unwrap(NavatalaGpuContext* context) { return required(context, "context").device; }
+
+}  // namespace
+
+const char* navatala_get_release_version() { return NAVATALA_GPU_VERSION; }
+
+const char* navatala_get_runtime_mode() { return "real"; }
+
+int navatala_get_available_backend_count() {
+  return answer_or(0, [] { return available_backends().size(); });
+}
+
+int navatala_get_available_backends(NavatalaBackend* out, int max_count) {
+  return answer_or(0, [&] {
+    auto backends = available_backends();
+    backends.resize(std::min(backends.size(), static_cast<std::size_t>(std::max(max_count, 0))));
+    if (!backends.empty()) std::ranges::copy(backends, &required(out, "out"));
+    return backends.size();
+  });
+}
+
+int navatala_is_backend_compiled(NavatalaBackend backend) {
+  return answer_or(0, [&] { return rt::is_compiled(from_c(backend).value_or(rt::Backend::cpu)); });
+}
+
+int navatala_is_backend_available(NavatalaBackend backend) {
+  return navatala_get_device_count(backend) > 0 ? 1 : 0;
+}
+
+int navatala_get_device_count(NavatalaBackend backend) {
+  return answer_or(
+      0, [&] { return rt::probe(rt::find_device(from_c(backend)).backend()).devices.size(); });
+}
+
+NavatalaBackend navatala_get_current_backend() {
+  return answer_or(NAVATALA_BACKEND_AUTO_FFI, [] {
+    const rt::Device* last = last_context_device;
+    return to_c(last != nullptr ? *last : rt::find_device(std::nullopt));
+  });
+}
+
+NavatalaErrorCode navatala_get_backend_capabilities(NavatalaBackend backend, int device_id,
+                                                    NavatalaBackendCapabilities* capabilities) {
+  return guarded([&] {
+    NavatalaBackendCapabilities& out = required(capabilities, "capabilities");
+    const rt::Traits& traits = rt::find_device(from_c(backend), device_id).traits();
+    out = {};
+    traits.name.copy(out.device_name, sizeof out.device_name - 1);
+    out.memory_bytes = traits.memory_bytes;
+    out.shared_memory_bytes = traits.shared_bytes;
+    out.compute_units = static_cast<std::uint32_t>(traits.compute_units);
+    out.max_group_size = static_cast<std::uint32_t>(traits.max_group_size);
+    out.is_gpu = traits.is_gpu;
+    out.has_float64 = traits.has_f64;
+    out.has_managed_memory = traits.has_managed_memory;
+    out.has_device_pointers = traits.has_addresses;
+  });
+}
+
+NavatalaErrorCode navatala_get_backend_memory_info(NavatalaBackend backend, int device_id,
+                                                   size_t* free_bytes, size_t* total_bytes,
+                                                   uint8_t* supported) {
+  return guarded([&] {
+    rt::Device& device = rt::find_device(from_c(backend), device_id);
+    const auto free = device.free_memory();
+    required(free_bytes, "free_bytes") = free.value_or(0);
+    required(total_bytes, "total_bytes") = device.traits().memory_bytes;
+    required(supported, "supported") = free.has_value();
+  });
+}
+
+NavatalaErrorCode navatala_gpu_create_context(NavatalaBackend backend, int device_id,
+                                              NavatalaGpuContext** context) {
+  return create(context, [&] {
+    rt::Device& device = rt::find_device(from_c(backend), device_id);
+    device.default_queue();
+    last_context_device = &device;
+    return new NavatalaGpuContext{device};
+  });
+}
+
+void navatala_gpu_destroy_context(NavatalaGpuContext* context) {
+  if (context != nullptr) guarded([&] { context->device.default_queue().sync(); });
+  delete context;
+}
+
+NavatalaBackend navatala_gpu_context_get_backend(NavatalaGpuContext* context) {
+  return answer_or(NAVATALA_BACKEND_AUTO_FFI, [&] { return to_c(unwrap(context)); });
+}
+
+int navatala_gpu_context_get_device_id(NavatalaGpuContext* context) {
+  return answer_or(-1, [&] { return unwrap(context).ordinal(); });
+}
+
+NavatalaErrorCode navatala_gpu_create_queue(NavatalaGpuContext* context, int priority,
+                                            NavatalaGpuQueue** queue) {
+  return create(queue, [&] {
+    return new NavatalaGpuQueue{unwrap(context).create_queue(rt::priority_of(priority))};
+  });
+}
+
+void navatala_gpu_destroy_queue(NavatalaGpuQueue* queue) {
+  if (queue != nullptr) navatala_gpu_queue_sync(queue);
+  delete queue;
+}
+
+NavatalaErrorCode navatala_gpu_queue_sync(NavatalaGpuQueue* queue) {
+  return guarded([&] { unwrap(queue).sync(); });
+}
+
+int navatala_gpu_queue_is_ready(NavatalaGpuQueue* queue) {
+  return answer_or(0, [&] { return unwrap(queue).is_ready(); });
+}
+
+NavatalaBackend navatala_gpu_queue_get_backend(NavatalaGpuQueue* queue) {
+  return answer_or(NAVATALA_BACKEND_AUTO_FFI, [&] { return to_c(unwrap(queue).device()); });
+}
+
+NavatalaErrorCode navatala_gpu_queue_native_handle(NavatalaGpuQueue* queue, uintptr_t* stream,
+                                                   uint8_t* is_supported) {
+  return guarded([&] {
+    const auto native = unwrap(queue).native_stream();
+    required(stream, "stream") = native.value_or(0);
+    required(is_supported, "is_supported") = native.has_value();
+  });
+}
+
+NavatalaErrorCode navatala_gpu_create_event(NavatalaGpuContext* context, NavatalaGpuEvent** event) {
+  return create(event, [&] { return new NavatalaGpuEvent{unwrap(context).create_event(true)}; });
+}
+
+void navatala_gpu_destroy_event(NavatalaGpuEvent* event) { delete event; }
+
+NavatalaErrorCode navatala_gpu_event_record(NavatalaGpuEvent* event, NavatalaGpuQueue* queue) {
+  return guarded([&] {
+    rt::Event& point = unwrap(event);
+    point.record(queue != nullptr ? unwrap(queue) : point.device().default_queue());
+  });
+}
+
+NavatalaErrorCode navatala_gpu_event_wait(NavatalaGpuQueue* queue, NavatalaGpuEvent* event) {
+  return guarded([&] {
+    rt::Event& point = unwrap(event);
+    (queue != nullptr ? unwrap(queue) : point.device().default_queue()).wait(point);
+  });
+}
+
+int navatala_gpu_event_is_complete(NavatalaGpuEvent* event) {
+  return answer_or(0, [&] { return unwrap(event).is_complete(); });
+}
+
+NavatalaErrorCode navatala_gpu_event_synchronize(NavatalaGpuEvent* event) {
+  return guarded([&] { unwrap(event).sync(); });
+}
+
+NavatalaErrorCode navatala_event_elapsed_ms(NavatalaGpuEvent* start, NavatalaGpuEvent* end,
+                                            float* ms) {
+  return guarded([&] {
+    float& out = required(ms, "ms");
+    out = static_cast<float>(unwrap(end).milliseconds_since(unwrap(start)));
+  });
+}

@@ -1,0 +1,212 @@
+// What a backend implements: Device, Queue, Event and Program.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/allocator.hpp"
+#include "core/backend.hpp"
+#include "core/registry.hpp"
+
+namespace navatala::rt {
+
+class Buffer;
+
+struct Traits {
+  std::string name;
+  std::string driver;
+  bool is_gpu = false;
+  // The CPU backend: its memory is the process's own, and its work is done on return.
+  bool is_host = false;
+  bool has_f64 = false;
+  bool has_addresses = false;
+  bool has_managed_memory = false;
+  bool overcommits = false;
+  int compute_units = 1;
+  int max_group_size = 0;
+  std::size_t shared_bytes = 0;
+  std::size_t memory_bytes = 0;
+  std::size_t max_allocation = 0;
+};
+
+enum class Priority : std::uint8_t { low, normal, high };
+enum class Access : std::uint8_t { read, write };
+
+inline Priority priority_of(int level) {
+  if (level == -1) return Priority::normal;
+  return level >= 0 ? Priority::high : Priority::low;
+}
+
+// A scalar, or an array that starts `value` elements into `buffer`.
+struct Argument {
+  Buffer* buffer = nullptr;
+  std::uint64_t value = 0;
+  std::uint8_t size = 0;
+  Access access = Access::read;
+};
+
+inline constexpr std::size_t max_arguments = 64;
+
+struct Immovable {
+  Immovable() = default;
+  Immovable(const Immovable&) = delete;
+  Immovable& operator=(const Immovable&) = delete;
+  virtual ~Immovable() = default;
+};
+
+class Program : public Immovable {};
+
+// Marks a point in a queue. One that was never recorded counts as complete.
+class Event : public Immovable {
+ public:
+  explicit Event(Device& device) : device_(device) {}
+  [[nodiscard]] Device& device() const { return device_; }
+
+  void record(Queue& queue);
+  bool is_complete();
+  void sync();
+  // Waits for both events.
+  double milliseconds_since(Event& start);
+  [[nodiscard]] bool was_recorded() const { return recorded_; }
+
+ private:
+  virtual void do_record(Queue& queue) = 0;
+  virtual bool do_query() = 0;
+  virtual void do_sync() = 0;
+  virtual double do_elapsed(Event& start) = 0;
+
+  Device& device_;
+  std::atomic<bool> recorded_{false};
+};
+
+// Runs its work in order. Work on one buffer is ordered across queues too.
+class Queue : public Immovable, public std::enable_shared_from_this<Queue> {
+ public:
+  explicit Queue(Device& device) : device_(device) {}
+  [[nodiscard]] Device& device() const { return device_; }
+
+  void submit(const Kernel& kernel, int stage, int groups, std::span<const Argument> arguments);
+  void copy(Buffer& to, std::size_t to_offset, Buffer& from, std::size_t from_offset,
+            std::size_t bytes);
+  void fill(Buffer& buffer, std::uint8_t pattern);
+  // Copies to and from the host are complete on return.
+  void upload(Buffer& to, std::size_t offset, const void* from, std::size_t bytes);
+  void download(void* to, Buffer& from, std::size_t offset, std::size_t bytes);
+
+  void wait(Event& event);
+  void wait(Queue& other);
+  bool is_ready();
+  // Waits for the queue, can be interrupted, and releases what the work kept alive.
+  void sync();
+  // Only waits.
+  virtual void finish() = 0;
+
+  // The stream behind this queue, for backends that other libraries can share.
+  [[nodiscard]] virtual std::optional<std::uintptr_t> native_stream() const { return {}; }
+  // Makes another library's stream wait for the work queued so far.
+  virtual void hold_back(std::uintptr_t /*stream*/) { finish(); }
+
+ private:
+  virtual void do_submit(const Kernel& kernel, int stage, int groups,
+                         std::span<const Argument> arguments) = 0;
+  virtual void do_copy(void* to, std::size_t to_offset, void* from, std::size_t from_offset,
+                       std::size_t bytes) = 0;
+  virtual void do_fill(void* to, std::uint8_t pattern, std::size_t bytes) = 0;
+  virtual void do_upload(void* to, std::size_t offset, const void* from, std::size_t bytes) = 0;
+  virtual void do_download(void* to, void* from, std::size_t offset, std::size_t bytes) = 0;
+  virtual void do_wait(Event& event) = 0;
+  virtual bool do_query() = 0;
+
+  Device& device_;
+};
+
+// There is one for each device, and it is never destroyed. Its context starts on first use.
+class Device : public Immovable {
+ public:
+  Device(Backend backend, int ordinal, Traits traits);
+
+  [[nodiscard]] Backend backend() const { return backend_; }
+  [[nodiscard]] int ordinal() const { return ordinal_; }
+  [[nodiscard]] const Traits& traits() const { return traits_; }
+  // As in "cuda:0".
+  [[nodiscard]] std::string label() const;
+  [[nodiscard]] bool is_started() const { return default_queue_ != nullptr; }
+  // False in a forked child, where the driver must not be touched.
+  [[nodiscard]] bool is_usable() const noexcept {
+    return traits_.is_host || generation_ == fork_generation();
+  }
+  void check_usable() const;
+
+  Allocator& allocator() { return allocator_; }
+  Queue& default_queue();
+  std::shared_ptr<Queue> create_queue(Priority priority);
+  std::unique_ptr<Event> create_event(bool timed);
+  Program& program(const Kernel& kernel, int stage);
+  // Waits for every queue, and releases what their work kept alive.
+  void drain();
+  // The same, but it can be interrupted.
+  void sync();
+
+  // Keeps `owner` alive until the work that `users` have queued so far is done.
+  void retire(std::shared_ptr<void> owner, const Users& users) noexcept;
+  void release_retired();
+
+  // Null if the memory is exhausted.
+  virtual void* allocate(std::size_t bytes, MemoryKind kind) = 0;
+  // Safe while queued work still uses the memory.
+  virtual void release(void* handle, MemoryKind kind) noexcept = 0;
+  // Waits for other libraries' work as well, where they can share the device.
+  virtual void wait_idle();
+  virtual std::optional<std::size_t> free_memory() { return {}; }
+  // Runs a vendor library's calls with this device current.
+  virtual void run_native(const std::function<void()>& calls) { calls(); }
+
+ private:
+  struct Retired {
+    std::shared_ptr<void> owner;
+    std::unique_ptr<Event> done;
+  };
+
+  std::vector<std::shared_ptr<Queue>> live_queues();
+
+  // Starts the context, and returns the default queue. Called until it succeeds once.
+  virtual std::shared_ptr<Queue> do_start() = 0;
+  virtual std::shared_ptr<Queue> do_create_queue(Priority priority) = 0;
+  virtual std::unique_ptr<Event> do_create_event(bool timed) = 0;
+  virtual std::unique_ptr<Program> do_compile(const KernelInfo& kernel, const Stage& stage);
+
+  Backend backend_;
+  int ordinal_;
+  Traits traits_;
+  int generation_ = fork_generation();
+  Allocator allocator_{*this};
+  std::atomic<Queue*> default_queue_{nullptr};
+  std::mutex state_mutex_;
+  std::shared_ptr<Queue> default_queue_owner_;
+  std::vector<std::weak_ptr<Queue>> queues_;
+  std::deque<Retired> retired_;
+  std::mutex programs_mutex_;
+  std::unordered_map<std::uint64_t, std::unique_ptr<Program>> programs_;
+};
+
+// The arguments of a kernel as the CPU and CUDA take them: a pointer to each value.
+class ArgumentPointers {
+ public:
+  explicit ArgumentPointers(std::span<const Argument> arguments);
+  void** data() { return pointers_.data(); }
+
+ private:
+  std::array<std::uint64_t, max_arguments> values_;
+  std::array<void*, max_arguments> pointers_;
+};
+
+}  // namespace navatala::rt

@@ -1,0 +1,56 @@
+// What the generated launch stubs stand on.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <type_traits>
+
+#include "core/buffer.hpp"
+
+namespace navatala::rt {
+
+// Kernels index with 32 bits. The margin lets a last tile overshoot without overflow.
+inline constexpr std::int64_t max_elements = (std::int64_t{1} << 31) - (std::int64_t{1} << 16);
+
+// `length` elements, from `offset` elements into a buffer. A kernel only reads a Span<const T>.
+template <typename T>
+struct Span {
+  Buffer* buffer;
+  std::int64_t offset;
+  std::int32_t length;
+
+  // NOLINTNEXTLINE(*-explicit-constructor)
+  operator Span<const T>() const
+    requires(!std::is_const_v<T>)
+  {
+    return {buffer, offset, length};
+  }
+};
+
+template <typename T>
+Argument argument(Span<T> span) {
+  return {span.buffer, static_cast<std::uint64_t>(span.offset), sizeof(T),
+          std::is_const_v<T> ? Access::read : Access::write};
+}
+
+template <typename T>
+  requires std::is_arithmetic_v<T>
+Argument argument(T value) {
+  Argument scalar{.size = sizeof(T)};
+  std::memcpy(&scalar.value, &value, sizeof(T));
+  return scalar;
+}
+
+// The iterations of a kernel's loop, and their total work in elements visited.
+struct Extent {
+  std::int64_t count;
+  std::int64_t cost;
+};
+
+constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+void launch(Queue& queue, const Kernel& kernel, Extent extent, std::span<const Argument> arguments);
+
+}  // namespace navatala::rt

@@ -1,0 +1,24 @@
+// Checks that operations make before they queue anything. `name` is the argument's.
+#pragma once
+
+#include "ops/array.hpp"
+
+namespace navatala::rt {
+
+// Has this rank, is on the queue's device, and spans no more than a kernel can index.
+void check_operand(const Queue& queue, const Array& array, const char* name, std::size_t rank);
+void check_rank(const Array& array, const char* name, std::size_t rank);
+// Is float32, or float64 on a device that has it.
+void check_real(const Array& array, const char* name);
+void check_same_dtype(const Array& array, const char* name, const Array& model,
+                      const char* model_name);
+// `reason` completes "to match ...".
+void check_shape(const Array& array, const char* name, Shape expected, const char* reason);
+// Is not read-only, and gives each index its own element.
+void check_writable(const Array& array, const char* name);
+void check_apart(const Array& output, const char* name, const Array& input, const char* input_name);
+
+// The same elements in the same order.
+bool is_same_view(const Array& a, const Array& b);
+
+}  // namespace navatala::rt

@@ -1,0 +1,88 @@
+#include "ops/transfer.hpp"
+
+#include <cstring>
+
+#include "backends/devices.hpp"
+#include "kernels/primitives.hpp"
+
+namespace navatala::rt {
+namespace {
+
+std::byte* host_pointer(const Array& array) {
+  return static_cast<std::byte*>(array.buffer->handle()) + array.byte_offset();
+}
+
+void copy_on_host(const Array& to, std::byte* target, const Array& from, const std::byte* source,
+                  std::size_t axis) {
+  const auto item = static_cast<std::int64_t>(to.item_size());
+  if (axis == to.rank) {
+    std::memcpy(target, source, to.item_size());
+  } else if (axis + 1 == to.rank && to.strides[axis] == 1 && from.strides[axis] == 1) {
+    std::memcpy(target, source, static_cast<std::size_t>(to.shape[axis] * item));
+  } else {
+    for (std::int64_t i = 0; i < to.shape[axis]; ++i) {
+      copy_on_host(to, target + (i * to.strides[axis] * item), from,
+                   source + (i * from.strides[axis] * item), axis + 1);
+    }
+  }
+}
+
+// The same view, over a host copy of all that it reaches.
+Array mirror_on_host(const Array& array, Queue* preferred) {
+  const Reach reach = array.reach();
+  const auto bytes = [&](std::int64_t n) { return static_cast<std::size_t>(n) * array.item_size(); };
+  Array mirror = array;
+  mirror.buffer = Buffer::allocate(host_device(), bytes(reach.high - reach.low));
+  mirror.offset = -reach.low;
+  queue_on(array.device(), preferred)
+      .download(mirror.buffer->handle(), *array.buffer, bytes(array.offset + reach.low),
+                mirror.buffer->size());
+  return mirror;
+}
+
+}  // namespace
+
+void copy_array(const Array& to, const Array& from, Queue* preferred) {
+  if (to.size() == 0) return;
+  const bool to_host = to.device().traits().is_host;
+  const bool from_host = from.device().traits().is_host;
+  const bool same_layout = to.is_row_major() && from.is_row_major();
+  Queue& queue = queue_on(to.device(), preferred);
+  if (!to_host && !to.is_row_major()) fail(Fault::internal, "a strided target on a device");
+  to.buffer->use_on(queue, Access::write);
+  if (same_layout && &to.device() == &from.device()) {
+    queue.copy(*to.buffer, to.byte_offset(), *from.buffer, from.byte_offset(), to.bytes());
+  } else if (same_layout && from_host) {
+    queue.upload(*to.buffer, to.byte_offset(), host_pointer(from), to.bytes());
+  } else if (same_layout && to_host) {
+    queue_on(from.device(), preferred)
+        .download(host_pointer(to), *from.buffer, from.byte_offset(), to.bytes());
+  } else if (!from_host) {
+    copy_array(to, mirror_on_host(from, preferred), preferred);
+  } else if (!to_host) {
+    copy_array(to, copy_to(host_device(), from), preferred);
+  } else {
+    copy_on_host(to, host_pointer(to), from, host_pointer(from), 0);
+  }
+}
+
+Array copy_to(Device& device, const Array& from, Queue* preferred) {
+  Array to = Array::allocate(device, from.extents(), from.dtype, MemoryKind::device,
+                             &queue_on(device, preferred));
+  copy_array(to, from, preferred);
+  return to;
+}
+
+Array packed_vector(Queue& queue, const Array& vector) {
+  if (vector.is_row_major()) return vector;
+  Array packed =
+      Array::allocate(queue.device(), vector.extents(), vector.dtype, MemoryKind::device, &queue);
+  with_index_type(vector, [&]<typename Bits>(Bits) {
+    const auto source = strided<const Bits>(vector);
+    kernels::pack_vector(queue, source.span, source.start, source.steps[0],
+                         strided<Bits>(packed).span);
+  });
+  return packed;
+}
+
+}  // namespace navatala::rt
