@@ -1,0 +1,16 @@
+find_package(pybind11 CONFIG REQUIRED)
+
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -c
+    "import importlib.util as u; print(u.find_spec('tvm_ffi').submodule_search_locations[0])"
+  OUTPUT_VARIABLE tvm_ffi_dir OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h HINTS ${tvm_ffi_dir}/include)
+if(NOT DLPACK_INCLUDE_DIR)
+  message(FATAL_ERROR "dlpack.h was not found: run 'pip install apache-tvm-ffi', which ships it")
+endif()
+
+pybind11_add_module(_core NO_EXTRAS
+  call.cpp dlpack.cpp interpreter.cpp kernels.cpp linalg.cpp module.cpp runtime.cpp sparse.cpp)
+target_include_directories(_core SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
+target_link_libraries(_core PRIVATE navatala_core)
+install(TARGETS _core DESTINATION navatala_gpu COMPONENT python)

@@ -1,0 +1,156 @@
+#include "call.hpp"
+
+#include "backends/devices.hpp"
+#include "dlpack.hpp"
+#include "ops/checks.hpp"
+#include "ops/transfer.hpp"
+
+namespace navatala::python {
+namespace {
+
+using rt::fail;
+using rt::Fault;
+
+// Operands are handed out by reference, so their vector must never grow.
+constexpr std::size_t max_operands = 8;
+
+bool is_tensor(py::handle object) { return py::isinstance(object, interop().tensor_type); }
+bool on_host(const Operand& operand) { return operand.array.device().traits().is_host; }
+
+[[noreturn]] void wrong_type(py::handle value, const char* name, const char* expected) {
+  PyErr_Clear();
+  fail(Fault::invalid_dtype, name, " must be ", expected, ", got ", Py_TYPE(value.ptr())->tp_name);
+}
+
+}  // namespace
+
+double real_number(py::handle value, const char* name) {
+  if (PyFloat_CheckExact(value.ptr())) return PyFloat_AS_DOUBLE(value.ptr());
+  // NumPy's complex scalars convert to float, with only a warning.
+  const bool is_complex =
+      std::string_view(Py_TYPE(value.ptr())->tp_name).starts_with("numpy.complex");
+  const double number = is_complex ? 0 : PyFloat_AsDouble(value.ptr());
+  if (is_complex || PyErr_Occurred() != nullptr) wrong_type(value, name, "a real number");
+  return number;
+}
+
+std::int64_t whole_number(py::handle value, const char* name) {
+  const Py_ssize_t number = PyNumber_AsSsize_t(value.ptr(), nullptr);
+  if (PyErr_Occurred() != nullptr) wrong_type(value, name, "an integer");
+  return number;
+}
+
+std::string text(py::handle value, const char* name) {
+  const char* characters = PyUnicode_Check(value.ptr()) ? PyUnicode_AsUTF8(value.ptr()) : nullptr;
+  if (characters == nullptr) wrong_type(value, name, "a string");
+  return characters;
+}
+
+Call::Call(py::handle backend, py::handle queue, py::handle sync)
+    : backend_(backend.is_none() ? std::nullopt : rt::parse_backend(text(backend, "backend"))),
+      given_queue_(queue_from(queue)),
+      sync_(py::bool_(py::reinterpret_borrow<py::object>(sync))) {
+  operands_.reserve(max_operands);
+}
+
+Operand& Call::add(const char* name, py::handle object, Role role) {
+  if (operands_.size() == max_operands) fail(Fault::internal, "too many operands");
+  operands_.push_back({name, role, py::reinterpret_borrow<py::object>(object),
+                       array_from(object, name, given_queue_.get())});
+  if (role != Role::input) rt::check_writable(operands_.back().array, name);
+  return operands_.back();
+}
+
+Operand& Call::add_new(const char* name, const Operand& model, rt::Shape shape) {
+  const Interop& names = interop();
+  const rt::DType dtype = model.array.dtype;
+  const py::object& dtype_name = names.dtype_names[static_cast<std::size_t>(dtype)];
+  if (py::type::handle_of(model.object).is(names.ndarray_type)) {
+    return add(name, names.numpy_empty(shape_tuple(shape), dtype_name), Role::output);
+  }
+  const bool stays_ours = is_tensor(model.object);
+  if (!stays_ours) {
+    const py::object made = names.new_like(model.object, shape_tuple(shape));
+    if (!made.is_none()) return add(name, made, Role::output);
+  }
+  ArrayHandle ours{rt::Array::allocate(model.array.device(), shape, dtype, rt::MemoryKind::device,
+                                       given_queue_.get())};
+  Operand& added = add(name, names.wrap_tensor(std::move(ours)), Role::output);
+  if (!stays_ours) added.model = model.object;
+  return added;
+}
+
+py::object Call::result(const Operand& output) {
+  return output.model ? interop().adopt(output.model, output.object) : output.object;
+}
+
+rt::Device& Call::choose_device() const {
+  const bool is_explicit = backend_ || given_queue_;
+  const Operand* anchor = nullptr;
+  for (const Operand& operand : operands_) {
+    if (is_explicit && on_host(operand)) continue;
+    if (anchor == nullptr) anchor = &operand;
+    if (&anchor->array.device() != &operand.array.device()) {
+      fail(Fault::invalid_argument, anchor->name, " is on ", anchor->array.device().label(), ", but ",
+           operand.name, " is on ", operand.array.device().label(), "; move one with asarray()");
+    }
+  }
+  if (anchor == nullptr && !given_queue_) return rt::find_device(backend_);
+  rt::Device& device = anchor != nullptr ? anchor->array.device() : given_queue_->device();
+  const char* source = anchor != nullptr ? anchor->name : "the queue";
+  if (backend_ && *backend_ != device.backend()) {
+    fail(Fault::invalid_argument, "backend is ", rt::name_of(*backend_), ", but ", source, " is on ",
+         device.label());
+  }
+  if (given_queue_ && &given_queue_->device() != &device) {
+    fail(Fault::invalid_argument, "the queue is on ", given_queue_->device().label(), ", but ",
+         source, " is on ", device.label());
+  }
+  return device;
+}
+
+rt::Queue& Call::place() {
+  rt::Device& device = choose_device();
+  device.check_usable();
+  queue_ = &rt::queue_on(device, given_queue_.get());
+  for (Operand& operand : operands_) {
+    if (&operand.array.device() == &device) continue;
+    operand.original = std::make_unique<rt::Array>(operand.array);
+    const rt::Array& host = *operand.original;
+    operand.array =
+        rt::Array::allocate(device, host.extents(), host.dtype, rt::MemoryKind::device, queue_);
+    if (operand.role != Role::output) rt::copy_array(operand.array, host, queue_);
+  }
+  return *queue_;
+}
+
+void Call::bring_back(rt::Queue& queue) {
+  for (const Operand& operand : operands_) {
+    if (operand.original && operand.role != Role::input) {
+      rt::copy_array(*operand.original, operand.array, &queue);
+    }
+  }
+  if (sync_) queue.sync();
+}
+
+// Inputs count too: their owner's next write must not overtake our read.
+void Call::order_other_libraries() {
+  if (sync_ || queue_->device().traits().is_host) return;
+  py::handle ordered_type;
+  for (const Operand& operand : operands_) {
+    const py::handle type = py::type::handle_of(operand.object);
+    if (operand.original || type.is(ordered_type) || is_tensor(operand.object)) continue;
+    ordered_type = type;
+    const auto stream = interop()
+                            .consumer_stream(operand.object, queue_->device().ordinal())
+                            .cast<std::optional<std::uintptr_t>>();
+    const Unlocked unlocked;
+    if (stream) {
+      queue_->hold_back(*stream);
+    } else {
+      queue_->sync();
+    }
+  }
+}
+
+}  // namespace navatala::python

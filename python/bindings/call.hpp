@@ -1,0 +1,66 @@
+// One call of an operation from Python: where it runs, and how its arrays get there and back.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "interpreter.hpp"
+
+namespace navatala::python {
+
+// An output that is only written need not be copied to the device first.
+enum class Role : std::uint8_t { input, output, input_output };
+
+struct Operand {
+  const char* name;
+  Role role;
+  // What the caller gave, or what it gets back.
+  py::object object;
+  // On the call's device while the operation runs.
+  rt::Array array;
+  // Set for a host array that was copied to the device.
+  std::unique_ptr<rt::Array> original{};
+  // For an output in our own memory: the input whose library gets it.
+  py::handle model{};
+};
+
+class Call {
+ public:
+  Call(py::handle backend, py::handle queue, py::handle sync);
+
+  Operand& add(const char* name, py::handle object, Role role);
+  // An output for the caller, who left it out: the kind of array that `model` is, on its device.
+  Operand& add_new(const char* name, const Operand& model, rt::Shape shape);
+
+  // Runs `operation(queue)` without the GIL.
+  template <typename Operation>
+  void run(Operation operation) {
+    {
+      const Unlocked unlocked;
+      rt::Queue& queue = place();
+      operation(queue);
+      bring_back(queue);
+    }
+    order_other_libraries();
+  }
+
+  static py::object result(const Operand& output);
+
+ private:
+  rt::Device& choose_device() const;
+  rt::Queue& place();
+  void bring_back(rt::Queue& queue);
+  void order_other_libraries();
+
+  std::optional<rt::Backend> backend_;
+  std::shared_ptr<rt::Queue> given_queue_;
+  rt::Queue* queue_ = nullptr;
+  bool sync_;
+  std::vector<Operand> operands_;
+};
+
+double real_number(py::handle value, const char* name);
+std::int64_t whole_number(py::handle value, const char* name);
+std::string text(py::handle value, const char* name);
+
+}  // namespace navatala::python

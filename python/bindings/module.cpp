@@ -1,0 +1,15 @@
+#include "interpreter.hpp"
+#include "navatala/navatala_ffi.h"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace navatala::python;
+  module.doc() = "The native runtime. Private: use navatala_gpu and its submodules.";
+  module.attr("VERSION") = NAVATALA_GPU_VERSION;
+  module.attr("ABI_VERSION") = NAVATALA_GPU_FFI_ABI_VERSION;
+  connect_runtime();
+  bind_runtime(module);
+  bind_dlpack(module);
+  bind_kernels(module);
+  bind_linalg(module);
+  bind_sparse(module);
+}

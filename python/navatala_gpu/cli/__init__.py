@@ -1,0 +1,71 @@
+"""The ``navatala`` command."""
+
+import argparse
+import importlib
+import json
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from .. import __version__
+from ..errors import InvalidArgumentError, NavatalaError, NotFoundError
+
+_FORMAT_VERSION = 1
+_FAILED, _BAD_USAGE, _INTERRUPTED = 1, 2, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(_BAD_USAGE, f"{self.prog}: {message} (see --help)\n")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="navatala", description="Linear algebra on any GPU, or none.")
+    parser.add_argument("--version", action="version", version=f"navatala {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    info = commands.add_parser("info", help="devices, what is missing, and how to get it")
+    demo = commands.add_parser("demo", help="run, check and time axpy, GEMM and SpMV")
+    demo.add_argument("--backend", default="auto", help="where to run (default: the best device)")
+    for command in (info, demo):
+        command.add_argument("--json", type=Path, metavar="FILE", help="also write the result here")
+    return parser
+
+
+def write_json(path: Path, result: dict[str, Any]) -> None:
+    """A reader sees the old file or the new one, never a part of it."""
+    text = json.dumps({"format_version": _FORMAT_VERSION, **result}, indent=1) + "\n"
+    if path.exists() and not path.is_file():
+        path.write_text(text, encoding="utf-8")  # A pipe or a terminal cannot be replaced.
+        return
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _complain(cause: object, status: int) -> int:
+    print(f"navatala: {cause}", file=sys.stderr)
+    return status
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    try:
+        result = importlib.import_module(f".{args.command}", __name__).run(args)
+    except (InvalidArgumentError, NotFoundError) as error:
+        return _complain(error, _BAD_USAGE)
+    except (NavatalaError, MemoryError) as error:
+        return _complain(error, _FAILED)
+    except KeyboardInterrupt:
+        return _complain("interrupted", _INTERRUPTED)
+    if args.json:
+        try:
+            write_json(args.json, result)
+        except OSError as error:
+            return _complain(f"cannot write {args.json}: {error.strerror}", _BAD_USAGE)
+    return _complain(result["failure"], _FAILED) if result.get("failure") else 0
