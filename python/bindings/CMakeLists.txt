@@ -10,7 +10,7 @@ if(NOT DLPACK_INCLUDE_DIR)
 endif()
 
 pybind11_add_module(_core NO_EXTRAS
-  call.cpp dlpack.cpp interpreter.cpp kernels.cpp linalg.cpp module.cpp runtime.cpp sparse.cpp)
+  call.cpp dlpack.cpp interpreter.cpp linalg.cpp module.cpp runtime.cpp sparse.cpp testing.cpp)
 target_include_directories(_core SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
 target_link_libraries(_core PRIVATE navatala_core)
 install(TARGETS _core DESTINATION navatala_gpu COMPONENT python)

@@ -50,7 +50,7 @@ void connect_runtime();
 
 void bind_runtime(py::module_& module);
 void bind_dlpack(py::module_& module);
-void bind_kernels(py::module_& module);
+void bind_testing(py::module_& module);
 void bind_linalg(py::module_& module);
 void bind_sparse(py::module_& module);
 

@@ -6,10 +6,11 @@ PYBIND11_MODULE(_core, module) {
   module.doc() = "The native runtime. Private: use navatala_gpu and its submodules.";
   module.attr("VERSION") = NAVATALA_GPU_VERSION;
   module.attr("ABI_VERSION") = NAVATALA_GPU_FFI_ABI_VERSION;
+  module.def("manifest_json", navatala::rt::manifest_json);
   connect_runtime();
   bind_runtime(module);
   bind_dlpack(module);
-  bind_kernels(module);
+  bind_testing(module);
   bind_linalg(module);
   bind_sparse(module);
 }

@@ -1,4 +1,4 @@
-// Launches a translated kernel that is not in the manifest, for the translator's tests.
+// What the tests need and the public interface lacks: kernels outside the manifest, and any view.
 #include <deque>
 
 #include "call.hpp"
@@ -65,10 +65,26 @@ class LooseKernel {
   rt::Kernel kernel_;
 };
 
+// Any strided view of a tensor's buffer: on OpenCL there is no other library to make one.
+ArrayHandle strided_view(const ArrayHandle& whole, std::int64_t offset,
+                         const std::vector<std::int64_t>& shape,
+                         const std::vector<std::int64_t>& strides) {
+  rt::Array view = rt::Array::layout(shape, whole.array.dtype);
+  view.buffer = whole.array.buffer;
+  view.offset = offset;
+  for (std::size_t axis = 0; axis < view.rank; ++axis) view.strides[axis] = strides.at(axis);
+  const rt::Reach reach = view.reach();
+  const auto available = static_cast<std::int64_t>(view.buffer->size() / view.item_size());
+  if (offset + reach.low < 0 || offset + reach.high > available) {
+    rt::fail(rt::Fault::invalid_argument, "the view leaves its buffer");
+  }
+  return {view};
+}
+
 }  // namespace
 
-void bind_kernels(py::module_& module) {
-  module.def("manifest_json", rt::manifest_json);
+void bind_testing(py::module_& module) {
+  module.def("strided_view", strided_view);
   py::class_<LooseKernel>(module, "LooseKernel")
       .def(py::init<const py::dict&, const py::list&>())
       .def("launch", &LooseKernel::launch);

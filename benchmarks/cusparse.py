@@ -1,0 +1,38 @@
+"""cuSPARSE's SpMV at its best: descriptors, workspace and preprocessing are made only once."""
+
+import ctypes
+from ctypes import byref, c_int64, c_void_p
+from typing import Any
+
+import cupy
+from timing import Call
+
+_INDEX_32 = 2
+ALGORITHMS = {"cuSPARSE alg 1": 2, "cuSPARSE alg 2": 3}
+
+
+def prepared_spmv(matrix: Any, x: Any, y: Any, algorithm: int) -> Call:
+    """CuPy prepares again at every call, and has no preprocessing, so this calls the library."""
+    handle = c_void_p(cupy.cuda.device.get_cusparse_handle())
+    library = ctypes.CDLL("libcusparse.so.12")
+    real, kind = (ctypes.c_float, 0) if x.dtype == "float32" else (ctypes.c_double, 1)
+
+    def call(name: str, *arguments: object) -> None:
+        if status := getattr(library, f"cusparse{name}")(*arguments):
+            raise RuntimeError(f"cusparse{name} failed with status {status}")
+
+    def address(array: Any) -> c_void_p:
+        return c_void_p(array.data.ptr)
+
+    a, vectors = c_void_p(), (c_void_p(), c_void_p())
+    sizes = map(c_int64, (*matrix.shape, matrix.nnz))
+    arrays = map(address, (matrix.indptr, matrix.indices, matrix.data))
+    call("CreateCsr", byref(a), *sizes, *arrays, _INDEX_32, _INDEX_32, 0, kind)
+    for descriptor, vector in zip(vectors, (x, y), strict=True):
+        call("CreateDnVec", byref(descriptor), c_int64(vector.size), address(vector), kind)
+    product = handle, 0, byref(real(1)), a, vectors[0], byref(real(0)), vectors[1], kind, algorithm
+    size = ctypes.c_size_t()
+    call("SpMV_bufferSize", *product, byref(size))
+    workspace = cupy.empty(size.value + 1, "uint8")
+    call("SpMV_preprocess", *product, address(workspace))
+    return lambda: call("SpMV", *product, address(workspace))

@@ -1,0 +1,55 @@
+"""Every test that takes `device` runs on each backend.
+
+NAVATALA_TEST_BACKENDS, such as "cpu,opencl", names backends that must be there: a missing one then
+fails its tests. Without it the tests run on the backends that this host has.
+"""
+
+import os
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import navatala_gpu as ng
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+os.environ.pop("GPU_RUNTIME_BACKEND", None)
+
+EXPECTED = os.environ.get("NAVATALA_TEST_BACKENDS")
+BACKENDS = EXPECTED.split(",") if EXPECTED else sorted({d.backend for d in ng.devices()})
+
+
+@pytest.fixture(params=BACKENDS)
+def device(request):
+    return ng.Device(request.param)
+
+
+@pytest.fixture(params=[name for name in BACKENDS if name != "cpu"])
+def accelerator(request):
+    """A device whose memory is not the host's."""
+    return ng.Device(request.param)
+
+
+@pytest.fixture
+def cuda():
+    if "cuda" not in BACKENDS:
+        pytest.skip("needs the cuda backend")
+    return ng.Device("cuda")
+
+
+@pytest.fixture(params=["float32", "float64"])
+def dtype(request):
+    return np.dtype(request.param)
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(2026)

@@ -1,0 +1,87 @@
+"""Helpers that several test files share."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+
+import navatala_gpu as ng
+from navatala_gpu._native import core
+
+GUARD = 64
+SIZES = [0, 1, 2, 31, 255, 256, 257, 1023, 1025, 4099, 70_001, 300_007]
+
+
+class Guarded:
+    """An array on a device, in any layout, with poison around and between its elements.
+
+    Reading the poison spoils a result, and `read` fails if any of it was overwritten.
+    """
+
+    def __init__(self, values, device, strides=None, shift=0):
+        values = np.asarray(values)
+        if strides is None:
+            strides = [int(np.prod(values.shape[axis + 1 :])) for axis in range(values.ndim)]
+        spans = [max(n - 1, 0) * stride for n, stride in zip(values.shape, strides, strict=True)]
+        start = GUARD + shift - sum(span for span in spans if span < 0)
+        self.poison = np.nan if values.dtype.kind == "f" else 2**31 - 2
+        memory = np.full(start + sum(s for s in spans if s > 0) + GUARD, self.poison, values.dtype)
+        grids = np.indices(values.shape, sparse=True)
+        self.where = np.broadcast_to(
+            start + sum(grid * stride for grid, stride in zip(grids, strides, strict=True)),
+            values.shape,
+        )
+        memory[self.where] = values
+        self.memory = ng.Tensor.from_numpy(memory, device=device)
+        self.tensor = view(self.memory, start, values.shape, strides)
+
+    def read(self):
+        memory = self.memory.to_numpy()
+        values = memory[self.where].copy()
+        memory[self.where] = self.poison
+        np.testing.assert_array_equal(memory, self.poison, "wrote outside the array")
+        return values
+
+
+def view(tensor, offset, shape, strides):
+    return ng.Tensor._wrap(core.strided_view(tensor._handle, offset, shape, strides))
+
+
+def on(device, values, dtype=None):
+    return ng.Tensor.from_numpy(np.asarray(values, dtype), device=device)
+
+
+def assert_close(actual, expected, magnitude, roundings=8):
+    """The error may be a few roundings of `magnitude`, the sum of the terms' sizes."""
+    actual = np.asarray(actual)
+    assert actual.shape == np.shape(expected)
+    error = np.abs(actual.astype(np.longdouble) - expected)
+    bound = roundings * np.finfo(actual.dtype).eps * np.asarray(magnitude)
+    assert np.all(error <= bound), f"worst error {error.max()}, where {bound.max()} is allowed"
+
+
+def start_python(code, **environment):
+    prelude = "import numpy as np\nimport navatala_gpu as ng\n"
+    return subprocess.Popen(
+        [sys.executable, "-c", prelude + textwrap.dedent(code)],
+        env={**os.environ, **{name: str(value) for name, value in environment.items()}},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def finish(process):
+    """The output of a process that must end with status 0 and nothing on stderr."""
+    try:
+        output, errors = process.communicate(timeout=180)
+    finally:
+        process.kill()
+    assert (process.returncode, errors) == (0, "")
+    return output.strip()
+
+
+def run_python(code, **environment):
+    return finish(start_python(code, **environment))

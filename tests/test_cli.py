@@ -1,0 +1,57 @@
+"""The navatala command, and the Python example."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import navatala_gpu as ng
+from navatala_gpu.cli import demo, main
+
+
+def test_info(device, tmp_path, capsys):
+    assert main(["info", "--json", str(tmp_path / "info.json")]) == 0
+    assert "metal: this build has no metal backend" in capsys.readouterr().out
+    report = json.loads((tmp_path / "info.json").read_text())
+    assert report["format_version"] == 1
+    assert device.name in [found["name"] for found in report["devices"]]
+    assert [path.name for path in tmp_path.iterdir()] == ["info.json"]
+
+
+def test_demo(device, tmp_path):
+    assert main(["demo", "--backend", device.backend, "--json", str(tmp_path / "demo.json")]) == 0
+    results = json.loads((tmp_path / "demo.json").read_text())["results"]
+    assert [0 < result["error"] < 1e-5 for result in results] == [True] * 3
+
+
+def test_demo_fails_on_a_wrong_result(monkeypatch, capsys):
+    monkeypatch.setattr(demo.linalg, "axpy", lambda x, y, alpha: y)
+    assert main(["demo", "--backend", "cpu"]) == 1
+    assert "wrong result from axpy" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "required"),
+        (["solve"], "invalid choice"),
+        (["demo", "--backend", "tpu"], "got 'tpu'"),
+        (["demo", "--backend", "metal"], "no metal backend"),
+        (["info", "--json", "no/such/folder/info.json"], "cannot write"),
+    ],
+)
+def test_bad_usage_is_one_line(arguments, cause):
+    command = [sys.executable, "-m", "navatala_gpu", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert cause in done.stderr
+
+
+def test_the_example():
+    example = Path(__file__).parents[1] / "examples" / "axpy_example.py"
+    output = subprocess.check_output([sys.executable, example], text=True)
+    gpus = sum(device.is_gpu for device in ng.devices())
+    assert output.count("[ok]") == 1 + gpus
+    assert ("[skip]" in output) == (gpus == 0)

@@ -1,0 +1,192 @@
+"""Imports, threads, forks, interrupts, the program cache and exit, each in a fresh process."""
+
+import sys
+
+import pytest
+
+from support import finish, run_python, start_python
+
+DOT = """
+    x = ng.asarray(np.arange(1000.0), "{}")
+    print(float(ng.linalg.dot(x, x)))
+"""
+SUM_OF_SQUARES = str(float(sum(i * i for i in range(1000))))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_host_work_and_supports_start_no_driver():
+    code = """
+        import sys
+        assert ng.supports("linalg.axpy", backend="cuda", dtype="float32")
+        assert ng.supports("linalg.gemm", backend="opencl", dtype="float64")
+        ng.linalg.axpy(np.ones(3), np.ones(3)), ng.sparse.list_bindings()
+        loaded = open("/proc/self/maps").read()
+        print([name for name in ("libcuda", "libOpenCL", "libnvrtc") if name in loaded])
+        print([name for name in ("scipy", "rich") if name in sys.modules])
+    """
+    assert run_python(code) == "[]\n[]"
+
+
+def test_the_translator_needs_no_extension():
+    code = """
+        import sys
+        sys.modules["navatala_gpu._core"] = None
+        from navatala_gpu import lang
+        try:
+            ng.Device
+        except ng.MissingExtensionError as error:
+            print(lang.f32, isinstance(error, ImportError))
+    """
+    assert run_python(code) == "f32 True"
+
+
+def test_eight_threads_from_cold(device, tmp_path):
+    code = f"""
+        from concurrent.futures import ThreadPoolExecutor
+        def work(number):
+            n = 100_000 if number % 2 else 1000
+            x = ng.asarray(np.full(n, number + 1.0), "{device}")
+            queue = x.device.create_queue() if number < 4 else None
+            results = [ng.linalg.dot(x, x, queue=queue) for _ in range(1000)]
+            return all(float(result) == n * (number + 1) ** 2 for result in results)
+        print(all(ThreadPoolExecutor(8).map(work, range(8))))
+    """
+    assert run_python(code, NAVATALA_GPU_CACHE_DIR=tmp_path) == "True"
+
+
+FORK = """
+    import os, signal, sys, warnings
+    warnings.simplefilter("ignore", DeprecationWarning)
+    def length(device):
+        return float(ng.linalg.nrm2(ng.asarray(np.ones(1 << 20), device)))
+    def in_child(work):
+        if os.fork() == 0:
+            signal.alarm(60)
+            work()
+            sys.exit()
+        assert os.wait()[1] == 0
+"""
+
+
+def test_fork_after_a_bare_import(device):
+    assert run_python(FORK + f"    in_child(lambda: print(length('{device}')))") == "1024.0"
+
+
+def test_fork_after_use(device):
+    code = f"""
+    kept, queue = ng.asarray(np.ones(4), "{device}"), ng.Queue("{device}")
+    length("cpu"), length("{device}")
+    def child():
+        print(length("cpu"))
+        for attempt in (lambda: length("{device}"), kept.to_numpy, queue.sync, lambda: ng.linalg.nrm2(kept)):
+            try:
+                attempt()
+                print("worked")
+            except ng.RuntimeFailureError as error:
+                print("refused" if "fork" in str(error) else error)
+    in_child(child)
+    print(length("{device}"))
+    """
+    outcome = "worked" if device.backend == "cpu" else "refused"
+    assert run_python(FORK + code).split() == ["1024.0", *[outcome] * 4, "1024.0"]
+
+
+def test_fork_while_another_thread_computes():
+    code = """
+    import threading
+    length("cpu")
+    stop = threading.Event()
+    def work():
+        while not stop.is_set():
+            length("cpu")
+    thread = threading.Thread(target=work)
+    thread.start()
+    for _ in range(30):
+        in_child(lambda: os._exit(length("cpu") != 1024))
+    stop.set()
+    print("done")
+    """
+    assert run_python(FORK + code) == "done"
+
+
+def test_exit_with_live_objects_and_queued_work(device, tmp_path):
+    code = f"""
+        import threading
+        queue = ng.Queue("{device}")
+        x = ng.asarray(np.ones(1 << 22), queue=queue)
+        capsule = ng.asarray(np.ones(3)).to_dlpack()
+        def spin():
+            while True:
+                ng.linalg.axpy(np.ones(1 << 16), np.ones(1 << 16))
+        threading.Thread(target=spin, daemon=True).start()
+        for _ in range(50):
+            ng.linalg.axpy(x, x, queue=queue)
+        event = ng.Event("{device}")
+        event.record(queue)
+        print("queued")
+    """
+    assert run_python(code, NAVATALA_GPU_CACHE_DIR=tmp_path) == "queued"
+
+
+def test_an_interrupt_stops_a_long_product():
+    code = """
+        import signal
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        a, c = np.ones((6000, 6000), np.float32), np.zeros((6000, 6000), np.float32)
+        ng.linalg.gemm(a[:64, :64], a[:64, :64])
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        try:
+            ng.linalg.gemm(a, a, c, impl="portable")
+        except KeyboardInterrupt:
+            print(c[-1, -1], float(ng.linalg.dot(a[0], a[0])))
+    """
+    assert run_python(code, NAVATALA_GPU_NUM_THREADS=1) == "0.0 6000.0"
+
+
+def test_cpu_results_do_not_depend_on_the_thread_count():
+    code = """
+        x = np.random.default_rng(0).standard_normal(3_000_001, np.float32)
+        print(float(ng.linalg.dot(x, x[::-1])).hex(), float(ng.linalg.nrm2(x)).hex())
+    """
+    assert len({run_python(code, NAVATALA_GPU_NUM_THREADS=n) for n in (1, 2, 7)}) == 1
+
+
+def test_the_baseline_instruction_set():
+    code = """
+        a = np.arange(10_000.0).reshape(100, 100) % 7
+        print(np.array_equal(ng.linalg.gemm(a, a, impl="portable"), a @ a), ng.Device("cpu")._handle.driver)
+    """
+    assert run_python(code, NAVATALA_GPU_CPU_ISA="baseline").startswith("True baseline")
+
+
+def test_opencl_devices_can_be_filtered_out():
+    code = "print('opencl' in ng.devices())"
+    assert run_python(code, GPU_RUNTIME_OPENCL_DEVICE_NAME="no such device") == "False"
+
+
+def test_the_program_cache(accelerator, tmp_path):
+    def run():
+        return start_python(DOT.format(accelerator), NAVATALA_GPU_CACHE_DIR=tmp_path)
+
+    def entries():
+        return {path: (path.stat().st_ino, path.stat().st_mtime_ns) for path in tmp_path.iterdir()}
+
+    assert [finish(process) for process in [run() for _ in range(8)]] == [SUM_OF_SQUARES] * 8
+    written = entries()
+    assert [path.suffix for path in written] == [".bin"] * 2
+    assert finish(run()) == SUM_OF_SQUARES
+    assert entries() == written, "a warm cache was written again"
+
+    truncated, altered = written
+    truncated.write_bytes(truncated.read_bytes()[:-100])
+    altered.write_bytes(altered.read_bytes()[:-100] + b"\xa5" * 100)
+    damaged = entries()
+    assert finish(run()) == SUM_OF_SQUARES
+    assert all(entries()[path] != damaged[path] for path in written)
+
+
+def test_a_cache_that_cannot_be_written(accelerator, tmp_path):
+    # Even root cannot make a folder under a file.
+    (tmp_path / "file").touch()
+    folder = tmp_path / "file" / "cache"
+    assert run_python(DOT.format(accelerator), NAVATALA_GPU_CACHE_DIR=folder) == SUM_OF_SQUARES
