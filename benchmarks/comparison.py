@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
-from timing import Call, Contender, race, seconds_per_call
 
 import navatala_gpu as ng
+from timing import Call, Contender, race, seconds_per_call
 
 
 @dataclass

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
-from comparison import Case, banded, poisson, relative_error, spmv_gigabytes, tolerance
 from scipy.linalg import get_blas_funcs
-from timing import Contender, race
 
 import navatala_gpu as ng
+from comparison import Case, banded, poisson, relative_error, spmv_gigabytes, tolerance
 from navatala_gpu import linalg
+from timing import Contender, race
 
 CPU = ng.Device("cpu")
 _random = np.random.default_rng(0)

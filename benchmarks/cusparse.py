@@ -5,6 +5,7 @@ from ctypes import byref, c_int64, c_void_p
 from typing import Any
 
 import cupy
+
 from timing import Call
 
 _INDEX_32 = 2

@@ -7,13 +7,13 @@ from typing import Any, Literal
 import cupy
 import cupy.cublas
 import cupyx.scipy.sparse
-import cusparse
 import torch
-from comparison import Case, banded, poisson, spmv_gigabytes, tolerance
-from timing import Call, Contender, race
 
+import cusparse
 import navatala_gpu as ng
+from comparison import Case, banded, poisson, spmv_gigabytes, tolerance
 from navatala_gpu import linalg
+from timing import Call, Contender, race
 
 Devices = Sequence[ng.Device]
 Impl = Literal["auto", "vendor", "portable"]

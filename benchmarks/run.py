@@ -9,12 +9,12 @@ import tracemalloc
 from pathlib import Path
 from typing import Any
 
-from comparison import Case, measure
 from rich.console import Console
 from rich.markup import escape
 from rich.table import Table
 
 import navatala_gpu as ng
+from comparison import Case, measure
 from navatala_gpu.cli import write_json
 
 _IMPORT = """

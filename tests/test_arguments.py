@@ -14,7 +14,12 @@ def test_numpy_in_gives_numpy_out(device, dtype):
     x, y = np.array([1, 2], dtype), np.array([3, 9, 4], dtype)
     backend = device.backend
     product = linalg.dot(x, y[::2], backend=backend)
-    assert (type(product), product.shape, product.dtype, float(product)) == (np.ndarray, (), dtype, 11)
+    assert (type(product), product.shape, product.dtype, float(product)) == (
+        np.ndarray,
+        (),
+        dtype,
+        11,
+    )
     linalg.axpy(x[::-1], y[::2], 2, backend)
     assert y.tolist() == [7, 9, 6]
     c = np.asfortranarray(np.ones((2, 3), dtype))
@@ -115,7 +120,9 @@ STEP = st.sampled_from([1, 2, 3, -1, -2])
 
 
 @settings(max_examples=400)
-@given(st.integers(1, 5), st.tuples(st.integers(12, 20), STEP), st.tuples(st.integers(12, 20), STEP))
+@given(
+    st.integers(1, 5), st.tuples(st.integers(12, 20), STEP), st.tuples(st.integers(12, 20), STEP)
+)
 def test_overlapping_vectors_give_the_right_answer_or_an_error(n, first, second):
     memory = np.arange(40.0)
     x, y = (memory[start::step][:n] for start, step in (first, second))

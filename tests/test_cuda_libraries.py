@@ -141,7 +141,7 @@ def test_torch_on_the_host():
     product = linalg.gemm(torch.eye(2), torch.ones(2, 3))
     assert type(product) is torch.Tensor
     assert product.tolist() == [[1, 1, 1]] * 2
-    with pytest.raises(ng.InvalidArgumentError, match="x cannot be shared .* gradient"):
+    with pytest.raises(ng.InvalidArgumentError, match=r"x cannot be shared .* gradient"):
         linalg.nrm2(torch.ones(2, requires_grad=True))
     with pytest.raises(ng.InvalidArgumentError, match="lazily negated"):
         linalg.nrm2(torch.ones(2, dtype=torch.complex64).conj().imag)

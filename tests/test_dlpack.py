@@ -40,7 +40,9 @@ class LegacyProducer:
     def __init__(self, values, length, byte_offset=0, device_type=1):
         self.values, self.device_type, self.released = values, device_type, 0
         self.shape = (ctypes.c_int64 * 1)(length)
-        tensor = DLTensor(values.ctypes.data, (device_type, 0), 1, 2, 32, 1, self.shape, None, byte_offset)
+        tensor = DLTensor(
+            values.ctypes.data, (device_type, 0), 1, 2, 32, 1, self.shape, None, byte_offset
+        )
         self.managed = DLManagedTensor(tensor, None, Deleter(self.release))
 
     def release(self, _):
@@ -50,7 +52,9 @@ class LegacyProducer:
         return self.device_type, 0
 
     def __dlpack__(self, stream=None):
-        signature = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)
+        signature = ctypes.PYFUNCTYPE(
+            ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
+        )
         new = signature(("PyCapsule_New", ctypes.pythonapi))
         return new(ctypes.addressof(self.managed), b"dltensor", None)
 

@@ -141,7 +141,8 @@ def test_blocks_of_one_matrix(device, random, impl):
     values = random.integers(-9, 9, (10, 10)).astype(float)
     whole = on(device, values)
     left, top, corner = (
-        view(whole, start, shape, [10, 1]) for start, shape in [(40, [6, 4]), (4, [4, 6]), (44, [6, 6])]
+        view(whole, start, shape, [10, 1])
+        for start, shape in [(40, [6, 4]), (4, [4, 6]), (44, [6, 6])]
     )
     linalg.gemm(left, top, corner, -1.0, 1.0, impl=impl)
     values[4:, 4:] -= values[4:, :4] @ values[:4, 4:]

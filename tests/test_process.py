@@ -78,7 +78,8 @@ def test_fork_after_use(device):
     length("cpu"), length("{device}")
     def child():
         print(length("cpu"))
-        for attempt in (lambda: length("{device}"), kept.to_numpy, queue.sync, lambda: ng.linalg.nrm2(kept)):
+        fresh, old = lambda: length("{device}"), lambda: ng.linalg.nrm2(kept)
+        for attempt in (fresh, old, kept.to_numpy, queue.sync):
             try:
                 attempt()
                 print("worked")
@@ -154,7 +155,8 @@ def test_cpu_results_do_not_depend_on_the_thread_count():
 def test_the_baseline_instruction_set():
     code = """
         a = np.arange(10_000.0).reshape(100, 100) % 7
-        print(np.array_equal(ng.linalg.gemm(a, a, impl="portable"), a @ a), ng.Device("cpu")._handle.driver)
+        product = ng.linalg.gemm(a, a, impl="portable")
+        print(np.array_equal(product, a @ a), ng.Device("cpu")._handle.driver)
     """
     assert run_python(code, NAVATALA_GPU_CPU_ISA="baseline").startswith("True baseline")
 

@@ -49,7 +49,11 @@ def test_the_environment_overrides_auto(device, monkeypatch):
 
 def test_events_time_the_work_between_them(device):
     x = on(device, np.ones(1 << 23))
-    with device.create_queue(priority=0) as queue, ng.Event(device) as start, ng.Event(device) as end:
+    with (
+        device.create_queue(priority=0) as queue,
+        ng.Event(device) as start,
+        ng.Event(device) as end,
+    ):
         assert start.is_complete()
         with pytest.raises(ng.InvalidArgumentError, match="must be recorded"):
             start.elapsed_ms(end)
@@ -144,7 +148,9 @@ def test_kinds_of_memory(device, memory):
     np.testing.assert_array_equal(c.to_numpy(), 1)
 
 
-@pytest.mark.parametrize("name", ["float16", "float32", "float64", "int8", "uint16", "int32", "uint64"])
+@pytest.mark.parametrize(
+    "name", ["float16", "float32", "float64", "int8", "uint16", "int32", "uint64"]
+)
 def test_round_trip(device, name):
     values = np.arange(24).astype(name).reshape(2, 3, 4)
     for source in (values, values.T, values[::-1, 1:, ::2], values[:0], values[0, 0, 1]):
@@ -189,7 +195,7 @@ def test_a_tensor_over_a_buffer(device):
     square = ng.Tensor(buffer, shape=(2, 2), readonly=True)
     assert linalg.gemm(square, square).to_numpy().tolist() == [[7, 10], [15, 22]]
     assert square.readonly
-    with pytest.raises(ng.InvalidArgumentError, match="has 16 bytes, but .* needs 20"):
+    with pytest.raises(ng.InvalidArgumentError, match=r"has 16 bytes, but .* needs 20"):
         ng.Tensor(buffer, shape=5)
 
 

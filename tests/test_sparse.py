@@ -33,17 +33,23 @@ def random_matrix(random, lengths, dtype, cols=1009):
     """Rows are unsorted, and long ones repeat columns."""
     offsets = np.cumsum([0, *lengths])
     values = random.standard_normal(offsets[-1]).astype(dtype)
-    return sp.csr_array((values, random.integers(0, cols, offsets[-1]), offsets), (len(lengths), cols))
+    return sp.csr_array(
+        (values, random.integers(0, cols, offsets[-1]), offsets), (len(lengths), cols)
+    )
 
 
 def check_product(actual, matrix, x):
-    wide = sp.csr_array((matrix.data.astype(np.longdouble), matrix.indices, matrix.indptr), matrix.shape)
+    wide = sp.csr_array(
+        (matrix.data.astype(np.longdouble), matrix.indices, matrix.indptr), matrix.shape
+    )
     sizes = sp.csr_array((abs(wide.data), matrix.indices, matrix.indptr), matrix.shape)
     assert_close(actual, wide @ x, sizes @ abs(x))
 
 
 @pytest.mark.parametrize("structure", ROW_LENGTHS)
-@pytest.mark.parametrize(("index", "steps"), [("int32", (1, 1)), ("uint32", (-2, 3)), ("int64", (1, 1))])
+@pytest.mark.parametrize(
+    ("index", "steps"), [("int32", (1, 1)), ("uint32", (-2, 3)), ("int64", (1, 1))]
+)
 def test_spmv(device, dtype, random, structure, index, steps):
     matrix = random_matrix(random, ROW_LENGTHS[structure](random), dtype)
     x = random.standard_normal(matrix.shape[1]).astype(dtype)
@@ -60,7 +66,8 @@ def test_published_matrices(device, dtype, random, name):
     folder = os.environ.get("NAVATALA_TEST_DATA")
     if not folder:
         pytest.skip("NAVATALA_TEST_DATA is not set")
-    matrix = sp.csr_array(scipy.io.mmread(Path(folder, "matrices", f"{name}.mtx.gz")), dtype=dtype)
+    path = Path(folder, "matrices", f"{name}.mtx.gz")
+    matrix = sp.csr_array(scipy.io.mmread(path, spmatrix=False), dtype=dtype)
     x = random.standard_normal(matrix.shape[1]).astype(dtype)
     check_product(CSRMatrix.from_scipy(matrix, device) @ on(device, x), matrix, x)
 
@@ -74,7 +81,9 @@ def test_strided_arrays_and_mixed_index_widths(device, random):
 
 
 def test_unsorted_and_repeated_entries(device):
-    matrix = CSRMatrix.from_numpy([0, 3, 5], [1, 0, 0, 1, 0], [1, 2, 2, 3, 1], shape=(2, 2), device=device)
+    matrix = CSRMatrix.from_numpy(
+        [0, 3, 5], [1, 0, 0, 1, 0], [1, 2, 2, 3, 1], shape=(2, 2), device=device
+    )
     assert (matrix @ on(device, [1, 2], np.float32)).to_numpy().tolist() == [6, 7]
     assert matrix.to_scipy().diagonal().tolist() == [4, 3]
 
@@ -88,7 +97,9 @@ def test_an_infinity_reaches_only_the_rows_that_use_it(device):
 def test_long_sums(device, rows):
     n = 20_000_000
     offsets = np.r_[0, np.full(rows, n)]
-    matrix = CSRMatrix.from_numpy(offsets, np.zeros(n, np.int32), np.ones(n, np.float32), shape=(rows, 1), device=device)
+    matrix = CSRMatrix.from_numpy(
+        offsets, np.zeros(n, np.int32), np.ones(n, np.float32), shape=(rows, 1), device=device
+    )
     assert (matrix @ on(device, [1], np.float32)).to_numpy()[0] == 2e7
 
 
@@ -168,7 +179,9 @@ def test_attributes(device):
     assert float(exact.values) == 0.1
 
 
-@pytest.mark.parametrize("kind", [sp.csr_matrix, sp.csc_array, sp.coo_array, sp.lil_matrix, sp.bsr_array])
+@pytest.mark.parametrize(
+    "kind", [sp.csr_matrix, sp.csc_array, sp.coo_array, sp.lil_matrix, sp.bsr_array]
+)
 def test_from_scipy_takes_any_format(kind):
     product = CSRMatrix.from_scipy(kind(np.array([[1, 2, 0], [0, 0, 3]]))) @ np.array([1.0, 2, 3])
     assert isinstance(product, np.ndarray)

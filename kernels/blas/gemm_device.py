@@ -27,7 +27,10 @@ from navatala_gpu.lang import (
 
 @dataclass(frozen=True)
 class Tile:
-    """What a group and a thread compute. Every figure is a power of two."""
+    """What a group and a thread compute. Every figure is a power of two.
+
+    `resident` is for float32; float64 needs twice the registers, so half as many groups fit.
+    """
 
     rows: int
     cols: int
@@ -50,7 +53,7 @@ class Tile:
 
 
 TILES = {
-    "large": Tile(rows=128, cols=128, depth_bytes=64, thread_rows=8, thread_cols=8, resident=2),
+    "large": Tile(rows=64, cols=128, depth_bytes=64, thread_rows=8, thread_cols=8, resident=4),
     "small": Tile(rows=64, cols=64, depth_bytes=64, thread_rows=4, thread_cols=4, resident=2),
 }
 # Threads that read along k take this many elements of a row. With rows of the shared tile padded
@@ -156,7 +159,7 @@ def gemm_device(
     width = vector if aligned else 1
     depth = tile.depth_bytes // sizeof(T)
     threads = tile.threads
-    resident = tile.resident if sizeof(T) == 4 else 1
+    resident = tile.resident * 4 // sizeof(T)
     for group in groups(
         ceil_div(m, tile.rows) * ceil_div(n, tile.cols), size=threads, resident=resident
     ):
@@ -168,8 +171,12 @@ def gemm_device(
         b_staged = private(T, tile.cols * depth // threads, fill=0)
         a_offsets = private(i32, len(a_staged) // width)
         b_offsets = private(i32, len(b_staged) // width)
-        locate(a_offsets, first_row, m, a_row_step, a_col_step, tile.rows, a_along_k, width, threads)
-        locate(b_offsets, first_col, n, b_col_step, b_row_step, tile.cols, b_along_k, width, threads)
+        locate(
+            a_offsets, first_row, m, a_row_step, a_col_step, tile.rows, a_along_k, width, threads
+        )
+        locate(
+            b_offsets, first_col, n, b_col_step, b_row_step, tile.cols, b_along_k, width, threads
+        )
 
         # The ragged part of k comes first, so that the main loop checks no bounds.
         steps = max(ceil_div(k, depth), 1)
@@ -220,7 +227,9 @@ def gemm_device(
             row = first_row + my_row + i // vector * vector * tile.threads_down + i % vector
             for piece in unrolled(tile.thread_cols // width):
                 own = piece * width
-                col = first_col + my_col + own // vector * vector * tile.threads_across + own % vector
+                col = (
+                    first_col + my_col + own // vector * vector * tile.threads_across + own % vector
+                )
                 if row < m and col < n:
                     at = c_start + row * c_row_step + col * c_col_step
                     update(c[at:], alpha, sums[i, own:], beta, width)

@@ -15,17 +15,23 @@ from navatala_gpu.lang import (
     unrolled,
 )
 
-# Six rows of two 32-byte vectors fill twelve of AVX2's sixteen registers.
-MICRO_ROWS = 6
+# Four rows of two 32-byte vectors: the most that GCC keeps in AVX2's sixteen registers.
+MICRO_ROWS = 4
 MICRO_COL_BYTES = 64
-BLOCK_ROWS = 24 * MICRO_ROWS
+BLOCK_ROWS = 36 * MICRO_ROWS
 BLOCK_COLS = 512
 DEPTH_BYTES = 1024
 
 
 @helper
 def pack(
-    panel: Array[T], source: Array[T], lines: i32, line_step: i32, depth: i32, k_step: i32, width: int
+    panel: Array[T],
+    source: Array[T],
+    lines: i32,
+    line_step: i32,
+    depth: i32,
+    k_step: i32,
+    width: int,
 ) -> None:
     """Lay `lines` rows or columns side by side, padded with zeros to `width`."""
     if lines == width and line_step == 1:
@@ -39,7 +45,9 @@ def pack(
     else:
         for d in range(depth):
             for line in range(width):
-                panel[d * width + line] = source[d * k_step + line * line_step] if line < lines else 0
+                panel[d * width + line] = (
+                    source[d * k_step + line * line_step] if line < lines else 0
+                )
 
 
 @helper
@@ -89,7 +97,15 @@ def gemm_host(
             for row in range(0, rows, MICRO_ROWS):
                 a_at = a_start + (first_row + row) * a_row_step + first_k * a_col_step
                 lines = min(MICRO_ROWS, rows - row)
-                pack(a_panels[row * depth :], a[a_at:], lines, a_row_step, depth, a_col_step, MICRO_ROWS)
+                pack(
+                    a_panels[row * depth :],
+                    a[a_at:],
+                    lines,
+                    a_row_step,
+                    depth,
+                    a_col_step,
+                    MICRO_ROWS,
+                )
             for col in range(first_col, min(first_col + BLOCK_COLS, n), micro_cols):
                 cols = min(micro_cols, n - col)
                 b_at = b_start + first_k * b_row_step + col * b_col_step
@@ -98,9 +114,11 @@ def gemm_host(
                     a_panel = a_panels[row * depth :]
                     sums = private(T, MICRO_ROWS, micro_cols, fill=0)
                     for d in range(depth):
-                        for j in range(micro_cols):
-                            for i in unrolled(MICRO_ROWS):
-                                sums[i, j] += a_panel[d * MICRO_ROWS + i] * b_panel[d * micro_cols + j]
+                        for i in unrolled(MICRO_ROWS):
+                            for j in range(micro_cols):
+                                sums[i, j] += (
+                                    a_panel[d * MICRO_ROWS + i] * b_panel[d * micro_cols + j]
+                                )
                     for i in range(min(MICRO_ROWS, rows - row)):
                         c_at = c_start + (first_row + row + i) * c_row_step + col * c_col_step
                         if c_col_step == 1 and cols == micro_cols:

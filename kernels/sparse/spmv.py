@@ -24,8 +24,10 @@ from navatala_gpu.lang import (
     unrolled,
 )
 
-GROUP = 256
-STAGED_PER_THREAD = 8
+GROUP = 128
+STAGED_PER_THREAD = 4
+# Fewer groups than could fit, or NVIDIA's compiler saves registers by issuing loads one by one.
+RESIDENT = 12
 SEGMENT = 32
 # A row is summed in runs of at most this length, so that a long one loses little to rounding.
 HOST_RUN = 1024
@@ -62,7 +64,10 @@ def spmv_rows(
             odd = T(0)
             while entry + 1 < run_end:
                 even += values[entry] * x[position(i32(columns[entry]), x_start, x_step, strided)]
-                odd += values[entry + 1] * x[position(i32(columns[entry + 1]), x_start, x_step, strided)]
+                odd += (
+                    values[entry + 1]
+                    * x[position(i32(columns[entry + 1]), x_start, x_step, strided)]
+                )
                 entry += 2
             if entry < run_end:
                 even += values[entry] * x[position(i32(columns[entry]), x_start, x_step, strided)]
@@ -88,7 +93,7 @@ def spmv_staged(
 ) -> None:
     """For short rows: a group streams its rows' products into shared memory, then sums by row."""
     capacity = GROUP * STAGED_PER_THREAD
-    for group in groups(ceil_div(rows, GROUP), size=GROUP):
+    for group in groups(ceil_div(rows, GROUP), size=GROUP, resident=RESIDENT):
         products = shared(T, capacity)
         row = group * GROUP + local_id()
         row_begin = i32(offsets[min(row, rows)])

@@ -1,5 +1,7 @@
 #include "call.hpp"
 
+#include <pybind11/numpy.h>
+
 #include "backends/devices.hpp"
 #include "dlpack.hpp"
 #include "ops/checks.hpp"
@@ -14,7 +16,6 @@ using rt::Fault;
 // Operands are handed out by reference, so their vector must never grow.
 constexpr std::size_t max_operands = 8;
 
-bool is_tensor(py::handle object) { return py::isinstance(object, interop().tensor_type); }
 bool on_host(const Operand& operand) { return operand.array.device().traits().is_host; }
 
 [[noreturn]] void wrong_type(py::handle value, const char* name, const char* expected) {
@@ -56,7 +57,7 @@ Call::Call(py::handle backend, py::handle queue, py::handle sync)
 Operand& Call::add(const char* name, py::handle object, Role role) {
   if (operands_.size() == max_operands) fail(Fault::internal, "too many operands");
   operands_.push_back({name, role, py::reinterpret_borrow<py::object>(object),
-                       array_from(object, name, given_queue_.get())});
+                       borrow_array(object, name, given_queue_.get())});
   if (role != Role::input) rt::check_writable(operands_.back().array, name);
   return operands_.back();
 }
@@ -64,9 +65,10 @@ Operand& Call::add(const char* name, py::handle object, Role role) {
 Operand& Call::add_new(const char* name, const Operand& model, rt::Shape shape) {
   const Interop& names = interop();
   const rt::DType dtype = model.array.dtype;
-  const py::object& dtype_name = names.dtype_names[static_cast<std::size_t>(dtype)];
   if (py::type::handle_of(model.object).is(names.ndarray_type)) {
-    return add(name, names.numpy_empty(shape_tuple(shape), dtype_name), Role::output);
+    const py::array made(py::reinterpret_borrow<py::array>(model.object).dtype(),
+                         py::array::ShapeContainer(shape.begin(), shape.end()));
+    return add(name, made, Role::output);
   }
   const bool stays_ours = is_tensor(model.object);
   if (!stays_ours) {
@@ -91,16 +93,17 @@ rt::Device& Call::choose_device() const {
     if (is_explicit && on_host(operand)) continue;
     if (anchor == nullptr) anchor = &operand;
     if (&anchor->array.device() != &operand.array.device()) {
-      fail(Fault::invalid_argument, anchor->name, " is on ", anchor->array.device().label(), ", but ",
-           operand.name, " is on ", operand.array.device().label(), "; move one with asarray()");
+      fail(Fault::invalid_argument, anchor->name, " is on ", anchor->array.device().label(),
+           ", but ", operand.name, " is on ", operand.array.device().label(),
+           "; move one with asarray()");
     }
   }
   if (anchor == nullptr && !given_queue_) return rt::find_device(backend_);
   rt::Device& device = anchor != nullptr ? anchor->array.device() : given_queue_->device();
   const char* source = anchor != nullptr ? anchor->name : "the queue";
   if (backend_ && *backend_ != device.backend()) {
-    fail(Fault::invalid_argument, "backend is ", rt::name_of(*backend_), ", but ", source, " is on ",
-         device.label());
+    fail(Fault::invalid_argument, "backend is ", rt::name_of(*backend_), ", but ", source,
+         " is on ", device.label());
   }
   if (given_queue_ && &given_queue_->device() != &device) {
     fail(Fault::invalid_argument, "the queue is on ", given_queue_->device().label(), ", but ",

@@ -2,6 +2,7 @@
 #include "dlpack.hpp"
 
 #include <dlpack/dlpack.h>
+#include <pybind11/numpy.h>
 
 #include "backends/devices.hpp"
 #include "ops/transfer.hpp"
@@ -17,14 +18,16 @@ constexpr bool is_versioned = std::is_same_v<Managed, DLManagedTensorVersioned>;
 template <typename Managed>
 constexpr const char* fresh_name = is_versioned<Managed> ? "dltensor_versioned" : "dltensor";
 template <typename Managed>
-constexpr const char* used_name = is_versioned<Managed> ? "used_dltensor_versioned" : "used_dltensor";
+constexpr const char* used_name =
+    is_versioned<Managed> ? "used_dltensor_versioned" : "used_dltensor";
 
 // In the order of rt::NumberKind.
 constexpr std::array<std::uint8_t, 4> type_codes{kDLInt, kDLUInt, kDLFloat, kDLBfloat};
 
 DLDataType to_dlpack(rt::DType dtype) {
   const rt::DTypeInfo& info = rt::info_of(dtype);
-  return {type_codes[static_cast<std::size_t>(info.kind)], static_cast<std::uint8_t>(8 * info.size), 1};
+  return {type_codes[static_cast<std::size_t>(info.kind)], static_cast<std::uint8_t>(8 * info.size),
+          1};
 }
 
 rt::DType from_dlpack(DLDataType type, const char* name) {
@@ -62,7 +65,8 @@ DLDevice dlpack_device(const rt::Array& array) {
 
 rt::Array layout_of(const DLTensor& tensor, const char* name) {
   if (tensor.ndim < 0 || static_cast<std::size_t>(tensor.ndim) > rt::max_rank) {
-    fail(Fault::invalid_shape, name, " may have at most ", rt::max_rank, " axes, got ", tensor.ndim);
+    fail(Fault::invalid_shape, name, " may have at most ", rt::max_rank, " axes, got ",
+         tensor.ndim);
   }
   const rt::Shape shape(tensor.shape, static_cast<std::size_t>(tensor.ndim));
   rt::Array array = rt::Array::layout(shape, from_dlpack(tensor.dtype, name));
@@ -70,12 +74,35 @@ rt::Array layout_of(const DLTensor& tensor, const char* name) {
   constexpr std::int64_t farthest = std::int64_t{1} << 54;
   for (std::size_t axis = 0; axis < array.rank; ++axis) {
     if (shape[axis] == 1) continue;
-    const std::int64_t stride = tensor.strides[axis];
+    // CuPy divides a negative stride in bytes as if it were unsigned; multiplying undoes that.
+    const auto bytes = static_cast<std::uint64_t>(tensor.strides[axis]) * array.item_size();
+    const auto stride =
+        static_cast<std::int64_t>(bytes) / static_cast<std::int64_t>(array.item_size());
     if (stride > farthest / shape[axis] || stride < -farthest / shape[axis]) {
       fail(Fault::invalid_argument, name, " has the impossible stride ", stride);
     }
     array.strides[axis] = stride;
   }
+  return array;
+}
+
+rt::Array view_of(const DLTensor& tensor, bool read_only, std::shared_ptr<void> owner,
+                  const char* name) {
+  rt::Array array = layout_of(tensor, name);
+  const auto item = static_cast<std::int64_t>(array.item_size());
+  const rt::Reach reach = array.reach();
+  auto* first = static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
+  if (array.size() != 0 && (tensor.data == nullptr ||
+                            reinterpret_cast<std::uintptr_t>(first) % array.item_size() != 0)) {
+    fail(Fault::invalid_argument, name, " is not aligned for its dtype; copy it first");
+  }
+  const bool is_managed = tensor.device.device_type == kDLCUDAManaged;
+  array.buffer = rt::Buffer::wrap(device_of(tensor.device, name), first + (reach.low * item),
+                                  static_cast<std::size_t>((reach.high - reach.low) * item),
+                                  is_managed ? rt::MemoryKind::managed : rt::MemoryKind::device,
+                                  std::move(owner));
+  array.offset = -reach.low;
+  array.read_only = read_only;
   return array;
 }
 
@@ -85,34 +112,18 @@ rt::Array consume(py::handle capsule, const char* name) {
   bool read_only = false;
   if constexpr (is_versioned<Managed>) {
     if (managed->version.major != DLPACK_MAJOR_VERSION) {
-      fail(Fault::unsupported, name, " uses DLPack ", managed->version.major, ", and we know only 1");
+      fail(Fault::unsupported, name, " uses DLPack ", managed->version.major,
+           ", and we know only 1");
     }
     // Writing to a copy would leave the caller's array as it was.
     constexpr auto unwritable = DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED;
     read_only = (managed->flags & unwritable) != 0;
   }
-  const DLTensor& tensor = managed->dl_tensor;
-  rt::Array array = layout_of(tensor, name);
-  rt::Device& device = device_of(tensor.device, name);
-  const auto item = static_cast<std::int64_t>(array.item_size());
-  const rt::Reach reach = array.reach();
-  auto* first = static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
-  if (array.size() != 0 &&
-      (tensor.data == nullptr || reinterpret_cast<std::uintptr_t>(first) % array.item_size() != 0)) {
-    fail(Fault::invalid_argument, name, " is not aligned for its dtype; copy it first");
-  }
   PyCapsule_SetName(capsule.ptr(), used_name<Managed>);
   std::shared_ptr<void> owner(managed, [](Managed* owned) {
     if (owned->deleter != nullptr && Py_IsInitialized() != 0) owned->deleter(owned);
   });
-  const bool is_managed = tensor.device.device_type == kDLCUDAManaged;
-  array.buffer = rt::Buffer::wrap(device, first + (reach.low * item),
-                                  static_cast<std::size_t>((reach.high - reach.low) * item),
-                                  is_managed ? rt::MemoryKind::managed : rt::MemoryKind::device,
-                                  std::move(owner));
-  array.offset = -reach.low;
-  array.read_only = read_only;
-  return array;
+  return view_of(managed->dl_tensor, read_only, std::move(owner), name);
 }
 
 rt::Array consume_any(py::handle capsule, const char* name) {
@@ -123,16 +134,6 @@ rt::Array consume_any(py::handle capsule, const char* name) {
     return consume<DLManagedTensor>(capsule, name);
   }
   fail(Fault::invalid_argument, name, " gave no DLPack capsule, or one that was already used");
-}
-
-// Null if NumPy refuses; the general route then finds the reason.
-py::object numpy_capsule(py::handle array) {
-  const Interop& names = interop();
-  const std::array<PyObject*, 2> arguments{array.ptr(), names.max_version.ptr()};
-  PyObject* capsule = PyObject_VectorcallMethod(names.dlpack_name.ptr(), arguments.data(), 1,
-                                                names.max_version_keyword.ptr());
-  if (capsule == nullptr) PyErr_Clear();
-  return py::reinterpret_steal<py::object>(capsule);
 }
 
 rt::Array import_foreign(py::handle object, const char* name, rt::Queue* preferred) {
@@ -172,13 +173,14 @@ py::object make_capsule(ArrayHandle& handle, bool is_copy) {
   rt::Array& array = holder->array;
   Managed& managed = holder->managed;
   // Some consumers ignore byte_offset, so the offset goes into the pointer.
-  managed.dl_tensor = {.data = static_cast<std::byte*>(array.buffer->expose()) + array.byte_offset(),
-                       .device = dlpack_device(array),
-                       .ndim = static_cast<std::int32_t>(array.rank),
-                       .dtype = to_dlpack(array.dtype),
-                       .shape = array.shape.data(),
-                       .strides = array.strides.data(),
-                       .byte_offset = 0};
+  managed.dl_tensor = {
+      .data = static_cast<std::byte*>(array.buffer->expose()) + array.byte_offset(),
+      .device = dlpack_device(array),
+      .ndim = static_cast<std::int32_t>(array.rank),
+      .dtype = to_dlpack(array.dtype),
+      .shape = array.shape.data(),
+      .strides = array.strides.data(),
+      .byte_offset = 0};
   managed.manager_ctx = holder.get();
   managed.deleter = [](Managed* self) {
     delete static_cast<Export<Managed>*>(self->manager_ctx);
@@ -222,17 +224,42 @@ py::object export_array(ArrayHandle& handle, std::optional<std::int64_t> stream,
 }  // namespace
 
 rt::Array array_from(py::handle object, const char* name, rt::Queue* preferred) {
-  const Interop& names = interop();
-  if (PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(names.tensor_type.ptr()))) {
-    const py::object handle = object.attr(names.handle_name);
+  if (is_tensor(object)) {
+    const py::object handle = object.attr(interop().handle_name);
     if (handle.is_none()) fail(Fault::invalid_handle, name, " is closed");
     return handle.cast<const ArrayHandle&>().array;
   }
-  if (py::type::handle_of(object).is(names.ndarray_type)) {
-    if (const py::object capsule = numpy_capsule(object)) return consume_any(capsule, name);
-  }
   if (PyCapsule_CheckExact(object.ptr())) return consume_any(object, name);
   return import_foreign(object, name, preferred);
+}
+
+rt::Array borrow_array(py::handle object, const char* name, rt::Queue* preferred) {
+  if (!py::type::handle_of(object).is(interop().ndarray_type)) {
+    return array_from(object, name, preferred);
+  }
+  // A capsule costs as much as the rest of a small call, so NumPy's own header stands in for it.
+  const auto array = py::reinterpret_borrow<py::array>(object);
+  const py::dtype dtype = array.dtype();
+  const py::ssize_t item = dtype.itemsize();
+  const auto rank = static_cast<std::size_t>(array.ndim());
+  bool is_plain =
+      dtype.kind() == 'f' && dtype.byteorder() == '=' && item <= 8 && rank <= rt::max_rank;
+  std::array<std::int64_t, rt::max_rank> shape{};
+  std::array<std::int64_t, rt::max_rank> strides{};
+  for (std::size_t axis = 0; is_plain && axis < rank; ++axis) {
+    shape[axis] = array.shape()[axis];
+    strides[axis] = array.strides()[axis] / item;
+    is_plain = strides[axis] * item == array.strides()[axis];
+  }
+  if (!is_plain) return array_from(object, name, preferred);
+  const DLTensor tensor{.data = const_cast<void*>(array.data()),
+                        .device = {kDLCPU, 0},
+                        .ndim = static_cast<std::int32_t>(rank),
+                        .dtype = {kDLFloat, static_cast<std::uint8_t>(8 * item), 1},
+                        .shape = shape.data(),
+                        .strides = strides.data(),
+                        .byte_offset = 0};
+  return view_of(tensor, !array.writeable(), nullptr, name);
 }
 
 void bind_dlpack(py::module_& module) {

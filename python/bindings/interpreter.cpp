@@ -10,19 +10,31 @@ namespace {
 const char* exception_name(rt::Fault fault) {
   using enum rt::Fault;
   switch (fault) {
-    case invalid_handle: return "InvalidHandleError";
-    case invalid_argument: return "InvalidArgumentError";
+    case invalid_handle:
+      return "InvalidHandleError";
+    case invalid_argument:
+      return "InvalidArgumentError";
     case invalid_shape:
-    case too_large: return "InvalidShapeError";
-    case invalid_dtype: return "InvalidDTypeError";
-    case non_contiguous: return "NonContiguousError";
-    case read_only: return "PermissionDeniedError";
-    case unsupported: return "UnsupportedBackendError";
-    case not_found: return "NotFoundError";
-    case out_of_memory: return "OutOfMemoryError";
-    case gpu: return "GpuRuntimeError";
-    case runtime: return "RuntimeFailureError";
-    case internal: break;
+    case too_large:
+      return "InvalidShapeError";
+    case invalid_dtype:
+      return "InvalidDTypeError";
+    case non_contiguous:
+      return "NonContiguousError";
+    case read_only:
+      return "PermissionDeniedError";
+    case unsupported:
+      return "UnsupportedBackendError";
+    case not_found:
+      return "NotFoundError";
+    case out_of_memory:
+      return "OutOfMemoryError";
+    case gpu:
+      return "GpuRuntimeError";
+    case runtime:
+      return "RuntimeFailureError";
+    case internal:
+      break;
   }
   return "NavatalaInternalError";
 }
@@ -60,36 +72,25 @@ const Interop& interop() {
   static const Interop* names = nullptr;
   if (names != nullptr) return *names;
   const auto module = py::module_::import("navatala_gpu._interop");
-  const auto numpy = py::module_::import("numpy");
-  const auto interned = [](const char* text) {
-    return py::reinterpret_steal<py::str>(PyUnicode_InternFromString(text));
-  };
-  auto* found = new Interop{.tensor_type = module.attr("Tensor"),
-                            .queue_type = module.attr("Queue"),
-                            .ndarray_type = numpy.attr("ndarray"),
-                            .numpy_empty = numpy.attr("empty"),
-                            .export_capsule = module.attr("export_capsule"),
-                            .new_like = module.attr("new_like"),
-                            .adopt = module.attr("adopt"),
-                            .consumer_stream = module.attr("consumer_stream"),
-                            .wrap_tensor = module.attr("Tensor").attr("_wrap"),
-                            .find_blas = module.attr("find_blas"),
-                            .handle_name = interned("_handle"),
-                            .dlpack_name = interned("__dlpack__"),
-                            .max_version_keyword = py::make_tuple(interned("max_version")),
-                            .max_version = py::make_tuple(1, 0),
-                            .dtype_names = {}};
-  for (std::size_t i = 0; i < rt::dtype_table.size(); ++i) {
-    found->dtype_names[i] = interned(rt::dtype_table[i].name);
-  }
-  names = found;
+  names = new Interop{
+      .tensor_type = module.attr("Tensor"),
+      .queue_type = module.attr("Queue"),
+      .ndarray_type = py::module_::import("numpy").attr("ndarray"),
+      .export_capsule = module.attr("export_capsule"),
+      .new_like = module.attr("new_like"),
+      .adopt = module.attr("adopt"),
+      .consumer_stream = module.attr("consumer_stream"),
+      .wrap_tensor = module.attr("Tensor").attr("_wrap"),
+      .find_blas = module.attr("find_blas"),
+      .handle_name = py::reinterpret_steal<py::str>(PyUnicode_InternFromString("_handle"))};
   return *names;
 }
 
 std::shared_ptr<rt::Queue> queue_from(py::handle queue) {
   if (queue.is_none()) return nullptr;
   if (!py::isinstance(queue, interop().queue_type)) {
-    rt::fail(rt::Fault::invalid_dtype, "queue must be a Queue, got ", Py_TYPE(queue.ptr())->tp_name);
+    rt::fail(rt::Fault::invalid_dtype, "queue must be a Queue, got ",
+             Py_TYPE(queue.ptr())->tp_name);
   }
   const py::object handle = queue.attr(interop().handle_name);
   if (handle.is_none()) rt::fail(rt::Fault::runtime, "the queue is closed");
@@ -116,7 +117,8 @@ void connect_runtime() {
   main_thread =
       py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
   py::module_::import("os").attr("register_at_fork")(
-      py::arg("after_in_child") = py::cpp_function([] { main_thread = PyThread_get_thread_ident(); }));
+      py::arg("after_in_child") =
+          py::cpp_function([] { main_thread = PyThread_get_thread_ident(); }));
   rt::set_interrupt_hook(raise_pending_signal);
   rt::set_host_blas_provider(scipy_blas);
 }

@@ -20,14 +20,17 @@ struct ArrayHandle {
 
 // Names from navatala_gpu._interop, looked up once and never released.
 struct Interop {
-  py::object tensor_type, queue_type, ndarray_type, numpy_empty;
+  py::object tensor_type, queue_type, ndarray_type;
   py::object export_capsule, new_like, adopt, consumer_stream, wrap_tensor, find_blas;
-  py::str handle_name, dlpack_name;
-  py::tuple max_version_keyword, max_version;
-  std::array<py::object, rt::dtype_table.size()> dtype_names;
+  py::str handle_name;
 };
 
 const Interop& interop();
+
+inline bool is_tensor(py::handle object) {
+  auto* type = reinterpret_cast<PyTypeObject*>(interop().tensor_type.ptr());
+  return PyObject_TypeCheck(object.ptr(), type) != 0;
+}
 
 // Null for None.
 std::shared_ptr<rt::Queue> queue_from(py::handle queue);

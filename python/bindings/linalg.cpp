@@ -17,7 +17,8 @@ py::object axpy(handle x, handle y, handle alpha, handle backend, handle queue, 
 }
 
 Operand& add_result(Call& call, handle result, const Operand& x) {
-  return result.is_none() ? call.add_new("result", x, {}) : call.add("result", result, Role::output);
+  return result.is_none() ? call.add_new("result", x, {})
+                          : call.add("result", result, Role::output);
 }
 
 py::object dot(handle x, handle y, handle result, handle backend, handle queue, handle sync) {

@@ -24,7 +24,8 @@ rt::MemoryKind memory_named(const std::string& name) {
   if (name == "device") return rt::MemoryKind::device;
   if (name == "pinned") return rt::MemoryKind::pinned;
   if (name == "managed") return rt::MemoryKind::managed;
-  rt::fail(rt::Fault::invalid_argument, "memory must be device, pinned or managed, got '", name, "'");
+  rt::fail(rt::Fault::invalid_argument, "memory must be device, pinned or managed, got '", name,
+           "'");
 }
 
 void bind_devices(py::module_& module) {
@@ -38,34 +39,40 @@ void bind_devices(py::module_& module) {
       .def_property_readonly("driver", [](Device& self) { return self.traits().driver; })
       .def_property_readonly("is_gpu", [](Device& self) { return self.traits().is_gpu; })
       .def_property_readonly("has_f64", [](Device& self) { return self.traits().has_f64; })
-      .def_property_readonly("memory_bytes", [](Device& self) { return self.traits().memory_bytes; })
+      .def_property_readonly("memory_bytes",
+                             [](Device& self) { return self.traits().memory_bytes; })
       .def("free_memory", &Device::free_memory, Released())
       .def("memory_usage",
            [](Device& self) {
              const rt::MemoryUsage usage = self.allocator().usage();
              return std::pair(usage.in_use, usage.cached);
            })
-      .def("trim", [](Device& self) { self.allocator().trim(); }, Released())
+      .def(
+          "trim", [](Device& self) { self.allocator().trim(); }, Released())
       .def("sync", &Device::sync, Released())
-      .def("create_queue",
-           [](Device& self, int level) { return self.create_queue(rt::priority_of(level)); },
-           Released())
+      .def(
+          "create_queue",
+          [](Device& self, int level) { return self.create_queue(rt::priority_of(level)); },
+          Released())
       .def("create_event", [](Device& self) { return self.create_event(true); }, Released());
 
   py::list backends;
-  for (const rt::Backend backend : rt::backends_by_preference) backends.append(rt::name_of(backend));
+  for (const rt::Backend backend : rt::backends_by_preference)
+    backends.append(rt::name_of(backend));
   module.attr("BACKENDS") = py::tuple(backends);
-  module.def("find_device",
-             [](const std::string& backend, int ordinal) {
-               return &rt::find_device(rt::parse_backend(backend), ordinal);
-             },
-             for_good, Released());
-  module.def("probe",
-             [](const std::string& backend) {
-               const auto& status = rt::probe(rt::parse_backend(backend).value_or(rt::Backend::cpu));
-               return std::pair(status.devices, status.problem);
-             },
-             for_good, Released());
+  module.def(
+      "find_device",
+      [](const std::string& backend, int ordinal) {
+        return &rt::find_device(rt::parse_backend(backend), ordinal);
+      },
+      for_good, Released());
+  module.def(
+      "probe",
+      [](const std::string& backend) {
+        const auto& status = rt::probe(rt::parse_backend(backend).value_or(rt::Backend::cpu));
+        return std::pair(status.devices, status.problem);
+      },
+      for_good, Released());
   module.def("quiesce", rt::quiesce, Released());
   module.def("add_library_directory",
              [](const std::string& path) { rt::SharedLibrary::add_directory(path); });
@@ -100,7 +107,8 @@ void bind_arrays(py::module_& module) {
   py::class_<ArrayHandle>(module, "Array")
       .def_property_readonly("shape", [](Self self) { return shape_tuple(self.array.extents()); })
       .def_property_readonly("dtype", [](Self self) { return rt::info_of(self.array.dtype).name; })
-      .def_property_readonly("device", [](Self self) { return &self.array.device(); }, for_good)
+      .def_property_readonly(
+          "device", [](Self self) { return &self.array.device(); }, for_good)
       .def_property_readonly("nbytes", [](Self self) { return self.array.bytes(); })
       .def_property_readonly("readonly", [](Self self) { return self.array.read_only; })
       .def_property_readonly("is_exported", [](Self self) { return self.exports.use_count() > 1; })
@@ -110,7 +118,8 @@ void bind_arrays(py::module_& module) {
              if (!whole.is_row_major() || whole.offset != 0) {
                rt::fail(rt::Fault::non_contiguous, "the handle must be a contiguous array");
              }
-             rt::Array view = rt::Array::over(whole.buffer, shape, dtype_named(dtype), "the handle");
+             rt::Array view =
+                 rt::Array::over(whole.buffer, shape, dtype_named(dtype), "the handle");
              view.read_only = readonly || whole.read_only;
              return ArrayHandle{view};
            })

@@ -54,7 +54,8 @@ py::object csr_spmv(handle offsets, handle columns, handle values, handle x, han
   Call call(backend, queue, sync);
   const CsrOperands given(call, offsets, columns, values, rows, cols, nnz);
   const Operand& from = call.add("x", x, Role::input);
-  const std::array<std::int64_t, 1> shape{std::max<std::int64_t>(given.matrix().offsets.size() - 1, 0)};
+  const std::array<std::int64_t, 1> shape{
+      std::max<std::int64_t>(given.matrix().offsets.size() - 1, 0)};
   const Operand& to = y.is_none() ? call.add_new("y", from, shape) : call.add("y", y, Role::output);
   call.run([&](rt::Queue& on) {
     const rt::Csr matrix = given.matrix();

@@ -15,7 +15,8 @@ class LooseKernel {
     for (std::size_t stage = 0; stage < code.size(); ++stage) {
       if (py::isinstance<py::int_>(code[stage])) {
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        kernel_.host_entries.at(stage) = reinterpret_cast<rt::HostEntry>(code[stage].cast<std::uintptr_t>());
+        kernel_.host_entries.at(stage) =
+            reinterpret_cast<rt::HostEntry>(code[stage].cast<std::uintptr_t>());
       }
     }
   }

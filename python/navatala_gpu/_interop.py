@@ -23,8 +23,10 @@ def export_capsule(obj: Any, name: str, stream: int | None) -> tuple[object, boo
         raise InvalidDTypeError(
             f"{name} must be a Tensor or an array with __dlpack__, got {type(obj).__name__}"
         )
-    if isinstance(obj, np.ndarray) and not (obj.dtype.kind in "iuf" and obj.dtype.isnative):
-        raise InvalidDTypeError(f"{name} must hold native integers or reals, got {obj.dtype.str}")
+    if isinstance(obj, np.ndarray):
+        dtype = obj.dtype
+        if dtype.kind not in "iuf" or not dtype.isnative or dtype.itemsize > 8:
+            raise InvalidDTypeError(f"{name} must hold native integers or reals, got {dtype}")
     # DLPack has no way to carry either of these, so the values would be wrong.
     if _is_a(obj, "numpy.ma", "MaskedArray"):
         raise InvalidDTypeError(f"{name} is a masked array; pass {name}.filled() instead")

@@ -11,7 +11,16 @@ from ._native import core
 from .runtime import Queue
 from .runtime.capabilities import bindings_of, module_supports
 
-__all__ = ["axpy", "axpy_dispatch", "dot", "gemm", "last_gemm_impl", "list_bindings", "nrm2", "supports"]
+__all__ = [
+    "axpy",
+    "axpy_dispatch",
+    "dot",
+    "gemm",
+    "last_gemm_impl",
+    "list_bindings",
+    "nrm2",
+    "supports",
+]
 
 _Array = TypeVar("_Array")
 

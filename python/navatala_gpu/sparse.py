@@ -111,9 +111,13 @@ class CSRMatrix:
     ) -> CSRMatrix:
         """A copy on `device`, by default the best one, with uint32 indices and `dtype` values."""
         target = resolve_device(device, queue)
-        host = cls._from_host(row_offsets, col_indices, _host_values(values, dtype_name(dtype)), shape)
+        host = cls._from_host(
+            row_offsets, col_indices, _host_values(values, dtype_name(dtype)), shape
+        )
         unsigned = [np.asarray(indices).view(np.uint32) for indices in host._arrays[:2]]
-        arrays = [Tensor.from_numpy(a, device=target, queue=queue) for a in [*unsigned, host.values]]
+        arrays = [
+            Tensor.from_numpy(a, device=target, queue=queue) for a in [*unsigned, host.values]
+        ]
         return cls._of(arrays, host.shape)
 
     @classmethod

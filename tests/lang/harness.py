@@ -40,7 +40,9 @@ def compile_for_host(sources, entries):
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, "kernel.so")
         command = [os.environ.get("CXX", "c++"), "-std=c++20", "-O2", "-shared", "-fPIC", "-xc++"]
-        subprocess.run([*command, "-", "-o", library], input="".join(sources), text=True, check=True)
+        subprocess.run(
+            [*command, "-", "-o", library], input="".join(sources), text=True, check=True
+        )
         loaded = ctypes.CDLL(str(library))
     return [ctypes.cast(loaded[entry], ctypes.c_void_p).value for entry in entries]
 
@@ -65,7 +67,9 @@ def run(kernel, device: ng.Device, *arguments, instance=None):
     for argument in described["arguments"]:
         name, dtype = argument["name"], argument["dtype"]
         assert name not in arrays or arrays[name].dtype == dtype
-        passed.append(placed[name].tensor if name in placed else np.array(values[name], dtype).tobytes())
+        passed.append(
+            placed[name].tensor if name in placed else np.array(values[name], dtype).tobytes()
+        )
     loaded.launch(passed, evaluate(described["count"], values), evaluate(described["cost"], values))
     for name, array in arrays.items():
         array[:] = placed[name].read()

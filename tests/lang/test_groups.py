@@ -4,7 +4,19 @@ import numpy as np
 import pytest
 
 from navatala_gpu import lang
-from navatala_gpu.lang import Array, T, barrier, f32, f64, groups, i32, i64, kernel, local_id, shared
+from navatala_gpu.lang import (
+    Array,
+    T,
+    barrier,
+    f32,
+    f64,
+    groups,
+    i32,
+    i64,
+    kernel,
+    local_id,
+    shared,
+)
 
 from .harness import run
 

@@ -7,7 +7,20 @@ import numpy as np
 import pytest
 
 from navatala_gpu import lang
-from navatala_gpu.lang import Array, Index, T, f32, f64, helper, i32, i64, kernel, parallel, u32, u64
+from navatala_gpu.lang import (
+    Array,
+    Index,
+    T,
+    f32,
+    f64,
+    helper,
+    i32,
+    i64,
+    kernel,
+    parallel,
+    u32,
+    u64,
+)
 
 from .harness import run
 
@@ -122,9 +135,9 @@ def control_flow(input: Array[i32], __half: Array[i32]):
     for i in parallel(len(input)):
         if input[i] == 7:
             continue
-        größe = 0
+        größe = 0  # noqa: PLC2401
         while triangle_helper(größe) < input[i]:
-            größe += 1
+            größe += 1  # noqa: PLC2401
         __half[i] = collatz_helper(input[i]) + 1000 * größe
 
 
@@ -195,7 +208,13 @@ def test_fused_reductions(device, random, n):
 
 
 @kernel
-def tally(keys: Array[i32], counts: Array[i32], weights: Array[f32], tickets: Array[i32], cells: Array[i32]):
+def tally(
+    keys: Array[i32],
+    counts: Array[i32],
+    weights: Array[f32],
+    tickets: Array[i32],
+    cells: Array[i32],
+):
     for i in parallel(len(keys)):
         key = keys[i]
         tickets[i] = lang.atomic_add(counts, key, 1)

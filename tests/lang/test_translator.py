@@ -103,7 +103,11 @@ def test_a_bad_signature_is_refused():
     def loopless(x: Array[f32]):
         pass
 
-    for function, reason in [(untyped, "needs a type"), (generic, "T stands for"), (loopless, "loop")]:
+    for function, reason in [
+        (untyped, "needs a type"),
+        (generic, "T stands for"),
+        (loopless, "loop"),
+    ]:
         with pytest.raises(KernelError, match=reason):
             translate(kernel(function))
 

@@ -31,9 +31,9 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("backends", nargs="+", choices=list(DIALECTS))
     args = parser.parse_args()
-    if any(path.is_file() for path in args.output.rglob("*")):
-        if not (args.output / "manifest.json").exists():
-            sys.exit(f"error: {args.output} holds files that this program did not write")
+    has_files = any(path.is_file() for path in args.output.rglob("*"))
+    if has_files and not (args.output / "manifest.json").exists():
+        sys.exit(f"error: {args.output} holds files that this program did not write")
     try:
         manifest, sources = translate_corpus(args.corpus, args.backends)
     except KernelError as error:

@@ -49,11 +49,14 @@ def _jobs(device: Device) -> Iterator[_Job]:
     matrix = sparse.CSRMatrix.from_scipy(poisson, device)
     (v, dv), (_, out) = on_device(matrix.cols), on_device(matrix.rows)
     moved = 1e-9 * (8 * matrix.nnz + 12 * matrix.rows)
-    yield _Job(f"SpMV, Poisson {side}^2", lambda: matrix.matvec(dv, out), poisson @ v, moved, "GB/s")
+    yield _Job(
+        f"SpMV, Poisson {side}^2", lambda: matrix.matvec(dv, out), poisson @ v, moved, "GB/s"
+    )
 
 
 def _seconds(call: Callable[[], object], device: Device) -> float:
-    batch, times, deadline = 10 if device.is_gpu else 1, [], time.perf_counter() + _SECONDS_EACH
+    batch, deadline = 10 if device.is_gpu else 1, time.perf_counter() + _SECONDS_EACH
+    times: list[float] = []
     while not times or time.perf_counter() < deadline:
         start = time.perf_counter()
         for _ in range(batch):
@@ -78,7 +81,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         if not error <= _TOLERANCE:
             wrong.append(job.name)
         ran_on = "vendor library" if impl == "vendor" else "our kernel"
-        table.add_row(job.name, ran_on, f"{error:.1e}", f"{1e3 * seconds:.3f} ms", f"{rate:,.0f} {job.unit}")
+        table.add_row(
+            job.name, ran_on, f"{error:.1e}", f"{1e3 * seconds:.3f} ms", f"{rate:,.0f} {job.unit}"
+        )
         results.append({"operation": job.name, "impl": impl, "error": error, "seconds": seconds})
     console.print(table)
     if not wrong:

@@ -48,7 +48,9 @@ class Definition:
 
     def free_name(self, name: str) -> object:
         """The value of a name from outside the function. Raises KeyError if there is none."""
-        cells = zip(self.function.__code__.co_freevars, self.function.__closure__ or (), strict=True)
+        cells = zip(
+            self.function.__code__.co_freevars, self.function.__closure__ or (), strict=True
+        )
         for free, cell in cells:
             if free == name:
                 return cell.cell_contents

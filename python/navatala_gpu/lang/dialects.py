@@ -61,7 +61,7 @@ class Cuda(Printer):
 
     def print_function(self) -> None:
         size, resident = self.function.group_size, self.function.resident
-        bounds = f"{size}, {resident}" if resident > 1 else f"{size}"
+        bounds = f"{size}, {resident}" if resident else f"{size}"
         self.line(f'extern "C" __global__ void __launch_bounds__({bounds})')
         with self.braces(self.entry + self.parameter_list()):
             self.print_body()
@@ -116,8 +116,11 @@ class OpenCl(Printer):
         atomics = [node for node in ir.walk(function.body) if isinstance(node, ir.Atomic)]
         for space in sorted({a.array.space for a in atomics if a.array.type.is_float}):
             self.line(_OPENCL_FLOAT_ADD.format(space=space, qualifier=self.qualifiers[space]))
-        self.line(f"__kernel __attribute__((reqd_work_group_size({function.group_size}, 1, 1)))")
-        with self.braces(f"void {self.entry}{self.parameter_list()}"):
+        # NVIDIA's compiler ignores a register limit for a kernel that states its group size.
+        self.line("#ifndef REGISTER_LIMIT")
+        self.line(f"__attribute__((reqd_work_group_size({function.group_size}, 1, 1)))")
+        self.line("#endif")
+        with self.braces(f"__kernel void {self.entry}{self.parameter_list()}"):
             for name in (self.name(p) for p in function.parameters if isinstance(p, ir.Storage)):
                 self.line(f"{name} += offset_{name};")
             self.print_body()

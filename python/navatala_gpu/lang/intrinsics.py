@@ -1,4 +1,4 @@
-"""The functions that a kernel may call. Only their signatures matter: the translator is the body."""
+"""What a kernel may call. Only the signatures matter: the translator supplies the bodies."""
 
 from collections.abc import Iterable
 from typing import NoReturn
@@ -19,16 +19,16 @@ def parallel(count: int, *, cost: int | None = None) -> Iterable[int]:
     _outside_kernel()
 
 
-def groups(count: int, *, size: int, resident: int = 1) -> Iterable[int]:
+def groups(count: int, *, size: int, resident: int | None = None) -> Iterable[int]:
     """The loop of a group kernel: each iteration is run by `size` cooperating threads.
 
-    `resident` asks the compiler to leave registers for that many groups on a compute unit.
+    `resident` is how many groups should fit on a compute unit. It sets a thread's register budget.
     """
     _outside_kernel()
 
 
 def unrolled(count: int) -> Iterable[int]:
-    """``range(count)`` for a constant `count`, unrolled so that private arrays stay in registers."""
+    """``range(count)`` for a constant `count`, unrolled to keep private arrays in registers."""
     _outside_kernel()
 
 

@@ -58,6 +58,7 @@ class Op:
 
 Expr: TypeAlias = Var | Const | Load | Op
 
+ZERO = Const(0)
 LOCAL_ID = Op("local_id", (), i32)
 GROUP_ID = Op("group_id", (), i32)
 GROUP_COUNT = Op("group_count", (), i32)
@@ -157,7 +158,7 @@ class VectorCopy(Stmt):
 
 @dataclass
 class Launch:
-    """The top-level loop of a kernel. `group_size` is None in a map kernel."""
+    """A kernel's top-level loop. `group_size` is None in a map kernel; `resident` is 0 if unset."""
 
     counter: Var
     count: Expr
@@ -187,7 +188,7 @@ class Function:
     parameters: list[Var | Storage]
     body: Block
     group_size: int
-    resident: int = 1
+    resident: int
 
 
 Node: TypeAlias = Expr | Stmt | Storage

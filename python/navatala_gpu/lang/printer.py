@@ -18,7 +18,9 @@ _INFIX = {name: name for name in ("+", "-", "*", "/", "<<", ">>", "&", "|", "^",
 _INFIX |= {"div": "/", "rem": "%", "and": "&&", "or": "||"}
 _PREFIX = {"negate": "-", "not": "!", "~": "~"}
 # Only the precedence that every reader knows is relied on. The rest is bracketed.
-_PRECEDENCE = {"*": 3, "/": 3, "div": 3, "rem": 3, "+": 2, "-": 2} | dict.fromkeys(ir.COMPARISONS, 1)
+_PRECEDENCE = {"*": 3, "/": 3, "div": 3, "rem": 3, "+": 2, "-": 2} | dict.fromkeys(
+    ir.COMPARISONS, 1
+)
 
 
 def identifier(prefix: str, name: str) -> str:
@@ -156,7 +158,9 @@ class Printer(ABC):
                 self._note = f"  // {os.path.basename(where.file)}:{where.line}"
             starting = [v for v in undeclared if v in uses[position]]
             undeclared = [v for v in undeclared if v not in uses[position]]
-            outside = set[ir.Node]().union(*uses[position + 1 :], ir.walk([*ir.operands(statement)]))
+            outside = set[ir.Node]().union(
+                *uses[position + 1 :], ir.walk([*ir.operands(statement)])
+            )
             declaration = ""
             for variable in (v for v in starting if v in outside):
                 if isinstance(statement, ir.Assign | ir.Atomic) and statement.target is variable:

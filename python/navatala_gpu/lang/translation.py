@@ -67,8 +67,8 @@ class Translation:
                 kernel, self.reductions, self._count, self._partials, dialect.on_host
             )
         functions = []
-        for body, suffix in zip(bodies, ("", "_finish"), strict=False):
-            body = lower_collectives(body, size, dialect.shuffle_width)
+        for written, suffix in zip(bodies, ("", "_finish"), strict=False):
+            body = lower_collectives(written, size, dialect.shuffle_width)
             if not dialect.vectors:
                 body = split_vector_copies(body)
             if dialect.on_host and kernel.launch.group_size:
@@ -96,7 +96,9 @@ class Translation:
             access = "value" if isinstance(parameter, ir.Var) else "read"
             if parameter in written:
                 access = "read_write" if parameter in read else "write"
-            arguments.append({"name": parameter.name, "dtype": parameter.type.dtype, "access": access})
+            arguments.append(
+                {"name": parameter.name, "dtype": parameter.type.dtype, "access": access}
+            )
         lengths = [f"len({array.name})" for array in kernel.lengths]
         return arguments + [{"name": n, "dtype": i32.dtype, "access": "value"} for n in lengths]
 

@@ -129,7 +129,9 @@ class Tensor(_Allocation):
     ) -> Tensor:
         """An uninitialised array. The host can also reach pinned and managed CUDA memory."""
         target = resolve_device(device, queue)._open()
-        return cls._wrap(core.empty(target, shape_tuple(shape), dtype_name(dtype), str(memory), queue))
+        return cls._wrap(
+            core.empty(target, shape_tuple(shape), dtype_name(dtype), str(memory), queue)
+        )
 
     @classmethod
     def empty_like(cls, other: object, *, queue: Queue | None = None) -> Tensor:
@@ -217,7 +219,9 @@ class Tensor(_Allocation):
             raise _CannotExportError(f"{self.device} memory cannot be shared; use to('cpu')")
         versioned = max_version is not None and max_version[0] >= 1
         if handle.readonly and not versioned:
-            raise _CannotExportError("a legacy capsule cannot be read-only; give max_version=(1, 0)")
+            raise _CannotExportError(
+                "a legacy capsule cannot be read-only; give max_version=(1, 0)"
+            )
         stream = None if stream is None else integer(stream, "stream")
         if stream is not None and stream < -1:
             raise InvalidArgumentError(f"stream must be a CUDA stream or -1, got {stream}")
@@ -228,7 +232,7 @@ class Tensor(_Allocation):
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if self.device.backend == "cpu" and self.dtype != "bfloat16":
-            return np.array(np.from_dlpack(self), dtype, copy=copy)  # type: ignore[arg-type]
+            return np.array(np.from_dlpack(self), dtype, copy=copy)
         if copy is False:
             raise InvalidArgumentError(f"a tensor on {self.device} reaches NumPy only by a copy")
         return np.asarray(self.to_numpy(), dtype)
@@ -279,4 +283,6 @@ def asarray(obj: Any, device: Device | str | None = None, *, queue: Queue | None
     tensor._open()
     if device is None and queue is None:
         return tensor
-    return tensor.to(device if queue is None and device else resolve_device(device, queue), queue=queue)
+    return tensor.to(
+        device if queue is None and device else resolve_device(device, queue), queue=queue
+    )

@@ -18,7 +18,8 @@ constexpr const char* backend_name(backend which) {
 
 // Best first, and the CPU last.
 inline std::vector<backend> available_backends() {
-  std::vector<NavatalaBackend> found(static_cast<std::size_t>(navatala_get_available_backend_count()));
+  std::vector<NavatalaBackend> found(
+      static_cast<std::size_t>(navatala_get_available_backend_count()));
   navatala_get_available_backends(found.data(), static_cast<int>(found.size()));
   std::vector<backend> backends;
   backends.reserve(found.size());

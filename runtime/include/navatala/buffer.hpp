@@ -83,7 +83,8 @@ class buffer : public detail::owner<NavatalaGpuBuffer, navatala_gpu_destroy_buff
   template <typename T>
   [[nodiscard]] status check_host(std::span<T> host) const {
     const bool holds_floats = type_ == data_type::float32 || type_ == data_type::float64;
-    const bool kinds_differ = std::is_arithmetic_v<T> && std::is_floating_point_v<T> != holds_floats;
+    const bool kinds_differ =
+        std::is_arithmetic_v<T> && std::is_floating_point_v<T> != holds_floats;
     if (sizeof(T) != size_of(type_) || kinds_differ) {
       return {error_code::invalid_param, "the host's element type is not the buffer's"};
     }

@@ -50,8 +50,9 @@ inline status nrm2(const buffer& x, buffer& result, std::size_t count, const que
 // c = alpha a b + beta c, where a is m by k and b is k by n.
 inline status gemm(const buffer& a, const buffer& b, buffer& c, std::size_t m, std::size_t n,
                    std::size_t k, double alpha, double beta, const queue& on) {
-  return detail::by_precision({&a, &b, &c}, navatala_gpu_gemm_f32, navatala_gpu_gemm_f64, a.handle(),
-                              b.handle(), c.handle(), m, n, k, alpha, beta, on.handle());
+  return detail::by_precision({&a, &b, &c}, navatala_gpu_gemm_f32, navatala_gpu_gemm_f64,
+                              a.handle(), b.handle(), c.handle(), m, n, k, alpha, beta,
+                              on.handle());
 }
 
 }  // namespace linalg
@@ -67,9 +68,9 @@ inline status csr_spmv(const buffer& row_offsets, const buffer& col_indices, con
       return {error_code::invalid_param, "row_offsets and col_indices must be uint32 or int32"};
     }
   }
-  return detail::by_precision({&values, &x, &y}, navatala_gpu_csr_spmv_f32,
-                              navatala_gpu_csr_spmv_f64, row_offsets.handle(), col_indices.handle(),
-                              values.handle(), x.handle(), y.handle(), rows, cols, nnz, on.handle());
+  return detail::by_precision(
+      {&values, &x, &y}, navatala_gpu_csr_spmv_f32, navatala_gpu_csr_spmv_f64, row_offsets.handle(),
+      col_indices.handle(), values.handle(), x.handle(), y.handle(), rows, cols, nnz, on.handle());
 }
 
 }  // namespace sparse

@@ -106,12 +106,14 @@ NAVATALA_API NavatalaErrorCode navatala_get_backend_capabilities(
     NavatalaBackend backend, int device_id, NavatalaBackendCapabilities* capabilities);
 /* `supported` is 0 where the driver does not report free memory; `total_bytes` is always set. */
 NAVATALA_API NavatalaErrorCode navatala_get_backend_memory_info(NavatalaBackend backend,
-    int device_id, size_t* free_bytes, size_t* total_bytes, uint8_t* supported);
+                                                                int device_id, size_t* free_bytes,
+                                                                size_t* total_bytes,
+                                                                uint8_t* supported);
 
 /* Contexts. All contexts of one device share its memory and queues. */
 
 NAVATALA_API NavatalaErrorCode navatala_gpu_create_context(NavatalaBackend backend, int device_id,
-    NavatalaGpuContext** context);
+                                                           NavatalaGpuContext** context);
 NAVATALA_API void navatala_gpu_destroy_context(NavatalaGpuContext* context);
 /* For NULL these give AUTO and -1. */
 NAVATALA_API NavatalaBackend navatala_gpu_context_get_backend(NavatalaGpuContext* context);
@@ -121,7 +123,7 @@ NAVATALA_API int navatala_gpu_context_get_device_id(NavatalaGpuContext* context)
 
 /* A priority of 0 or more is high, -1 is normal, and less is low. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_create_queue(NavatalaGpuContext* context, int priority,
-    NavatalaGpuQueue** queue);
+                                                         NavatalaGpuQueue** queue);
 /* Waits for the queue's work. */
 NAVATALA_API void navatala_gpu_destroy_queue(NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaErrorCode navatala_gpu_queue_sync(NavatalaGpuQueue* queue);
@@ -130,98 +132,119 @@ NAVATALA_API int navatala_gpu_queue_is_ready(NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaBackend navatala_gpu_queue_get_backend(NavatalaGpuQueue* queue);
 /* The CUDA stream behind a queue. `is_supported` is 0 on other backends. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_queue_native_handle(NavatalaGpuQueue* queue,
-    uintptr_t* stream, uint8_t* is_supported);
+                                                                uintptr_t* stream,
+                                                                uint8_t* is_supported);
 
 /* Events. One that was never recorded counts as complete. */
 
 NAVATALA_API NavatalaErrorCode navatala_gpu_create_event(NavatalaGpuContext* context,
-    NavatalaGpuEvent** event);
+                                                         NavatalaGpuEvent** event);
 NAVATALA_API void navatala_gpu_destroy_event(NavatalaGpuEvent* event);
 NAVATALA_API NavatalaErrorCode navatala_gpu_event_record(NavatalaGpuEvent* event,
-    NavatalaGpuQueue* queue);
+                                                         NavatalaGpuQueue* queue);
 /* Makes the queue wait for the event. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_event_wait(NavatalaGpuQueue* queue,
-    NavatalaGpuEvent* event);
+                                                       NavatalaGpuEvent* event);
 NAVATALA_API int navatala_gpu_event_is_complete(NavatalaGpuEvent* event);
 NAVATALA_API NavatalaErrorCode navatala_gpu_event_synchronize(NavatalaGpuEvent* event);
 /* Waits for both events. */
 NAVATALA_API NavatalaErrorCode navatala_event_elapsed_ms(NavatalaGpuEvent* start,
-    NavatalaGpuEvent* end, float* ms);
+                                                         NavatalaGpuEvent* end, float* ms);
 
 /* Memory */
 
 NAVATALA_API NavatalaErrorCode navatala_gpu_create_buffer(NavatalaGpuContext* context, size_t bytes,
-    NavatalaGpuBuffer** buffer);
+                                                          NavatalaGpuBuffer** buffer);
 NAVATALA_API NavatalaErrorCode navatala_gpu_create_buffer_of_kind(NavatalaGpuContext* context,
-    size_t bytes, NavatalaMemoryKind kind, NavatalaGpuBuffer** buffer);
+                                                                  size_t bytes,
+                                                                  NavatalaMemoryKind kind,
+                                                                  NavatalaGpuBuffer** buffer);
 /* The memory stays the caller's, and must outlive the work queued on it. Not on OpenCL. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_wrap_device_ptr(NavatalaGpuContext* context, void* ptr,
-    size_t bytes, NavatalaGpuBuffer** buffer);
+                                                            size_t bytes,
+                                                            NavatalaGpuBuffer** buffer);
 /* Safe while queued work still uses the buffer. */
 NAVATALA_API void navatala_gpu_destroy_buffer(NavatalaGpuBuffer* buffer);
 NAVATALA_API size_t navatala_gpu_buffer_size(NavatalaGpuBuffer* buffer);
 /* NULL on OpenCL, which has no device pointers. */
 NAVATALA_API void* navatala_gpu_buffer_ptr(NavatalaGpuBuffer* buffer);
 NAVATALA_API NavatalaErrorCode navatala_gpu_buffer_fill(NavatalaGpuBuffer* buffer, uint8_t pattern,
-    NavatalaGpuQueue* queue);
+                                                        NavatalaGpuQueue* queue);
 /* Raw device memory, freed with the context at the latest. `alignment` is 0 or a power of two. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_allocate(NavatalaGpuContext* context, size_t bytes,
-    size_t alignment, void** ptr);
+                                                     size_t alignment, void** ptr);
 NAVATALA_API void navatala_gpu_deallocate(NavatalaGpuContext* context, void* ptr, size_t bytes);
 
 /* Copies. Those to and from the host are complete on return. */
 
 NAVATALA_API NavatalaErrorCode navatala_gpu_copy_h2d(NavatalaGpuBuffer* dst, const void* host,
-    size_t bytes, NavatalaGpuQueue* queue);
+                                                     size_t bytes, NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaErrorCode navatala_gpu_copy_d2h(const NavatalaGpuBuffer* src, void* host,
-    size_t bytes, NavatalaGpuQueue* queue);
+                                                     size_t bytes, NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaErrorCode navatala_gpu_copy_d2d(NavatalaGpuBuffer* dst,
-    const NavatalaGpuBuffer* src, size_t bytes, NavatalaGpuQueue* queue);
+                                                     const NavatalaGpuBuffer* src, size_t bytes,
+                                                     NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaErrorCode navatala_gpu_copy_h2d_offset(NavatalaGpuBuffer* dst,
-    size_t offset_bytes, const void* host, size_t bytes, NavatalaGpuQueue* queue);
+                                                            size_t offset_bytes, const void* host,
+                                                            size_t bytes, NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaErrorCode navatala_gpu_copy_d2h_offset(const NavatalaGpuBuffer* src,
-    size_t offset_bytes, void* host, size_t bytes, NavatalaGpuQueue* queue);
+                                                            size_t offset_bytes, void* host,
+                                                            size_t bytes, NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaErrorCode navatala_gpu_copy_d2d_offset(NavatalaGpuBuffer* dst,
-    size_t dst_offset_bytes, const NavatalaGpuBuffer* src, size_t src_offset_bytes, size_t bytes,
-    NavatalaGpuQueue* queue);
+                                                            size_t dst_offset_bytes,
+                                                            const NavatalaGpuBuffer* src,
+                                                            size_t src_offset_bytes, size_t bytes,
+                                                            NavatalaGpuQueue* queue);
 
 /* Linear algebra. A NULL or undersized buffer, or an output that overlaps an input, gives
  * NAVATALA_INVALID_PARAM and writes nothing. */
 
 /* y += alpha x */
 NAVATALA_API NavatalaErrorCode navatala_gpu_axpy_f32(const NavatalaGpuBuffer* x,
-    NavatalaGpuBuffer* y, float alpha, size_t count, NavatalaGpuQueue* queue);
+                                                     NavatalaGpuBuffer* y, float alpha,
+                                                     size_t count, NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaErrorCode navatala_gpu_axpy_f64(const NavatalaGpuBuffer* x,
-    NavatalaGpuBuffer* y, double alpha, size_t count, NavatalaGpuQueue* queue);
+                                                     NavatalaGpuBuffer* y, double alpha,
+                                                     size_t count, NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaErrorCode navatala_gpu_dot_f32(const NavatalaGpuBuffer* x,
-    const NavatalaGpuBuffer* y, NavatalaGpuBuffer* result, size_t count, NavatalaGpuQueue* queue);
+                                                    const NavatalaGpuBuffer* y,
+                                                    NavatalaGpuBuffer* result, size_t count,
+                                                    NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaErrorCode navatala_gpu_dot_f64(const NavatalaGpuBuffer* x,
-    const NavatalaGpuBuffer* y, NavatalaGpuBuffer* result, size_t count, NavatalaGpuQueue* queue);
+                                                    const NavatalaGpuBuffer* y,
+                                                    NavatalaGpuBuffer* result, size_t count,
+                                                    NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaErrorCode navatala_gpu_nrm2_f32(const NavatalaGpuBuffer* x,
-    NavatalaGpuBuffer* result, size_t count, NavatalaGpuQueue* queue);
+                                                     NavatalaGpuBuffer* result, size_t count,
+                                                     NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaErrorCode navatala_gpu_nrm2_f64(const NavatalaGpuBuffer* x,
-    NavatalaGpuBuffer* result, size_t count, NavatalaGpuQueue* queue);
+                                                     NavatalaGpuBuffer* result, size_t count,
+                                                     NavatalaGpuQueue* queue);
 /* c = alpha a b + beta c, where a is m by k and b is k by n. c is not read if beta is 0. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_gemm_f32(const NavatalaGpuBuffer* a,
-    const NavatalaGpuBuffer* b, NavatalaGpuBuffer* c, size_t m, size_t n, size_t k, float alpha,
-    float beta, NavatalaGpuQueue* queue);
+                                                     const NavatalaGpuBuffer* b,
+                                                     NavatalaGpuBuffer* c, size_t m, size_t n,
+                                                     size_t k, float alpha, float beta,
+                                                     NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaErrorCode navatala_gpu_gemm_f64(const NavatalaGpuBuffer* a,
-    const NavatalaGpuBuffer* b, NavatalaGpuBuffer* c, size_t m, size_t n, size_t k, double alpha,
-    double beta, NavatalaGpuQueue* queue);
+                                                     const NavatalaGpuBuffer* b,
+                                                     NavatalaGpuBuffer* c, size_t m, size_t n,
+                                                     size_t k, double alpha, double beta,
+                                                     NavatalaGpuQueue* queue);
 /* Chooses the vendor's library or our own kernel for this thread's later products. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_set_gemm_impl(NavatalaGemmImpl impl);
 /* What this thread's last product ran on; AUTO before the first. */
 NAVATALA_API NavatalaGemmImpl navatala_gpu_last_gemm_impl(void);
 /* y = A x, with uint32 indices. The indices are checked, which waits for the queue, unless they
  * passed before and are unchanged in buffers that never gave out a pointer. */
-NAVATALA_API NavatalaErrorCode navatala_gpu_csr_spmv_f32(const NavatalaGpuBuffer* row_offsets,
-    const NavatalaGpuBuffer* col_indices, const NavatalaGpuBuffer* values,
-    const NavatalaGpuBuffer* x, NavatalaGpuBuffer* y, size_t rows, size_t cols, size_t nnz,
-    NavatalaGpuQueue* queue);
-NAVATALA_API NavatalaErrorCode navatala_gpu_csr_spmv_f64(const NavatalaGpuBuffer* row_offsets,
-    const NavatalaGpuBuffer* col_indices, const NavatalaGpuBuffer* values,
-    const NavatalaGpuBuffer* x, NavatalaGpuBuffer* y, size_t rows, size_t cols, size_t nnz,
-    NavatalaGpuQueue* queue);
+NAVATALA_API NavatalaErrorCode navatala_gpu_csr_spmv_f32(
+    const NavatalaGpuBuffer* row_offsets, const NavatalaGpuBuffer* col_indices,
+    const NavatalaGpuBuffer* values, const NavatalaGpuBuffer* x, NavatalaGpuBuffer* y, size_t rows,
+    size_t cols, size_t nnz, NavatalaGpuQueue* queue);
+NAVATALA_API NavatalaErrorCode navatala_gpu_csr_spmv_f64(
+    const NavatalaGpuBuffer* row_offsets, const NavatalaGpuBuffer* col_indices,
+    const NavatalaGpuBuffer* values, const NavatalaGpuBuffer* x, NavatalaGpuBuffer* y, size_t rows,
+    size_t cols, size_t nnz, NavatalaGpuQueue* queue);
 
 #ifdef __cplusplus
 }

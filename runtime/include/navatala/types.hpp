@@ -33,22 +33,38 @@ enum class error_code : std::uint8_t {
 
 constexpr const char* error_code_name(error_code code) {
   switch (code) {
-    case error_code::success: return "success";
-    case error_code::invalid_handle: return "invalid_handle";
-    case error_code::invalid_param: return "invalid_param";
-    case error_code::gpu_error: return "gpu_error";
-    case error_code::out_of_memory: return "out_of_memory";
-    case error_code::not_implemented: return "not_implemented";
-    case error_code::io_error: return "io_error";
-    case error_code::runtime_error: return "runtime_error";
-    case error_code::overflow_error: return "overflow_error";
-    case error_code::timeout: return "timeout";
-    case error_code::cancelled: return "cancelled";
-    case error_code::not_found: return "not_found";
-    case error_code::already_exists: return "already_exists";
-    case error_code::permission_denied: return "permission_denied";
-    case error_code::out_of_bounds: return "out_of_bounds";
-    case error_code::internal_error: return "internal_error";
+    case error_code::success:
+      return "success";
+    case error_code::invalid_handle:
+      return "invalid_handle";
+    case error_code::invalid_param:
+      return "invalid_param";
+    case error_code::gpu_error:
+      return "gpu_error";
+    case error_code::out_of_memory:
+      return "out_of_memory";
+    case error_code::not_implemented:
+      return "not_implemented";
+    case error_code::io_error:
+      return "io_error";
+    case error_code::runtime_error:
+      return "runtime_error";
+    case error_code::overflow_error:
+      return "overflow_error";
+    case error_code::timeout:
+      return "timeout";
+    case error_code::cancelled:
+      return "cancelled";
+    case error_code::not_found:
+      return "not_found";
+    case error_code::already_exists:
+      return "already_exists";
+    case error_code::permission_denied:
+      return "permission_denied";
+    case error_code::out_of_bounds:
+      return "out_of_bounds";
+    case error_code::internal_error:
+      return "internal_error";
   }
   return "unknown";
 }

@@ -34,7 +34,8 @@ struct Slot {
 std::array<Slot, backend_names.size()> slots;
 
 BackendStatus enumerate(Backend backend) {
-  if (!is_compiled(backend)) return {{}, concat("this build has no ", name_of(backend), " backend")};
+  if (!is_compiled(backend))
+    return {{}, concat("this build has no ", name_of(backend), " backend")};
   try {
     return {enumerator(backend)(), {}};
   } catch (const Error& error) {

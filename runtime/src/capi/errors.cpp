@@ -13,19 +13,29 @@ thread_local std::array<char, 4096> last_error{};
 NavatalaErrorCode code_of(rt::Fault fault) {
   using enum rt::Fault;
   switch (fault) {
-    case invalid_handle: return NAVATALA_INVALID_HANDLE;
+    case invalid_handle:
+      return NAVATALA_INVALID_HANDLE;
     case invalid_argument:
     case invalid_shape:
     case invalid_dtype:
-    case non_contiguous: return NAVATALA_INVALID_PARAM;
-    case read_only: return NAVATALA_PERMISSION_DENIED;
-    case too_large: return NAVATALA_OVERFLOW_ERROR;
-    case unsupported: return NAVATALA_NOT_IMPLEMENTED;
-    case not_found: return NAVATALA_NOT_FOUND;
-    case out_of_memory: return NAVATALA_OUT_OF_MEMORY;
-    case gpu: return NAVATALA_GPU_ERROR;
-    case runtime: return NAVATALA_RUNTIME_ERROR;
-    case internal: break;
+    case non_contiguous:
+      return NAVATALA_INVALID_PARAM;
+    case read_only:
+      return NAVATALA_PERMISSION_DENIED;
+    case too_large:
+      return NAVATALA_OVERFLOW_ERROR;
+    case unsupported:
+      return NAVATALA_NOT_IMPLEMENTED;
+    case not_found:
+      return NAVATALA_NOT_FOUND;
+    case out_of_memory:
+      return NAVATALA_OUT_OF_MEMORY;
+    case gpu:
+      return NAVATALA_GPU_ERROR;
+    case runtime:
+      return NAVATALA_RUNTIME_ERROR;
+    case internal:
+      break;
   }
   return NAVATALA_INTERNAL_ERROR;
 }

@@ -41,7 +41,8 @@ NavatalaErrorCode dot(DType dtype, Handle x, Handle y, Handle result, size_t cou
   });
 }
 
-NavatalaErrorCode nrm2(DType dtype, Handle x, Handle result, size_t count, NavatalaGpuQueue* queue) {
+NavatalaErrorCode nrm2(DType dtype, Handle x, Handle result, size_t count,
+                       NavatalaGpuQueue* queue) {
   return guarded([&] {
     const rt::Array from = view(x, "x", dtype, {extent(count)});
     rt::nrm2(queue_for(queue, *from.buffer), from, view(result, "result", dtype, {}));
@@ -58,7 +59,8 @@ NavatalaErrorCode gemm(DType dtype, Handle a, Handle b, Handle c, size_t m, size
 }
 
 NavatalaErrorCode csr_spmv(DType dtype, Handle offsets, Handle columns, Handle values, Handle x,
-                           Handle y, size_t rows, size_t cols, size_t nnz, NavatalaGpuQueue* queue) {
+                           Handle y, size_t rows, size_t cols, size_t nnz,
+                           NavatalaGpuQueue* queue) {
   return guarded([&] {
     const rt::Csr matrix{view(offsets, "row_offsets", DType::uint32, {extent(rows) + 1}),
                          view(columns, "col_indices", DType::uint32, {extent(nnz)}),
@@ -105,13 +107,14 @@ NavatalaErrorCode navatala_gpu_nrm2_f64(Handle x, NavatalaGpuBuffer* result, siz
   return nrm2(DType::float64, x, result, count, queue);
 }
 
-NavatalaErrorCode navatala_gpu_gemm_f32(Handle a, Handle b, NavatalaGpuBuffer* c, size_t m, size_t n,
-                                        size_t k, float alpha, float beta, NavatalaGpuQueue* queue) {
+NavatalaErrorCode navatala_gpu_gemm_f32(Handle a, Handle b, NavatalaGpuBuffer* c, size_t m,
+                                        size_t n, size_t k, float alpha, float beta,
+                                        NavatalaGpuQueue* queue) {
   return gemm(DType::float32, a, b, c, m, n, k, alpha, beta, queue);
 }
 
-NavatalaErrorCode navatala_gpu_gemm_f64(Handle a, Handle b, NavatalaGpuBuffer* c, size_t m, size_t n,
-                                        size_t k, double alpha, double beta,
+NavatalaErrorCode navatala_gpu_gemm_f64(Handle a, Handle b, NavatalaGpuBuffer* c, size_t m,
+                                        size_t n, size_t k, double alpha, double beta,
                                         NavatalaGpuQueue* queue) {
   return gemm(DType::float64, a, b, c, m, n, k, alpha, beta, queue);
 }
@@ -131,13 +134,13 @@ NavatalaGemmImpl navatala_gpu_last_gemm_impl() {
 }
 
 NavatalaErrorCode navatala_gpu_csr_spmv_f32(Handle row_offsets, Handle col_indices, Handle values,
-                                            Handle x, NavatalaGpuBuffer* y, size_t rows, size_t cols,
-                                            size_t nnz, NavatalaGpuQueue* queue) {
+                                            Handle x, NavatalaGpuBuffer* y, size_t rows,
+                                            size_t cols, size_t nnz, NavatalaGpuQueue* queue) {
   return csr_spmv(DType::float32, row_offsets, col_indices, values, x, y, rows, cols, nnz, queue);
 }
 
 NavatalaErrorCode navatala_gpu_csr_spmv_f64(Handle row_offsets, Handle col_indices, Handle values,
-                                            Handle x, NavatalaGpuBuffer* y, size_t rows, size_t cols,
-                                            size_t nnz, NavatalaGpuQueue* queue) {
+                                            Handle x, NavatalaGpuBuffer* y, size_t rows,
+                                            size_t cols, size_t nnz, NavatalaGpuQueue* queue) {
   return csr_spmv(DType::float64, row_offsets, col_indices, values, x, y, rows, cols, nnz, queue);
 }

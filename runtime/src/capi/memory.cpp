@@ -54,9 +54,7 @@ size_t navatala_gpu_buffer_size(NavatalaGpuBuffer* buffer) {
 }
 
 void* navatala_gpu_buffer_ptr(NavatalaGpuBuffer* buffer) {
-  return answer_or<void*>(nullptr, [&] {
-    return unwrap(buffer, "buffer").expose();
-  });
+  return answer_or<void*>(nullptr, [&] { return unwrap(buffer, "buffer").expose(); });
 }
 
 NavatalaErrorCode navatala_gpu_buffer_fill(NavatalaGpuBuffer* buffer, uint8_t pattern,

@@ -82,7 +82,8 @@ void* Buffer::expose() {
     fail(Fault::unsupported, device_.label(), " has no device pointers");
   }
   // Work on the block's last tenant may still be queued, and the new holder cannot know of it.
-  if (!exposed_.exchange(true) && !was_written_) users().for_each([](Queue& queue) { queue.finish(); });
+  if (!exposed_.exchange(true) && !was_written_)
+    users().for_each([](Queue& queue) { queue.finish(); });
   return block_.handle;
 }
 

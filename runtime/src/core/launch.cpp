@@ -17,7 +17,8 @@ std::int64_t map_groups(const Traits& traits, const KernelInfo& kernel, Extent e
   }
   const std::int64_t tiles = ceil_div(extent.count, kernel.items_per_group);
   if (kernel.reductions == 0) return tiles;
-  return std::min(tiles, std::max<std::int64_t>(reducing_groups_per_unit * traits.compute_units, 256));
+  return std::min(tiles,
+                  std::max<std::int64_t>(reducing_groups_per_unit * traits.compute_units, 256));
 }
 
 void launch_map(Queue& queue, const Kernel& kernel, Extent extent,

@@ -35,7 +35,8 @@ std::optional<SharedLibrary> SharedLibrary::open(const std::string& name,
   directories.emplace_back();
   directories.insert(directories.end(), elsewhere.begin(), elsewhere.end());
   for (const fs::path& directory : directories) {
-    if (void* handle = dlopen((directory / name).c_str(), flags)) return SharedLibrary(handle, name);
+    if (void* handle = dlopen((directory / name).c_str(), flags))
+      return SharedLibrary(handle, name);
   }
   return std::nullopt;
 }

@@ -16,7 +16,8 @@ Array Array::layout(Shape shape, DType dtype) {
   constexpr std::int64_t most = std::int64_t{1} << 59;
   std::int64_t stride = 1;
   for (std::size_t axis = array.rank; axis-- > 0;) {
-    if (shape[axis] < 0) fail(Fault::invalid_shape, "the shape ", array.shape_text(), " is negative");
+    if (shape[axis] < 0)
+      fail(Fault::invalid_shape, "the shape ", array.shape_text(), " is negative");
     array.strides[axis] = stride;
     const std::int64_t extent = std::max<std::int64_t>(shape[axis], 1);
     if (__builtin_mul_overflow(stride, extent, &stride) || stride > most) {
@@ -86,7 +87,8 @@ Array Array::slice(std::size_t axis, std::int64_t begin, std::int64_t count) con
 
 std::string Array::shape_text() const {
   std::string text = "(";
-  for (std::size_t axis = 0; axis < rank; ++axis) text += concat(axis == 0 ? "" : ", ", shape[axis]);
+  for (std::size_t axis = 0; axis < rank; ++axis)
+    text += concat(axis == 0 ? "" : ", ", shape[axis]);
   return text + (rank == 1 ? ",)" : ")");
 }
 

@@ -64,8 +64,8 @@ void check_rank(const Array& array, const char* name, std::size_t rank) {
 void check_operand(const Queue& queue, const Array& array, const char* name, std::size_t rank) {
   check_rank(array, name, rank);
   if (&array.device() != &queue.device()) {
-    fail(Fault::invalid_argument, name, " is on ", array.device().label(), ", but the call runs on ",
-         queue.device().label());
+    fail(Fault::invalid_argument, name, " is on ", array.device().label(),
+         ", but the call runs on ", queue.device().label());
   }
   const Reach reach = array.reach();
   std::int64_t span = reach.high - reach.low;
@@ -78,7 +78,8 @@ void check_operand(const Queue& queue, const Array& array, const char* name, std
 
 void check_real(const Array& array, const char* name) {
   if (array.dtype != DType::float32 && array.dtype != DType::float64) {
-    fail(Fault::invalid_dtype, name, " must be float32 or float64, got ", info_of(array.dtype).name);
+    fail(Fault::invalid_dtype, name, " must be float32 or float64, got ",
+         info_of(array.dtype).name);
   }
   if (array.dtype == DType::float64 && !array.device().traits().has_f64) {
     fail(Fault::unsupported, name, " is float64, which ", array.device().label(),

@@ -60,8 +60,8 @@ void scan_pattern(Queue& queue, const Csr& matrix) {
          at == 0 ? "" : ", after " + index_text(queue, matrix.offsets, at - 1));
   }
   if (const std::int32_t at = faults[1]; at != no_fault) {
-    fail(Fault::invalid_argument, "col_indices[", at, "] is ", index_text(queue, matrix.columns, at),
-         ", outside a matrix of ", matrix.cols, " columns");
+    fail(Fault::invalid_argument, "col_indices[", at, "] is ",
+         index_text(queue, matrix.columns, at), ", outside a matrix of ", matrix.cols, " columns");
   }
 }
 
@@ -93,7 +93,8 @@ void check_pattern(Queue& queue, const Csr& matrix) {
 Array narrowed_indices(Queue& queue, const Array& indices) {
   if (indices.item_size() == 4) return indices;
   const DType dtype = indices.dtype == DType::int64 ? DType::int32 : DType::uint32;
-  Array narrow = Array::allocate(queue.device(), indices.extents(), dtype, MemoryKind::device, &queue);
+  Array narrow =
+      Array::allocate(queue.device(), indices.extents(), dtype, MemoryKind::device, &queue);
   kernels::narrow_indices(queue, strided<const std::int64_t>(indices).span,
                           strided<std::int32_t>(narrow).span);
   return narrow;

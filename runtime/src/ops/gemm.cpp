@@ -33,7 +33,8 @@ Policy read_policy() {
   } else if (mode == "never") {
     if (policy.impl == GemmImpl::automatic) policy.impl = GemmImpl::portable;
   } else if (mode != "auto") {
-    fail(Fault::invalid_argument, mode_variable, " must be auto, always or never, got '", mode, "'");
+    fail(Fault::invalid_argument, mode_variable, " must be auto, always or never, got '", mode,
+         "'");
   }
   return policy;
 }
@@ -50,9 +51,10 @@ const GemmLibrary* choose_library(Device& device, const Array& a, const Array& b
   if (impl == GemmImpl::portable) return nullptr;
   const bool fits = blas_matrix(a) && blas_matrix(b) && blas_matrix(c);
   if (impl == GemmImpl::automatic) {
-    const auto threshold = policy.vendor_threshold.value_or(vendor_gemm_threshold(device));
-    const bool pays = fits && flops(a, c) >= static_cast<double>(threshold);
-    return pays ? find_gemm_library(device).library : nullptr;
+    const bool pays = policy.vendor_threshold
+                          ? flops(a, c) >= static_cast<double>(*policy.vendor_threshold)
+                          : vendor_gemm_pays(c, a.shape[1]);
+    return fits && pays ? find_gemm_library(device).library : nullptr;
   }
   const GemmLibrarySearch& search = find_gemm_library(device);
   if (search.library == nullptr) {
@@ -73,13 +75,9 @@ bool is_whole_vectors(const Array& matrix, std::size_t axis) {
 }
 
 kernels::GemmDeviceTile choose_tile(const Traits& traits, const Array& c) {
-  constexpr std::size_t large_shared_bytes = std::size_t{36} << 10;
-  const std::int64_t large_tiles = ceil_div(c.shape[0], 128) * ceil_div(c.shape[1], 128);
-  const bool fills_device = large_tiles >= traits.compute_units * 3 / 4;
-  const bool fills_tiles = std::min(c.shape[0], c.shape[1]) > 64;
-  return fills_device && fills_tiles && traits.shared_bytes >= large_shared_bytes
-             ? kernels::GemmDeviceTile::large
-             : kernels::GemmDeviceTile::small;
+  const std::int64_t large_tiles = ceil_div(c.shape[0], 64) * ceil_div(c.shape[1], 128);
+  const bool is_large = c.shape[1] > 64 && large_tiles >= traits.compute_units;
+  return is_large ? kernels::GemmDeviceTile::large : kernels::GemmDeviceTile::small;
 }
 
 template <typename T>
@@ -118,7 +116,9 @@ std::int64_t indexable_depth(const Array& operand) {
 void gemm_in_depth(Queue& queue, const GemmLibrary* library, const Array& a, const Array& b,
                    const Array& c, double alpha, double beta) {
   const std::int64_t k = a.shape[1];
-  const std::int64_t depth = library != nullptr ? vendor_depth : std::min(indexable_depth(a), indexable_depth(b.transposed()));
+  const std::int64_t depth = library != nullptr
+                                 ? vendor_depth
+                                 : std::min(indexable_depth(a), indexable_depth(b.transposed()));
   for (std::int64_t first = 0; first == 0 || first < k; first += depth) {
     const Array left = a.slice(1, first, std::min(depth, k - first));
     const Array right = b.slice(0, first, left.shape[1]);

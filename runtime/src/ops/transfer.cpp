@@ -30,7 +30,9 @@ void copy_on_host(const Array& to, std::byte* target, const Array& from, const s
 // The same view, over a host copy of all that it reaches.
 Array mirror_on_host(const Array& array, Queue* preferred) {
   const Reach reach = array.reach();
-  const auto bytes = [&](std::int64_t n) { return static_cast<std::size_t>(n) * array.item_size(); };
+  const auto bytes = [&](std::int64_t n) {
+    return static_cast<std::size_t>(n) * array.item_size();
+  };
   Array mirror = array;
   mirror.buffer = Buffer::allocate(host_device(), bytes(reach.high - reach.low));
   mirror.offset = -reach.low;

@@ -29,7 +29,7 @@ class View:
     """An array from `offset` on. `shape` is empty where only one flat index applies."""
 
     storage: ir.Storage
-    offset: ir.Expr = ir.Const(0)
+    offset: ir.Expr = ir.ZERO
     shape: tuple[int, ...] = ()
 
 

@@ -33,13 +33,14 @@ class _KernelTranslator(Statements):
         for name in self.choices.keys() - self.types.keys() - self.scope.bound.keys():
             self.fail(f"@kernel lists '{name}', which is no keyword-only parameter")
         nodes = self.kernel.tree.body
-        for position, node in enumerate(nodes):
+        for node in nodes:
             if isinstance(node, ast.For) and isinstance(node.iter, ast.Call) and not node.orelse:
                 function = self.callee(node.iter)
                 if function is intrinsics.parallel or function is intrinsics.groups:
                     break
         else:
             self.fail("a kernel needs a parallel(...) or groups(...) loop at its top level")
+        position = nodes.index(node)
         with self.nested() as prologue:
             self.statements(nodes[:position])
         with self.at(node):
@@ -72,10 +73,11 @@ class _KernelTranslator(Statements):
         count = cost = self._known_to_host(args["count"])
         if args.get("cost", Static(None)) != Static(None):
             cost = self._known_to_host(args["cost"])
-        size, resident = None, 1
+        size, resident = None, 0
         if "size" in args:
             size = self.positive_constant(args["size"], "the size of a group")
-            resident = self.positive_constant(args["resident"], "resident")
+            if args["resident"] != Static(None):
+                resident = self.positive_constant(args["resident"], "resident")
             if size > MAX_GROUP_SIZE:
                 self.fail(f"a group has at most {MAX_GROUP_SIZE} threads, got {size}")
         counter = ir.Var("", i32)

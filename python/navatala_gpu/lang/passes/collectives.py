@@ -1,4 +1,4 @@
-"""Turns collectives into shared memory and barriers, or shuffles. Both combine in the same order."""
+"""Turns collectives into shared memory and barriers, or shuffles. Both combine in one order."""
 
 from .. import ir
 from ..ir import LOCAL_ID, Assign, Barrier, Const, If, Load, Store, binary

@@ -27,7 +27,9 @@ def _device_loop(counter: Var, count: Var, body: ir.Block, reductions: Reduction
     Each group has one tile, except in a reduction, where fewer groups take the tiles in turn.
     """
     tile, first, item = Var("tile", i32), Var("first", i32), Var("item", i32)
-    index = Assign(counter, binary("+", binary("+", first, LOCAL_ID), binary("*", item, GROUP_SIZE)))
+    index = Assign(
+        counter, binary("+", binary("+", first, LOCAL_ID), binary("*", item, GROUP_SIZE))
+    )
     items = Const(ITEMS_PER_THREAD)
     whole = For(item, Const(0), items, [index, *body], unroll=True)
     ragged = For(item, Const(0), items, [index, If(binary("<", counter, count), body)])

@@ -34,9 +34,11 @@ void ThreadPool::run(HostEntry entry, const void* const* arguments, int groups) 
   const auto threads = static_cast<std::int64_t>(shares_.size());
   std::int64_t thread = 0;
   for (Share& share : shares_) {
-    share.next.store(((thread * groups) + threads - 1) / threads, std::memory_order_relaxed);
+    share.begin = ((thread * groups) + threads - 1) / threads;
     share.end = ((++thread * groups) + threads - 1) / threads;
+    share.next.store(share.begin, std::memory_order_relaxed);
   }
+  backwards_ = !backwards_;
   ++epoch_;
   if (sleepers_ != 0) {
     const std::scoped_lock lock(sleep_mutex_);
@@ -51,8 +53,9 @@ void ThreadPool::work(std::size_t thread) {
   for (std::size_t i = 0; i < shares_.size(); ++i) {
     Share& share = shares_[(thread + i) % shares_.size()];
     while (share.next.load(std::memory_order_relaxed) < share.end) {
-      const std::int64_t group = share.next.fetch_add(1, std::memory_order_relaxed);
-      if (group < share.end) entry_(arguments_, static_cast<int>(group), groups_);
+      const std::int64_t turn = share.next.fetch_add(1, std::memory_order_relaxed);
+      const std::int64_t group = backwards_ ? share.begin + share.end - 1 - turn : turn;
+      if (turn < share.end) entry_(arguments_, static_cast<int>(group), groups_);
     }
   }
 }

@@ -22,6 +22,7 @@ class ThreadPool {
   // A thread starts on its own contiguous share, and then helps with the others'.
   struct alignas(64) Share {
     std::atomic<std::int64_t> next{0};
+    std::int64_t begin = 0;
     std::int64_t end = 0;
   };
 
@@ -33,6 +34,8 @@ class ThreadPool {
   HostEntry entry_ = nullptr;
   const void* const* arguments_ = nullptr;
   int groups_ = 0;
+  // Runs alternate in direction, so that each starts on the data that the last one left in cache.
+  bool backwards_ = true;
 
   std::mutex caller_mutex_;
   // Odd while a job is open to helpers.

@@ -63,24 +63,23 @@ cuda_hip::Description describe(int ordinal) {
   const int capability = (10 * attribute(major_attribute)) + attribute(minor_attribute);
   const auto compiler = find_compiler(capability);
   const std::string target = compiler->target_option(capability);
-  return {
-      .handle = handle,
-      .traits = {.name = name.data(),
-                 .driver = concat("CUDA ", driver_major(), '.', driver_version() % 1000 / 10,
-                                  ", NVRTC ", compiler->version()),
-                 .is_gpu = true,
-                 .has_f64 = true,
-                 .has_addresses = true,
-                 .has_managed_memory = attribute(managed_memory_attribute) != 0,
-                 .compute_units = attribute(multiprocessors_attribute),
-                 .max_group_size = attribute(max_threads_attribute),
-                 .shared_bytes = static_cast<std::size_t>(attribute(shared_bytes_attribute)),
-                 .memory_bytes = memory,
-                 .max_allocation = memory},
-      .toolchain = concat("NVRTC ", compiler->version(), ' ', target),
-      .compile = [compiler, target](const char* source, const char* entry) {
-        return compiler->compile(source, entry, target);
-      }};
+  return {.handle = handle,
+          .traits = {.name = name.data(),
+                     .driver = concat("CUDA ", driver_major(), '.', driver_version() % 1000 / 10,
+                                      ", NVRTC ", compiler->version()),
+                     .is_gpu = true,
+                     .has_f64 = true,
+                     .has_addresses = true,
+                     .has_managed_memory = attribute(managed_memory_attribute) != 0,
+                     .compute_units = attribute(multiprocessors_attribute),
+                     .max_group_size = attribute(max_threads_attribute),
+                     .shared_bytes = static_cast<std::size_t>(attribute(shared_bytes_attribute)),
+                     .memory_bytes = memory,
+                     .max_allocation = memory},
+          .toolchain = concat("NVRTC ", compiler->version(), ' ', target),
+          .compile = [compiler, target](const char* source, const char* entry) {
+            return compiler->compile(source, entry, target);
+          }};
 }
 
 }  // namespace
@@ -101,7 +100,8 @@ std::optional<SharedLibrary> open_toolkit_library(const char* stem, int major) {
 std::vector<Device*> cuda_devices() {
   const auto& api = cuda::driver();
   if (cuda::driver_major() < cuda::oldest_major) {
-    fail(Fault::not_found, "NVIDIA's driver is older than CUDA ", cuda::oldest_major, "; update it");
+    fail(Fault::not_found, "NVIDIA's driver is older than CUDA ", cuda::oldest_major,
+         "; update it");
   }
   int count = 0;
   api.check(api.device_count(&count), "counting devices");

@@ -153,7 +153,8 @@ class ClDevice final : public Device {
     const uint64_t flags = read_write_memory | (kind == MemoryKind::pinned ? host_memory : 0U);
     int status = 0;
     void* memory = api().create_buffer(context_, flags, bytes, nullptr, &status);
-    if (status == allocation_failure || status == out_of_resources || status == out_of_host_memory) {
+    if (status == allocation_failure || status == out_of_resources ||
+        status == out_of_host_memory) {
       return nullptr;
     }
     check(status, "allocating memory");
@@ -169,7 +170,8 @@ class ClDevice final : public Device {
     const std::array<intptr_t, 3> properties{context_platform,
                                              reinterpret_cast<intptr_t>(about_.platform), 0};
     int status = 0;
-    context_ = api().create_context(properties.data(), 1, &about_.handle, nullptr, nullptr, &status);
+    context_ =
+        api().create_context(properties.data(), 1, &about_.handle, nullptr, nullptr, &status);
     check(status, "starting the device");
     return do_create_queue(Priority::normal);
   }
@@ -186,10 +188,12 @@ class ClDevice final : public Device {
   }
 
   [[nodiscard]] std::string options_for(const KernelInfo& kernel) const {
-    if (!about_.takes_register_limit || kernel.resident_groups == 1) return about_.options;
+    if (!about_.takes_register_limit || kernel.resident_groups == 0) return about_.options;
     constexpr int registers_per_unit = 65536;
-    const int limit = registers_per_unit / (kernel.group_size * kernel.resident_groups);
-    return concat(about_.options, " -cl-nv-maxrregcount=", std::min(limit, 255));
+    const int share = registers_per_unit / (kernel.group_size * kernel.resident_groups);
+    // Registers are handed out in eights.
+    const int limit = std::clamp(share / 8 * 8, 24, 255);
+    return concat(about_.options, " -DREGISTER_LIMIT -cl-nv-maxrregcount=", limit);
   }
 
   [[nodiscard]] int build(const Owned& program, const std::string& options) const {

@@ -58,32 +58,35 @@ uint64_t wanted_type() {
 }
 
 Description describe(void* platform, void* device) {
-  const auto text = [&](unsigned what) { return info<std::string>(api().device_info, device, what); };
-  const auto number = [&](unsigned what) { return info<uint64_t>(api().device_info, device, what); };
+  const auto text = [&](unsigned what) {
+    return info<std::string>(api().device_info, device, what);
+  };
+  const auto number = [&](unsigned what) {
+    return info<uint64_t>(api().device_info, device, what);
+  };
   const std::string extensions = text(device_extensions);
   const auto has = [&](const char* name) { return extensions.find(name) != std::string::npos; };
   const auto vendor = info<std::string>(api().platform_info, platform, platform_name);
   const auto type = number(device_type);
   const bool rounds = (number(single_config) & rounds_divide_and_sqrt) != 0;
-  return {
-      .platform = platform,
-      .handle = device,
-      .traits = {.name = text(device_name),
-                 .driver = concat(vendor, ' ', text(driver_version)),
-                 // Simulators claim every type at once.
-                 .is_gpu = (type & gpu_type) != 0 && (type & cpu_type) == 0,
-                 .has_f64 = has("cl_khr_fp64"),
-                 .overcommits = true,
-                 .compute_units = info<int>(api().device_info, device, compute_units),
-                 .max_group_size =
-                     static_cast<int>(info<size_t>(api().device_info, device, max_group_size)),
-                 .shared_bytes = number(local_memory),
-                 .memory_bytes = number(global_memory),
-                 .max_allocation = number(max_allocation)},
-      .toolchain = concat(info<std::string>(api().platform_info, platform, platform_version), '\n',
-                          text(device_version), '\n', text(driver_version)),
-      .options = rounds ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w",
-      .takes_register_limit = has("cl_nv_compiler_options")};
+  return {.platform = platform,
+          .handle = device,
+          .traits = {.name = text(device_name),
+                     .driver = concat(vendor, ' ', text(driver_version)),
+                     // Simulators claim every type at once.
+                     .is_gpu = (type & gpu_type) != 0 && (type & cpu_type) == 0,
+                     .has_f64 = has("cl_khr_fp64"),
+                     .overcommits = true,
+                     .compute_units = info<int>(api().device_info, device, compute_units),
+                     .max_group_size =
+                         static_cast<int>(info<size_t>(api().device_info, device, max_group_size)),
+                     .shared_bytes = number(local_memory),
+                     .memory_bytes = number(global_memory),
+                     .max_allocation = number(max_allocation)},
+          .toolchain = concat(info<std::string>(api().platform_info, platform, platform_version),
+                              '\n', text(device_version), '\n', text(driver_version)),
+          .options = rounds ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w",
+          .takes_register_limit = has("cl_nv_compiler_options")};
 }
 
 }  // namespace
@@ -120,9 +123,9 @@ std::vector<Device*> opencl_devices() {
     }
   }
   if (found.empty()) {
-    fail(Fault::not_found, platforms.empty()
-                               ? "no OpenCL platform was found; install your GPU's OpenCL driver"
-                               : "no OpenCL device was found; check any GPU_RUNTIME_OPENCL_ variables");
+    fail(Fault::not_found,
+         platforms.empty() ? "no OpenCL platform was found; install your GPU's OpenCL driver"
+                           : "no OpenCL device was found; check any GPU_RUNTIME_OPENCL_ variables");
   }
   std::ranges::stable_partition(found, [](const Description& d) { return d.traits.is_gpu; });
   std::vector<Device*> devices;

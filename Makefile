@@ -1,0 +1,47 @@
+# `make demo` and `make test` need only Python 3.10 or later and a C++20 compiler.
+# What they install goes in .venv, and what they build in build/.
+
+PYTHON ?= python3
+CMAKE_ARGS ?=
+BIN := $(CURDIR)/.venv/bin
+BUILD := build/python
+export PATH := $(BIN):$(PATH)
+
+# With NVIDIA's driver present, also install the NVRTC and cuBLAS that suit it.
+CUDA_MAJOR := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-9]*\).*/\1/p')
+EXTRAS ?= test$(if $(CUDA_MAJOR),$(if $(filter 12,$(CUDA_MAJOR)),$(COMMA)cuda12,$(COMMA)cuda))
+COMMA := ,
+
+.PHONY: demo test lint install clean
+
+demo: install
+	$(BIN)/navatala demo
+
+test: install
+	$(BIN)/ctest --test-dir $(BUILD) --output-on-failure
+	$(BIN)/python -m pytest
+
+# One build gives the Python package, the C library, the examples and the C tests.
+install: .venv/tools
+	CMAKE_ARGS='$(CMAKE_ARGS)' $(BIN)/python -m pip install --quiet --no-build-isolation \
+	    -C build-dir=$(BUILD) -C cmake.define.NAVATALA_GPU_BUILD_RUNTIME=ON '.[$(EXTRAS)]'
+
+NATIVE = $(shell find runtime python/bindings examples tests -name '*.[ch]' -o -name '*.[ch]pp')
+
+lint: install
+	$(BIN)/python -m pip install --quiet --group lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(NATIVE)
+	$(BIN)/run-clang-tidy.py -quiet -p $(BUILD) -clang-tidy-binary $(BIN)/clang-tidy \
+	    '^$(CURDIR)/(?!build/|.*/host_kernels).*\.cpp$$'
+
+.venv/tools: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	$(BIN)/python -m pip install --quiet --group build
+	touch $@
+
+clean:
+	rm -rf build .venv

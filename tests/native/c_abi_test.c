@@ -1,0 +1,193 @@
+/* The C ABI on every backend. NAVATALA_TEST_BACKENDS names those that must be there. */
+#include <navatala/navatala_ffi.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "check.h"
+
+#define OK(call) CHECK((call) == NAVATALA_SUCCESS)
+#define FAILS(call, code, words) CHECK((call) == (code) && strstr(navatala_get_last_error(), words))
+#define REFUSED(call, words) FAILS(call, NAVATALA_INVALID_PARAM, words)
+
+typedef NavatalaGpuBuffer Buffer;
+
+static NavatalaGpuContext* context;
+static NavatalaGpuQueue* queue;
+static Buffer* made[32];
+static int made_count;
+
+static Buffer* upload(const void* values, size_t bytes) {
+  Buffer** buffer = &made[made_count++];
+  OK(navatala_gpu_create_buffer(context, bytes, buffer));
+  OK(navatala_gpu_copy_h2d(*buffer, values, bytes, NULL));
+  return *buffer;
+}
+
+static int holds(const Buffer* buffer, const void* expected, size_t bytes) {
+  char found[64];
+  OK(navatala_gpu_copy_d2h(buffer, found, bytes, NULL));
+  return memcmp(found, expected, bytes) == 0;
+}
+
+#define UPLOAD(type, ...) upload((type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}))
+#define HOLDS(buffer, type, ...) \
+  CHECK(holds(buffer, (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__})))
+
+#define TEST_ALGEBRA(type, suffix)                                                   \
+  {                                                                                  \
+    Buffer* x = UPLOAD(type, 3, 4);                                                  \
+    Buffer* y = UPLOAD(type, 1, 2);                                                  \
+    Buffer* a = UPLOAD(type, 1, 2, 2, 3, 1, 5);                                      \
+    Buffer* out = UPLOAD(type, 1, 1, 1);                                             \
+    OK(navatala_gpu_gemm_##suffix(a, y, out, 3, 1, 2, 2, -1, queue));                \
+    HOLDS(out, type, 9, 15, 21);                                                     \
+    OK(navatala_gpu_csr_spmv_##suffix(offsets, columns, a, y, out, 2, 2, 5, queue)); \
+    HOLDS(out, type, 6, 7, 21);                                                      \
+    OK(navatala_gpu_dot_##suffix(x, y, out, 2, queue));                              \
+    HOLDS(out, type, 11);                                                            \
+    OK(navatala_gpu_nrm2_##suffix(x, out, 2, NULL));                                 \
+    HOLDS(out, type, 5);                                                             \
+    OK(navatala_gpu_axpy_##suffix(x, y, 2, 1, queue));                               \
+    HOLDS(y, type, 7, 2);                                                            \
+  }
+
+static void test_algebra(void) {
+  Buffer* offsets = UPLOAD(uint32_t, 0, 3, 5);
+  Buffer* columns = UPLOAD(uint32_t, 1, 0, 0, 1, 0);
+  TEST_ALGEBRA(float, f32)
+  TEST_ALGEBRA(double, f64)
+  CHECK(navatala_gpu_last_gemm_impl() == NAVATALA_GEMM_PORTABLE);
+}
+
+static void test_bad_algebra(void) {
+  Buffer* x = UPLOAD(float, 1, 2);
+  Buffer* y = UPLOAD(float, 7, 7);
+  Buffer* offsets = UPLOAD(uint32_t, 0, 1, 2);
+  Buffer* columns = UPLOAD(uint32_t, 0, 1);
+  REFUSED(navatala_gpu_axpy_f32(NULL, y, 1, 2, queue), "x is NULL");
+  REFUSED(navatala_gpu_axpy_f32(x, y, 1, 3, queue), "x has 8 bytes");
+  REFUSED(navatala_gpu_axpy_f64(x, y, 1, 2, queue), "needs 16");
+  FAILS(navatala_gpu_axpy_f32(x, y, 1, SIZE_MAX, queue), NAVATALA_OVERFLOW_ERROR, "too large");
+  FAILS(navatala_gpu_gemm_f32(x, x, y, (size_t)1 << 32, 1, (size_t)1 << 32, 1, 0, queue),
+        NAVATALA_OVERFLOW_ERROR, "too large");
+  REFUSED(navatala_gpu_gemm_f32(y, x, y, 1, 1, 1, 1, 0, queue), "overlaps a");
+  REFUSED(navatala_gpu_set_gemm_impl((NavatalaGemmImpl)3), "no GEMM implementation 3");
+  HOLDS(y, float, 7, 7);
+  OK(navatala_gpu_csr_spmv_f32(offsets, columns, x, x, y, 2, 2, 2, queue));
+  OK(navatala_gpu_copy_h2d_offset(columns, 4, (uint32_t[]){2}, 4, queue));
+  REFUSED(navatala_gpu_csr_spmv_f32(offsets, columns, x, x, y, 2, 2, 2, queue), "col_indices[1]");
+  HOLDS(y, float, 1, 4);
+}
+
+static void test_copies(void) {
+  Buffer* from = UPLOAD(char, 1, 2, 3, 4);
+  Buffer* to = UPLOAD(char, 0, 0, 0, 0);
+  char last = 0;
+  OK(navatala_gpu_buffer_fill(to, 9, queue));
+  OK(navatala_gpu_copy_d2d_offset(to, 1, from, 2, 2, NULL));
+  HOLDS(to, char, 9, 3, 4, 9);
+  OK(navatala_gpu_copy_d2d(to, from, 4, queue));
+  OK(navatala_gpu_copy_d2h_offset(to, 3, &last, 1, queue));
+  CHECK(last == 4 && navatala_gpu_buffer_size(to) == 4);
+  REFUSED(navatala_gpu_copy_d2h_offset(to, SIZE_MAX, &last, 2, queue), "cannot copy");
+  REFUSED(navatala_gpu_copy_h2d(to, NULL, 1, queue), "host is NULL");
+  REFUSED(navatala_gpu_copy_d2d_offset(to, 1, to, 0, 2, queue), "overlap");
+}
+
+static void test_memory(const NavatalaBackendCapabilities* device) {
+  Buffer* buffer = made[0];
+  void* raw = NULL;
+  FAILS(navatala_gpu_create_buffer(context, SIZE_MAX, &buffer), NAVATALA_OUT_OF_MEMORY, "bytes");
+  CHECK(buffer == NULL);
+  OK(navatala_gpu_create_buffer_of_kind(context, 0, NAVATALA_MEMORY_PINNED, &buffer));
+  CHECK((navatala_gpu_buffer_ptr(buffer) != NULL) == device->has_device_pointers);
+  navatala_gpu_destroy_buffer(buffer);
+  if (!device->has_device_pointers) {
+    FAILS(navatala_gpu_allocate(context, 8, 0, &raw), NAVATALA_NOT_IMPLEMENTED, "pointers");
+    return;
+  }
+  REFUSED(navatala_gpu_allocate(context, 8, 3, &raw), "power of two");
+  OK(navatala_gpu_allocate(context, 8, 4096, &raw));
+  CHECK((uintptr_t)raw % 4096 == 0);
+  OK(navatala_gpu_wrap_device_ptr(context, raw, 8, &buffer));
+  OK(navatala_gpu_buffer_fill(buffer, 0, queue));
+  OK(navatala_gpu_axpy_f32(UPLOAD(float, 1, 2), buffer, 3, 2, queue));
+  HOLDS(buffer, float, 3, 6);
+  navatala_gpu_destroy_buffer(buffer);
+  navatala_gpu_deallocate(context, raw, 8);
+}
+
+static void test_events(void) {
+  NavatalaGpuEvent* start = NULL;
+  NavatalaGpuEvent* end = NULL;
+  float ms = -1;
+  OK(navatala_gpu_create_event(context, &start));
+  OK(navatala_gpu_create_event(context, &end));
+  CHECK(navatala_gpu_event_is_complete(end));
+  OK(navatala_gpu_event_record(start, queue));
+  OK(navatala_gpu_event_record(end, queue));
+  OK(navatala_gpu_event_wait(NULL, end));
+  OK(navatala_gpu_event_synchronize(end));
+  OK(navatala_event_elapsed_ms(start, end, &ms));
+  OK(navatala_gpu_queue_sync(queue));
+  CHECK(ms >= 0 && navatala_gpu_queue_is_ready(queue));
+  navatala_gpu_destroy_event(start);
+  navatala_gpu_destroy_event(end);
+}
+
+static void test_another_devices_queue(void) {
+  NavatalaGpuContext* cpu = NULL;
+  NavatalaGpuQueue* foreign = NULL;
+  OK(navatala_gpu_create_context(NAVATALA_BACKEND_CPU_FFI, 0, &cpu));
+  OK(navatala_gpu_create_queue(cpu, -1, &foreign));
+  navatala_gpu_destroy_context(cpu);
+  REFUSED(navatala_gpu_axpy_f32(made[2], made[3], 1, 1, foreign), "runs on cpu");
+  REFUSED(navatala_gpu_buffer_fill(made[2], 0, foreign), "queue is on cpu");
+  navatala_gpu_destroy_queue(foreign);
+}
+
+static void test_backend(NavatalaBackend backend) {
+  NavatalaBackendCapabilities device;
+  size_t free_bytes = 0;
+  size_t total_bytes = 0;
+  uint8_t supported = 0;
+  OK(navatala_get_backend_capabilities(backend, 0, &device));
+  printf("%s\n", device.device_name);
+  OK(navatala_get_backend_memory_info(backend, 0, &free_bytes, &total_bytes, &supported));
+  CHECK(total_bytes == device.memory_bytes && free_bytes <= total_bytes);
+  OK(navatala_gpu_create_context(backend, 0, &context));
+  OK(navatala_gpu_create_queue(context, 0, &queue));
+  CHECK(navatala_gpu_queue_get_backend(queue) == backend &&
+        navatala_get_current_backend() == backend);
+  test_algebra();
+  test_bad_algebra();
+  test_copies();
+  test_memory(&device);
+  test_events();
+  if (backend != NAVATALA_BACKEND_CPU_FFI) test_another_devices_queue();
+  navatala_gpu_destroy_context(context);
+  while (made_count > 0) navatala_gpu_destroy_buffer(made[--made_count]);
+  navatala_gpu_destroy_queue(queue);
+}
+
+int main(void) {
+  static const char* const names[] = {"cuda", "hip", "metal", "opencl", "vulkan", "cpu"};
+  const char* expected = getenv("NAVATALA_TEST_BACKENDS");
+  CHECK(navatala_get_last_error()[0] == '\0');
+  REFUSED(navatala_gpu_create_context((NavatalaBackend)9, 0, &context), "no backend number 9");
+  REFUSED(navatala_gpu_create_context(NAVATALA_BACKEND_CPU_FFI, 0, NULL), "NULL");
+  FAILS(navatala_gpu_create_context(NAVATALA_BACKEND_CPU_FFI, -1, &context), NAVATALA_NOT_FOUND,
+        "no cpu device -1");
+  REFUSED(navatala_gpu_queue_sync(NULL), "queue is NULL");
+  navatala_gpu_destroy_queue(NULL);
+  CHECK(navatala_gpu_context_get_device_id(NULL) == -1);
+
+  for (int number = 0; number <= NAVATALA_BACKEND_CPU_FFI; ++number) {
+    const NavatalaBackend backend = (NavatalaBackend)number;
+    if (expected ? strstr(expected, names[number]) != NULL
+                 : navatala_is_backend_available(backend)) {
+      test_backend(backend);
+    }
+  }
+  return failed_checks != 0;
+}

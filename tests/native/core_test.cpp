@@ -1,0 +1,170 @@
+// The runtime's own rules, on a pretend device whose memory and progress the test controls.
+#include <map>
+
+#include "check.h"
+#include "core/buffer.hpp"
+#include "ops/blas.hpp"
+
+using namespace navatala::rt;
+
+namespace {
+
+class FakeQueue final : public Queue {
+ public:
+  using Queue::Queue;
+  void finish() override { done = queued; }
+
+  int queued = 0;
+  int done = 0;
+  int waits = 0;
+
+ private:
+  using Size = std::size_t;
+  void do_submit(const Kernel&, int, int, std::span<const Argument>) override { ++queued; }
+  void do_copy(void*, Size, void*, Size, Size) override { ++queued; }
+  void do_fill(void*, std::uint8_t, Size) override { ++queued; }
+  void do_upload(void*, Size, const void*, Size) override { finish(); }
+  void do_download(void*, void*, Size, Size) override { finish(); }
+  void do_wait(Event&) override { ++waits; }
+  bool do_query() override { return done == queued; }
+};
+
+class FakeEvent final : public Event {
+ public:
+  using Event::Event;
+
+ private:
+  void do_record(Queue& queue) override {
+    queue_ = &static_cast<FakeQueue&>(queue);
+    position_ = queue_->queued;
+  }
+  bool do_query() override { return queue_->done >= position_; }
+  void do_sync() override { queue_->finish(); }
+  double do_elapsed(Event&) override { return 0; }
+
+  FakeQueue* queue_ = nullptr;
+  int position_ = 0;
+};
+
+constexpr std::size_t page = 4096;
+
+class FakeDevice final : public Device {
+ public:
+  FakeDevice()
+      : Device(Backend::vulkan, 0,
+               {.has_addresses = true, .memory_bytes = 64 * page, .max_allocation = 64 * page}) {}
+
+  void* allocate(std::size_t bytes, MemoryKind) override {
+    if (held + bytes > traits().memory_bytes) return nullptr;
+    held += bytes;
+    std::vector<std::byte> memory(bytes);
+    void* address = memory.data();
+    blocks_[address] = std::move(memory);
+    return address;
+  }
+  void release(void* handle, MemoryKind) noexcept override {
+    held -= blocks_.extract(handle).mapped().size();
+  }
+  std::shared_ptr<FakeQueue> queue() {
+    return std::static_pointer_cast<FakeQueue>(create_queue(Priority::normal));
+  }
+
+  std::size_t held = 0;
+
+ private:
+  std::shared_ptr<Queue> do_start() override { return do_create_queue(Priority::normal); }
+  std::shared_ptr<Queue> do_create_queue(Priority) override {
+    return std::make_shared<FakeQueue>(*this);
+  }
+  std::unique_ptr<Event> do_create_event(bool) override {
+    return std::make_unique<FakeEvent>(*this);
+  }
+
+  std::map<void*, std::vector<std::byte>> blocks_;
+};
+
+template <typename Call>
+bool fails_with(Fault fault, Call call) {
+  try {
+    call();
+  } catch (const Error& error) {
+    return error.fault() == fault;
+  }
+  return false;
+}
+
+void test_exhaustion_trims_retries_and_raises() {
+  FakeDevice device;
+  Buffer::allocate(device, 8 * page).reset();
+  CHECK(device.held == 8 * page && device.allocator().usage().cached == 8 * page);
+  const auto large = Buffer::allocate(device, 60 * page);
+  CHECK(device.held == 60 * page && device.allocator().usage().cached == 0);
+  CHECK(fails_with(Fault::out_of_memory, [&] { Buffer::allocate(device, 5 * page); }));
+  CHECK(device.allocator().usage().in_use == 60 * page);
+}
+
+void test_the_cache_is_bounded() {
+  FakeDevice device;
+  Buffer::allocate(device, 32 * page).reset();
+  CHECK(device.held == 0);
+}
+
+void test_reuse_waits_only_across_queues() {
+  FakeDevice device;
+  const auto first = device.queue();
+  const auto second = device.queue();
+  for (const auto& queue : {first, first, second}) {
+    queue->fill(*Buffer::allocate(device, page, MemoryKind::device, queue.get()), 0);
+  }
+  CHECK(device.held == page && first->waits == 0 && second->waits == 1);
+}
+
+void test_readers_wait_for_the_writer_and_not_for_each_other() {
+  FakeDevice device;
+  const auto writer = device.queue();
+  const auto one = device.queue();
+  const auto other = device.queue();
+  const auto buffer = Buffer::allocate(device, page);
+  buffer->use_on(*writer, Access::write);
+  for (const auto& reader : {one, other, one, other}) buffer->use_on(*reader, Access::read);
+  CHECK(one->waits == 1 && other->waits == 1 && writer->waits == 0);
+  buffer->use_on(*writer, Access::write);
+  CHECK(writer->waits == 2);
+}
+
+void test_an_owner_outlives_queued_work() {
+  FakeDevice device;
+  const auto queue = device.queue();
+  auto owner = std::make_shared<int>();
+  const std::weak_ptr<int> alive = owner;
+  queue->fill(*Buffer::wrap(device, owner.get(), sizeof(int), MemoryKind::device, owner), 0);
+  owner.reset();
+  device.release_retired();
+  CHECK(!alive.expired());
+  queue->sync();
+  CHECK(alive.expired());
+}
+
+void test_float64_is_never_lowered() {
+  FakeDevice device;
+  const auto queue = device.queue();
+  const std::array<std::int64_t, 1> shape{4};
+  const Array x = Array::allocate(device, shape, DType::float64);
+  CHECK(fails_with(Fault::unsupported, [&] { axpy(*queue, x, x, 1); }));
+  CHECK(queue->queued == 0);
+}
+
+}  // namespace
+
+int main() try {
+  test_exhaustion_trims_retries_and_raises();
+  test_the_cache_is_bounded();
+  test_reuse_waits_only_across_queues();
+  test_readers_wait_for_the_writer_and_not_for_each_other();
+  test_an_owner_outlives_queued_work();
+  test_float64_is_never_lowered();
+  return failed_checks != 0 ? 1 : 0;
+} catch (const std::exception& error) {
+  printf("%s\n", error.what());
+  return 1;
+}
