@@ -31,7 +31,11 @@ class ClQueue final : public Queue {
     api().release_queue(queue_);
   }
 
-  void finish() override { check(api().finish(queue_), "running queued work"); }
+  void finish() override {
+    const uint64_t commands = commands_;
+    check(api().finish(queue_), "running queued work");
+    finished_commands_ = commands;
+  }
 
   Marker mark() {
     void* event = nullptr;
@@ -90,6 +94,7 @@ class ClQueue final : public Queue {
 
   // OpenCL cannot be asked about a queue, only about a marker after its last command.
   bool do_query() override {
+    if (finished_commands_ == commands_) return true;
     const std::scoped_lock lock(tail_mutex_);
     if (const uint64_t commands = commands_; commands != commands_before_tail_) {
       tail_ = mark();
@@ -100,6 +105,7 @@ class ClQueue final : public Queue {
 
   void* queue_;
   std::atomic<uint64_t> commands_{0};
+  std::atomic<uint64_t> finished_commands_{0};
   std::mutex tail_mutex_;
   Marker tail_;
   uint64_t commands_before_tail_ = 0;
