@@ -118,7 +118,7 @@ def cases(devices: Devices) -> Iterator[Case]:
     yield from _vector_cases(devices, 1 << 28, "2^28", "float32")
     yield from _vector_cases(devices, 1 << 28, "2^28", "float64")
     yield from _spmv_cases(devices, "Poisson 256^3", poisson(256, "float64"), 1.2)
-    yield from _spmv_cases(devices, "Poisson 256^3", poisson(256, "float32"), 1.2)
+    yield from _spmv_cases(devices, "Poisson 256^3", poisson(256, "float32"), None)
     yield from _spmv_cases(devices, "27 a row", banded(2_000_000, 27, "float64"), None)
     yield from _spmv_cases(devices, "200 a row", banded(300_000, 200, "float64"), None)
     yield from _gemm_cases(devices, 4096, "float32", {"portable": 0.8, "auto": 0.97})

@@ -67,7 +67,7 @@ def test_shapes(device, dtype, random, impl, operands):
 
 
 @pytest.mark.parametrize("operands", list(itertools.product(["rows", "columns"], repeat=2)))
-@pytest.mark.parametrize("shape", [(1540, 1412, 36), (1409, 1543, 37)])
+@pytest.mark.parametrize("shape", [(1924, 1796, 36), (1793, 1927, 37)])
 def test_shapes_that_fill_a_gpu(device, dtype, random, operands, shape):
     check(random, device, dtype, shape, [*operands, "rows"], "portable", 1.5, -1.0)
 

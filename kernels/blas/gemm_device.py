@@ -3,7 +3,7 @@
 Both operands are read as (outer, k) matrices: outer is the row of `a` or the column of `b`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from navatala_gpu.lang import (
     Array,
@@ -27,10 +27,7 @@ from navatala_gpu.lang import (
 
 @dataclass(frozen=True)
 class Tile:
-    """What a group and a thread compute. Every figure is a power of two.
-
-    `resident` is for float32; float64 needs twice the registers, so half as many groups fit.
-    """
+    """What a group and a thread compute. Every figure is a power of two."""
 
     rows: int
     cols: int
@@ -52,9 +49,20 @@ class Tile:
         return self.threads_down * self.threads_across
 
 
+@dataclass(frozen=True)
+class Tiles:
+    aligned_single: Tile
+    single: Tile
+    double: Tile
+
+
+# The fastest that were measured on an H100, through CUDA and OpenCL alike.
+SMALL = Tile(rows=64, cols=64, depth_bytes=64, thread_rows=4, thread_cols=4, resident=2)
+OBLONG = Tile(rows=64, cols=128, depth_bytes=64, thread_rows=8, thread_cols=8, resident=4)
+SQUARE = replace(OBLONG, rows=128, resident=2)
 TILES = {
-    "large": Tile(rows=64, cols=128, depth_bytes=64, thread_rows=8, thread_cols=8, resident=4),
-    "small": Tile(rows=64, cols=64, depth_bytes=64, thread_rows=4, thread_cols=4, resident=2),
+    "large": Tiles(aligned_single=SQUARE, single=OBLONG, double=replace(OBLONG, resident=2)),
+    "small": Tiles(aligned_single=SMALL, single=SMALL, double=SMALL),
 }
 # Threads that read along k take this many elements of a row. With rows of the shared tile padded
 # by one vector, their transposing stores then fall in different banks.
@@ -121,7 +129,7 @@ def deposit(
 @kernel(
     on="device",
     T=(f32, f64),
-    tile=TILES,
+    tiles=TILES,
     a_along_k=(False, True),
     b_along_k=(False, True),
     aligned=(False, True),
@@ -145,7 +153,7 @@ def gemm_device(
     c_row_step: i32,
     c_col_step: i32,
     *,
-    tile: Tile,
+    tiles: Tiles,
     a_along_k: bool,
     b_along_k: bool,
     aligned: bool,
@@ -155,13 +163,13 @@ def gemm_device(
     `a_along_k` and `b_along_k` name the direction in which an operand is contiguous. `aligned`
     promises that each matrix is whole 16-byte vectors in that direction, and `c` along its rows.
     """
+    tile = tiles.double if sizeof(T) == 8 else tiles.aligned_single if aligned else tiles.single
     vector = 16 // sizeof(T)
     width = vector if aligned else 1
     depth = tile.depth_bytes // sizeof(T)
     threads = tile.threads
-    resident = tile.resident * 4 // sizeof(T)
     for group in groups(
-        ceil_div(m, tile.rows) * ceil_div(n, tile.cols), size=threads, resident=resident
+        ceil_div(m, tile.rows) * ceil_div(n, tile.cols), size=threads, resident=tile.resident
     ):
         first_row = group // ceil_div(n, tile.cols) * tile.rows
         first_col = group % ceil_div(n, tile.cols) * tile.cols

@@ -21,11 +21,12 @@ from navatala_gpu.lang import (
     parallel,
     private,
     shared,
+    sizeof,
     unrolled,
 )
 
 GROUP = 128
-STAGED_PER_THREAD = 4
+STAGED_BYTES_PER_THREAD = 32
 # Fewer groups than could fit, or NVIDIA's compiler saves registers by issuing loads one by one.
 RESIDENT = 12
 SEGMENT = 32
@@ -92,7 +93,8 @@ def spmv_staged(
     strided: bool,
 ) -> None:
     """For short rows: a group streams its rows' products into shared memory, then sums by row."""
-    capacity = GROUP * STAGED_PER_THREAD
+    per_thread = STAGED_BYTES_PER_THREAD // sizeof(T)
+    capacity = GROUP * per_thread
     for group in groups(ceil_div(rows, GROUP), size=GROUP, resident=RESIDENT):
         products = shared(T, capacity)
         row = group * GROUP + local_id()
@@ -102,13 +104,13 @@ def spmv_staged(
         total = T(0)
         for first in range(i32(offsets[group * GROUP]), end, capacity):
             # Loads past the end repeat the last entry: without branches all are in flight at once.
-            column = private(i32, STAGED_PER_THREAD)
-            value = private(T, STAGED_PER_THREAD)
-            for j in unrolled(STAGED_PER_THREAD):
+            column = private(i32, per_thread)
+            value = private(T, per_thread)
+            for j in unrolled(per_thread):
                 entry = min(first + j * GROUP + local_id(), end - 1)
                 column[j] = i32(columns[entry])
                 value[j] = values[entry]
-            for j in unrolled(STAGED_PER_THREAD):
+            for j in unrolled(per_thread):
                 factor = x[position(column[j], x_start, x_step, strided)]
                 products[j * GROUP + local_id()] = value[j] * factor
             barrier()

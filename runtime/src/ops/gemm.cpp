@@ -74,10 +74,12 @@ bool is_whole_vectors(const Array& matrix, std::size_t axis) {
          matrix.strides[1 - axis] % lanes == 0 && matrix.address() % 16 == 0;
 }
 
-kernels::GemmDeviceTile choose_tile(const Traits& traits, const Array& c) {
-  const std::int64_t large_tiles = ceil_div(c.shape[0], 64) * ceil_div(c.shape[1], 128);
-  const bool is_large = c.shape[1] > 64 && large_tiles >= traits.compute_units;
-  return is_large ? kernels::GemmDeviceTile::large : kernels::GemmDeviceTile::small;
+// Large tiles are faster only where there are enough of them to keep every compute unit busy.
+kernels::GemmDeviceTiles choose_tiles(const Traits& traits, const Array& c) {
+  const std::int64_t count = ceil_div(c.shape[0], 128) * ceil_div(c.shape[1], 128);
+  const bool is_large =
+      std::min(c.shape[0], c.shape[1]) > 64 && 2 * count >= std::int64_t{3} * traits.compute_units;
+  return is_large ? kernels::GemmDeviceTiles::large : kernels::GemmDeviceTiles::small;
 }
 
 template <typename T>
@@ -100,7 +102,7 @@ void portable_gemm(Queue& queue, const Array& a, const Array& b, const Array& c,
   const bool b_along_k = std::abs(b.strides[0]) < std::abs(b.strides[1]);
   const bool aligned = a.shape[1] > 0 && is_whole_vectors(a, a_along_k ? 1 : 0) &&
                        is_whole_vectors(b, b_along_k ? 0 : 1) && is_whole_vectors(c, 1);
-  run([](auto&&... arguments) { kernels::gemm_device(arguments...); }, choose_tile(traits, c),
+  run([](auto&&... arguments) { kernels::gemm_device(arguments...); }, choose_tiles(traits, c),
       a_along_k, b_along_k, aligned);
 }
 
