@@ -159,7 +159,7 @@ std::atomic<std::int64_t> live_exports{0};
 
 template <typename Managed>
 struct Export {
-  Managed managed{};
+  Managed managed{};  // NOLINT(bugprone-invalid-enum-default-initialization): filled in at once
   rt::Array array;
   std::shared_ptr<int> token;
 };

@@ -14,9 +14,9 @@ class LooseKernel {
       : kernel_(describe(described, code)) {
     for (std::size_t stage = 0; stage < code.size(); ++stage) {
       if (py::isinstance<py::int_>(code[stage])) {
+        const auto address = code[stage].cast<std::uintptr_t>();
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        kernel_.host_entries.at(stage) =
-            reinterpret_cast<rt::HostEntry>(code[stage].cast<std::uintptr_t>());
+        kernel_.host_entries.at(stage) = reinterpret_cast<rt::HostEntry>(address);
       }
     }
   }

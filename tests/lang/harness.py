@@ -15,11 +15,13 @@ from navatala_gpu._native import core
 from navatala_gpu.lang.translation import Translation
 from support import Guarded
 
+HOST_FLAGS = ["-O3", "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math"]
 OPERATIONS = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
     "ceil_div": lambda a, b: -(-a // b),
+    "//": operator.floordiv,
     "min": min,
     "max": max,
 }
@@ -39,7 +41,14 @@ def translate(kernel, name=None):
 def compile_for_host(sources, entries):
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, "kernel.so")
-        command = [os.environ.get("CXX", "c++"), "-std=c++20", "-O2", "-shared", "-fPIC", "-xc++"]
+        command = [
+            os.environ.get("CXX", "c++"),
+            "-std=c++20",
+            *HOST_FLAGS,
+            "-shared",
+            "-fPIC",
+            "-xc++",
+        ]
         subprocess.run(
             [*command, "-", "-o", library], input="".join(sources), text=True, check=True
         )

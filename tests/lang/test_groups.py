@@ -145,3 +145,16 @@ def test_atomics_in_shared_memory(device, random):
     run(histogram, device, keys, counts, places)
     assert counts.tolist() == np.bincount(keys).tolist()
     np.testing.assert_array_equal(np.sort(places.reshape(11, 96)), np.tile(np.arange(96), (11, 1)))
+
+
+@kernel
+def extremes(x: Array[f32]):
+    for _ in groups(1, size=32):
+        v = x[local_id()]
+        x[local_id()] = 10 * lang.group_max(v, 8) + lang.group_min(v, 8)
+
+
+def test_a_nan_hides_no_other_value(device):
+    x = np.tile(np.array([np.nan, np.nan, 3, 9, 2, 1, 2, 2], np.float32), 4)
+    run(extremes, device, x)
+    np.testing.assert_array_equal(x, 91)

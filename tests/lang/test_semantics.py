@@ -236,3 +236,57 @@ def test_atomics(device, random):
     assert counts.tolist() == (2 * weights).tolist() == np.bincount(keys).tolist()
     assert sorted(tickets[keys == 4]) == list(range(counts[4]))
     assert np.delete(cells, 6).tolist() == [-3, 8, 511, ~511, 1, len(keys) - 1, 1]
+
+
+@helper
+def power_of_two(bits):
+    return 1 << bits
+
+
+@helper
+def guarded(v, table, bias=None):
+    if v < 0:
+        return 0
+    big = 1 << 20
+    half = 0.5
+    row = table[1:]
+    if v > 2:  # noqa: SIM102
+        if v > 4:
+            return v / f32(big * big)
+    staged = lang.private(f32, power_of_two(1), fill=half)
+    if bias is not None:
+        staged[1] += bias[0]
+    return v * staged[1] + row[0]
+
+
+@kernel
+def constants(x: Array[f32], table: Array[f32], out: Array[f32]):
+    pairs = len(x) // 2
+    total = f32(power_of_two(20) * power_of_two(20)) / 2**40
+    for j in range(2):
+        v = table[j]
+        total += v
+    for i in parallel(2 * pairs):
+        v = x[i]
+        total += guarded(v, table)
+        out[i] = guarded(v, table, table)
+    out[len(x)] = total + f32(len(table[pairs:]))
+
+
+def test_constants_and_views_survive_early_returns(device):
+    x, out = np.array([-1, 1, 3, 8, 2, 0, 99], np.float32), np.zeros(8, np.float32)
+    run(constants, device, x, np.array([10, 100], np.float32), out)
+    assert out.tolist() == [0, 110.5, 131.5, 8 / 2**40, 121, 100, 0, 111 + 403]
+
+
+@kernel
+def near_the_limit(n: i32, k: Array[i32]):
+    for _ in parallel(1):
+        lang.copy_aligned(k[k[0] :], lang.private(i32, 8, fill=4), 8)
+        k[8] = lang.ceil_div(n, 1000)
+
+
+def test_intrinsics_read_their_arguments_once_and_do_not_overflow(device):
+    k = np.zeros(12, np.int32)
+    run(near_the_limit, device, 2**31 - 2, k)
+    assert k.tolist() == [4] * 8 + [2147484, 0, 0, 0]

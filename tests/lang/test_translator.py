@@ -60,6 +60,9 @@ REFUSED = {
     "not available for f64": MAP + "atomic_add(d, 0, 1)  #!",
     "one parallel.. loop": MAP + "for j in parallel(n):  #!\n        pass",
     "the host sizes this loop": "for i in parallel(k[0]):  #!\n    pass",
+    "use integer parameters": "for i in parallel(i32(f32(n) * 0.5)):  #!\n    pass",
+    "count back from len": MAP + "x[-n] = 0  #!",
+    "may hold 1536 bytes a thread": MAP + "p = private(f32, 4096)  #!",
     "may only reduce it": "s = f32(0)\n" + MAP + "s += a\n    x[i] = s  #!",
     "passes between iterations": "s = f32(1)\n" + MAP + "s *= a  #!",
     "in one way": "s = f32(1)\n" + MAP + "s += a\n    s = max(s, a)  #!",
@@ -140,3 +143,14 @@ def test_generated_code_points_to_python_and_keeps_to_float32(backend):
     source = "".join(translate(scaled_sum, "scaled_sum_f32").sources(backend))
     assert f"// test_translator.py:{scaled_sum.where.line + 4}" in source
     assert "double" not in source
+
+
+@kernel
+def window(x: Array[f32], out: Array[f32]):
+    for i in parallel(len(out)):
+        w = x[i:]
+        out[i] = max(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11])
+
+
+def test_nested_maxima_give_short_code():
+    assert len(translate(window).sources("cuda")[0]) < 5000

@@ -30,8 +30,8 @@ def _formula(formula: Formula) -> str:
     operation, left, right = formula[0], _formula(formula[1]), _formula(formula[2])
     if operation in ("min", "max"):
         return f"std::{operation}({left}, {right})"
-    if operation == "ceil_div":
-        return f"ceil_div({left}, {right})"
+    if operation in ("ceil_div", "//"):
+        return f"{operation.replace('//', 'floor_div')}({left}, {right})"
     return f"({left} {operation} {right})"
 
 

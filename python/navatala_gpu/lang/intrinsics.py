@@ -78,12 +78,12 @@ def group_sum(value: Element, width: int | None = None) -> Element:
 
 
 def group_min(value: Element, width: int | None = None) -> Element:
-    """The least value in the group or segment."""
+    """The least value in the group or segment, NaNs aside."""
     _outside_kernel()
 
 
 def group_max(value: Element, width: int | None = None) -> Element:
-    """The greatest value in the group or segment."""
+    """The greatest value in the group or segment, NaNs aside."""
     _outside_kernel()
 
 

@@ -165,6 +165,8 @@ class Launch:
     cost: Expr
     group_size: int | None
     resident: int
+    # The variables that have a value when the loop starts.
+    visible: set[Var]
     body: Block
     where: Location
 
@@ -272,6 +274,10 @@ def rewrite_expression(expression: Expr, rule: Callable[[Expr], Expr]) -> Expr:
         args = tuple(rewrite_expression(arg, rule) for arg in expression.args)
         expression = replace(expression, args=args)
     return rule(expression)
+
+
+def substitute(expression: Expr, variable: Var, value: Expr) -> Expr:
+    return rewrite_expression(expression, lambda node: value if node is variable else node)
 
 
 def rewrite_operands(statement: Stmt, rule: Callable[[Expr], Expr]) -> Stmt:

@@ -13,7 +13,7 @@ from .frontend import translate_kernel
 from .passes import map_loops
 from .passes.arithmetic import lower_arithmetic, split_vector_copies
 from .passes.collectives import lower_collectives
-from .passes.outline import check_outline
+from .passes.outline import check_outline, check_private_memory
 from .passes.serialise import serialise_group
 from .passes.uniformity import check_barriers
 from .printer import identifier
@@ -36,6 +36,8 @@ class Translation:
         }
         launch = self.kernel.launch
         self.group_size = launch.group_size or map_loops.GROUP_SIZE
+        runs_alone = instance.kernel.on == "host" and not launch.group_size
+        check_private_memory(self.kernel, 1 if runs_alone else self.group_size)
         if launch.group_size:
             check_barriers(self._group_body(), launch.group_size)
         self.functions = cache(self._lower)

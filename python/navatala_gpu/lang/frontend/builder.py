@@ -133,7 +133,7 @@ class Builder:
         if isinstance(value, int) and not isinstance(value, bool) and to.is_integer:
             if not to.lowest <= value <= to.highest:
                 self.fail(f"{value} does not fit in {to}")
-            return ir.Const(value, to)
+            return ir.Const(int(value), to)
         if isinstance(value, int | float) and not isinstance(value, bool) and to.is_float:
             code = "<f" if to == f32 else "<d"
             try:

@@ -98,7 +98,9 @@ class Calls(Expressions):
         if storage.space != "global":
             self.fail("a view of a shared or private array has no length")
         length = self.lengths.setdefault(storage, ir.Var(f"{storage.name}_length", i32))
-        return ir.binary("-", length, view.offset)
+        if view.offset == ir.ZERO:
+            return length
+        return ir.binary("max", ir.binary("-", length, view.offset), 0)
 
     def _numeric(self, function: Callable[..., Any], values: list[Value]) -> Value:
         if statics := _all_static(values):
@@ -108,7 +110,13 @@ class Calls(Expressions):
             self.fail(f"{function.__name__}() takes numbers, got bool")
         if function is abs:
             return ir.Op("abs", (args[0],), args[0].type)
-        return reduce(lambda a, b: ir.binary(function.__name__, a, b), args)
+        name = function.__name__
+        return reduce(lambda a, b: ir.binary(name, self._named(a), self._named(b)), args)
+
+    def _named(self, value: ir.Expr) -> ir.Expr:
+        """A float min or max repeats its operands, so nested ones would double at each level."""
+        nests = any(isinstance(n, ir.Op) and n.name in ("min", "max") for n in ir.walk(value))
+        return self.snapshot(value) if nests and value.type.is_float else value
 
     def _math(self, function: Callable[..., Any], values: list[Value]) -> Value:
         if function is not intrinsics.fma and (statics := _all_static(values)):
@@ -169,6 +177,8 @@ class Calls(Expressions):
 
     def _copy_aligned(self, target: Value, source: Value, count: Value) -> Value:
         to, origin = self.array(target, "target"), self.array(source, "source")
+        if any(isinstance(node, ir.Load) for node in ir.walk([to.offset, origin.offset])):
+            to, origin = (View(v.storage, self.snapshot(v.offset, "start")) for v in (to, origin))
         element = to.storage.type
         if origin.storage.type != element:
             self.fail(f"cannot copy {origin.storage.type} to {element}")
@@ -188,6 +198,10 @@ class Calls(Expressions):
         operand = self.typed(value)
         if operand.type == boolean:
             self.fail("a collective takes a number; convert with i32(...)")
+        if operation in ("min", "max") and operand.type.is_float:
+            # A NaN would hide the values that are combined with it, so it counts as absent.
+            absent = operand.type.highest if operation == "min" else operand.type.lowest
+            operand = ir.binary(operation, ir.Const(absent, operand.type), operand)
         result = ir.Var("combined", operand.type)
         self.emit(ir.Collective(result, operation, operand, threads))
         return result

@@ -83,7 +83,7 @@ class Expressions(Builder, ABC):
             with self.nested() as effects:
                 value = self.evaluate(node)
             if ir.written(effects) or any(isinstance(n, ir.Barrier) for n in ir.walk(effects)):
-                values = [self.freeze(before) for before in values]
+                values = [v if isinstance(v, ir.Var) else self.freeze(v) for v in values]
             self.block += effects
             values.append(value)
         return values
@@ -122,6 +122,8 @@ class Expressions(Builder, ABC):
         name, function = self._operator(op)
         if isinstance(left, Static) and isinstance(right, Static):
             return self.fold(function, left, right)
+        if name in ("is", "is not") and Static(None) in (left, right):
+            return Static(name == "is not")
         if name in _CONSTANT_ONLY:
             self.fail(f"'{name}' works only on constants")
         a, b = self.unify([left, right])
@@ -218,11 +220,11 @@ class Expressions(Builder, ABC):
         flat = view.offset
         for axis, value in enumerate(indices):
             index = self.integer(value, "an index")
-            if isinstance(index, ir.Const):
-                if index.value < 0:
-                    self.fail("negative indices are not supported; use len(a) - 1")
-                if view.shape and index.value >= view.shape[axis]:
-                    self.fail(f"index {index.value} is outside an axis of {view.shape[axis]}")
+            constant = index.value if isinstance(index, ir.Const) else 0
+            if constant < 0 or (isinstance(index, ir.Op) and index.name == "negate"):
+                self.fail("negative indices are not supported; count back from len(a)")
+            if view.shape and constant >= view.shape[axis]:
+                self.fail(f"index {constant} is outside an axis of {view.shape[axis]}")
             stride = math.prod(view.shape[axis + 1 :])
             flat = ir.binary("+", flat, ir.binary("*", ir.cast(index, i32), stride))
         return flat

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import typing
+from collections import Counter
 
 from .. import intrinsics, ir
 from ..definition import Instance
@@ -13,7 +14,7 @@ from .builder import Static, Value, View
 from .statements import Statements
 
 MAX_GROUP_SIZE = 1024
-_HOST_OPERATIONS = frozenset({"+", "-", "*", "ceil_div", "min", "max", "cast"})
+_HOST_OPERATIONS = frozenset({"+", "-", "*", "min", "max", "cast"})
 
 
 def translate_kernel(instance: Instance) -> ir.KernelBody:
@@ -44,7 +45,7 @@ class _KernelTranslator(Statements):
         with self.nested() as prologue:
             self.statements(nodes[:position])
         with self.at(node):
-            launch = self._launch(node, self.bind(node.iter, inspect.signature(function)))
+            launch = self._launch(node, self.bind(node.iter, inspect.signature(function)), prologue)
         with self.nested() as epilogue:
             self.statements(nodes[position + 1 :])
         return ir.KernelBody(self.parameters, self.lengths, prologue, launch, epilogue)
@@ -69,10 +70,10 @@ class _KernelTranslator(Statements):
             self.parameters.append(variable)
             self.scope.bound[name] = variable
 
-    def _launch(self, node: ast.For, args: dict[str, Value]) -> ir.Launch:
-        count = cost = self._known_to_host(args["count"])
+    def _launch(self, node: ast.For, args: dict[str, Value], prologue: ir.Block) -> ir.Launch:
+        count = cost = self._known_to_host(args["count"], prologue)
         if args.get("cost", Static(None)) != Static(None):
-            cost = self._known_to_host(args["cost"])
+            cost = self._known_to_host(args["cost"], prologue)
         size, resident = None, 0
         if "size" in args:
             size = self.positive_constant(args["size"], "the size of a group")
@@ -81,21 +82,32 @@ class _KernelTranslator(Statements):
             if size > MAX_GROUP_SIZE:
                 self.fail(f"a group has at most {MAX_GROUP_SIZE} threads, got {size}")
         counter = ir.Var("", i32)
+        visible = {value for value in self.scope.bound.values() if isinstance(value, ir.Var)}
         self.group_size = size
         with self.loop_body(node.target, counter) as body:
             self.statements(node.body)
         self.group_size = None
-        return ir.Launch(counter, count, cost, size, resident, body, self.where)
+        return ir.Launch(counter, count, cost, size, resident, visible, body, self.where)
 
-    def _known_to_host(self, value: Value) -> ir.Expr:
+    def _known_to_host(self, value: Value, prologue: ir.Block) -> ir.Expr:
+        """`value` in terms of the arguments alone."""
+        assignments = Counter(n.target for n in ir.walk(prologue) if isinstance(n, ir.Assign))
         expression = self.integer(value, "the count of a loop")
-        known = [*self.parameters, *self.lengths.values()]
-        for node in ir.walk(expression):
-            is_operation = isinstance(node, ir.Op) and node.name in _HOST_OPERATIONS
-            is_argument = isinstance(node, ir.Var) and node in known and node.type.is_integer
-            if not (is_operation or is_argument or isinstance(node, ir.Const)):
-                self.fail(
-                    "the host sizes this loop: use integer parameters, len(), constants, "
-                    "+, -, *, min, max and ceil_div"
-                )
+        for statement in reversed(prologue):
+            if isinstance(statement, ir.Assign) and assignments[statement.target] == 1:
+                expression = ir.substitute(expression, statement.target, statement.value)
+        if not all(map(self._host_can_evaluate, ir.walk(expression))):
+            self.fail(
+                "the host sizes this loop: use integer parameters, len(), constants, "
+                "+, -, *, min, max, and // or ceil_div by a positive constant"
+            )
         return expression
+
+    def _host_can_evaluate(self, node: ir.Node) -> bool:
+        if isinstance(node, ir.Stmt | ir.Storage | ir.Load) or not node.type.is_integer:
+            return False
+        if isinstance(node, ir.Var):
+            return node in self.parameters or node in self.lengths.values()
+        if isinstance(node, ir.Op) and node.name in ("//", "ceil_div"):
+            return isinstance(node.args[1], ir.Const) and node.args[1].value > 0
+        return isinstance(node, ir.Const) or node.name in _HOST_OPERATIONS

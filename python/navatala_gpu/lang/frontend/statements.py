@@ -6,7 +6,7 @@ import ast
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .. import intrinsics, ir
 from ..definition import Definition, Helper
@@ -17,13 +17,13 @@ from .calls import Calls
 
 @dataclass
 class _Inlining:
+    """One call of a helper. An inlined return cannot jump, so it sets a flag instead."""
+
     helper: Helper
-    result_type: Scalar | None
-    result: ir.Var | None = None
-
-
-def _contains_return(node: ast.AST) -> bool:
-    return any(isinstance(child, ast.Return) for child in ast.walk(node))
+    returned: ir.Var = field(default_factory=lambda: ir.Var("returned", boolean))
+    flag_is_read: bool = False
+    # Each return, with the statement that will hand its value over once the type is known.
+    returns: list[tuple[Value, ir.Assign]] = field(default_factory=list)
 
 
 class Statements(Calls):
@@ -35,14 +35,30 @@ class Statements(Calls):
 
     def statements(self, nodes: Sequence[ast.stmt]) -> bool:
         for position, node in enumerate(nodes):
+            rest, returns_before = nodes[position + 1 :], self._returns_so_far()
             with self.at(node):
-                if self.inlining and isinstance(node, ast.If) and _contains_return(node):
-                    # An inlined return cannot jump, so what follows moves into the branches.
-                    rest = list(nodes[position + 1 :])
-                    return self._if(node.test, node.body + rest, node.orelse + rest)
-                if not self._statement(node):
+                if not isinstance(node, ast.If):
+                    flows_on = self._statement(node)
+                elif isinstance(test := self.evaluate(node.test), Static):
+                    return self.statements([*(node.body if test.value else node.orelse), *rest])
+                else:
+                    flows_on = self._if(self.coerce(test, boolean), node.body, node.orelse)
+                if not flows_on:
                     return False
+                if rest and self._returns_so_far() > returns_before:
+                    return self._unless_returned(rest)
         return True
+
+    def _returns_so_far(self) -> int:
+        return len(self.inlining[-1].returns) if self.inlining else 0
+
+    def _unless_returned(self, nodes: Sequence[ast.stmt]) -> bool:
+        call = self.inlining[-1]
+        call.flag_is_read = True
+        with self.nested() as body:
+            flows_on = self.statements(nodes)
+        self.emit(ir.If(ir.Op("not", (call.returned,), boolean), body))
+        return flows_on
 
     def _statement(self, node: ast.stmt) -> bool:
         match node:
@@ -54,8 +70,6 @@ class Statements(Calls):
                 self._assign(target, self.coerce(self.evaluate(value), self.scalar_type(named)))
             case ast.AugAssign(target, op, value):
                 self._update(target, op, value)
-            case ast.If(test, body, orelse):
-                return self._if(test, body, orelse)
             case ast.For(orelse=[]):
                 self._for(node)
             case ast.While(test, body, []):
@@ -121,11 +135,8 @@ class Statements(Calls):
         variable = scope.bound[name] = scope.variables[name]
         self.emit(ir.Assign(variable, self.coerce(value, variable.type)))
 
-    def _if(self, test: ast.expr, body: list[ast.stmt], orelse: list[ast.stmt]) -> bool:
-        value = self.evaluate(test)
-        if isinstance(value, Static):
-            return self.statements(body if value.value else orelse)
-        condition, scope = self.coerce(value, boolean), self.scope
+    def _if(self, condition: ir.Expr, body: list[ast.stmt], orelse: list[ast.stmt]) -> bool:
+        scope = self.scope
         scope.changing |= count_assignments(body).keys() & count_assignments(orelse).keys()
         before, branches, exits = scope.bound, [], []
         for nodes in (body, orelse):
@@ -202,16 +213,15 @@ class Statements(Calls):
             if node is not None:
                 self.fail("a kernel returns nothing; store the result in an array")
             self.emit(ir.Jump("return"))
-        elif node is not None:
-            call, value = self.inlining[-1], self.evaluate(node)
-            if call.result is None:
-                call.result = ir.Var(call.helper.name, call.result_type or self.typed(value).type)
-            self.emit(ir.Assign(call.result, self.coerce(value, call.result.type)))
-        elif any(
-            isinstance(other, ast.Return) and other.value
-            for other in ast.walk(self.scope.definition.tree)
-        ):
-            self.fail("this return needs a value, as the others have")
+            return
+        call = self.inlining[-1]
+        value = Static(None) if node is None else self.evaluate(node)
+        if isinstance(value, View):
+            value = self.freeze(value)
+        handover = ir.Assign(call.returned, ir.Const(True, boolean))
+        call.returns.append((value, handover))
+        self.emit(handover)
+        self.emit(ir.Assign(call.returned, ir.Const(True, boolean)))
 
     def _annotated_scalar(self, helper: Helper, name: str) -> Scalar | None:
         annotation = helper.annotations.get(name)
@@ -221,14 +231,42 @@ class Statements(Calls):
     def inline(self, helper: Helper, arguments: dict[str, Value]) -> Value:
         if any(call.helper is helper for call in self.inlining):
             self.fail(f"{helper.name}() calls itself, and helpers are inlined")
+        parameters = helper.signature.parameters.values()
+        if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters):
+            self.fail(f"{helper.name}() must name each of its parameters")
         caller, self.scope = self.scope, Scope(helper)
         for name, value in arguments.items():
             declared = self._annotated_scalar(helper, name)
             self.bind_name(name, self.coerce(value, declared) if declared else value)
-        call = _Inlining(helper, self._annotated_scalar(helper, "return"))
+        call = _Inlining(helper)
         self.inlining.append(call)
-        if self.statements(helper.tree.body) and call.result is not None:
-            self.fail(f"{helper.name}() does not return a value on every path")
+        with self.nested() as body:
+            self.emit(ir.Assign(call.returned, ir.Const(False, boolean)))
+            falls_off = self.statements(helper.tree.body)
         self.inlining.pop()
         self.scope = caller
-        return call.result or Static(None)
+        result = self._result(call, falls_off)
+
+        def is_needed(statement: ir.Stmt) -> bool:
+            sets_flag = isinstance(statement, ir.Assign) and statement.target is call.returned
+            return call.flag_is_read or not sets_flag
+
+        self.block += ir.rewrite(body, lambda s: [s] if is_needed(s) else [])
+        return result
+
+    def _result(self, call: _Inlining, falls_off: bool) -> Value:
+        values = [value for value, _ in call.returns] + [Static(None)] * falls_off
+        if all(value == Static(None) for value in values):
+            return Static(None)
+        if Static(None) in values:
+            self.fail(f"{call.helper.name}() does not return a value on every path")
+        if declared := self._annotated_scalar(call.helper, "return"):
+            values = [self.coerce(value, declared) for value in values]
+        if len(values) == 1:
+            # The one return is the helper's last step, so its value can stand for the call.
+            return values[0]
+        typed = self.unify(values)
+        result = ir.Var(call.helper.name, typed[0].type)
+        for value, (_, handover) in zip(typed, call.returns, strict=True):
+            handover.target, handover.value = result, value
+        return result

@@ -27,7 +27,9 @@ def _lower(expression: ir.Expr) -> ir.Expr:
         case Op("//" | "%" as name, (a, b)):
             return _floor_division(name, a, b)
         case Op("ceil_div", (a, b)):
-            return binary("div", binary("+", a, binary("-", b, 1)), b)
+            return binary(
+                "+", binary("div", a, b), ir.cast(binary("!=", binary("rem", a, b), 0), a.type)
+            )
         case Op("min" | "max" as name, (a, b)) if a.type.is_float:
             # As in Python, the first argument wins unless the second compares beyond it.
             return select(binary("<" if name == "min" else ">", b, a), b, a)

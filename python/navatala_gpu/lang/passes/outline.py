@@ -6,6 +6,8 @@ from .. import ir
 from ..errors import KernelError
 
 Reductions = dict[ir.Var, str]
+# The smallest stack that a thread gets is 512 KiB, on macOS.
+MAX_PRIVATE_BYTES = 384 << 10
 
 
 def escaping_jumps(block: ir.Block) -> Iterator[ir.Jump]:
@@ -26,8 +28,7 @@ def check_outline(kernel: ir.KernelBody) -> Reductions:
     for jump in escaping_jumps(launch.body):
         if jump.kind != "continue" or not is_map:
             raise KernelError(jump.where, f"'{jump.kind}' cannot be used on this parallel loop")
-    outer = ir.assigned(kernel.prologue)
-    carried = {v: s for v, s in ir.assigned(launch.body).items() if v in outer}
+    carried = {v: s for v, s in ir.assigned(launch.body).items() if v in launch.visible}
     if is_map:
         return {variable: _reduction(variable, launch.body) for variable in carried}
     if kernel.epilogue:
@@ -35,6 +36,17 @@ def check_outline(kernel: ir.KernelBody) -> Reductions:
     for variable, statement in carried.items():
         raise KernelError(statement.where, f"'{variable.name}' would pass from group to group")
     return {}
+
+
+def check_private_memory(kernel: ir.KernelBody, threads: int) -> None:
+    """`threads` is how many threads' private arrays may share one CPU thread's stack."""
+    total = 0
+    for node in ir.walk([*kernel.prologue, *kernel.launch.body, *kernel.epilogue]):
+        if isinstance(node, ir.Declare):
+            total += node.array.length * node.array.type.size
+            if total * threads > MAX_PRIVATE_BYTES:
+                limit = MAX_PRIVATE_BYTES // threads
+                raise KernelError(node.where, f"private arrays may hold {limit} bytes a thread")
 
 
 def _check_prologue(kernel: ir.KernelBody) -> None:
