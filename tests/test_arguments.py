@@ -31,6 +31,8 @@ def test_tensor_in_gives_tensor_out(device):
     x = on(device, [3.0, 4.0])
     length = linalg.nrm2(x, sync=True)
     assert (type(length), length.device, float(length)) == (ng.Tensor, device, 5)
+    assert 4.5 < length == 5 == linalg.nrm2(x, backend=x.device) != 0
+    assert f"{length:.1f}" == "5.0"
 
 
 def test_a_queue_chooses_the_device_for_host_arrays(device):

@@ -193,6 +193,6 @@ def test_a_product_in_slabs(random):
     """On the CPU a long product is split so that it can be interrupted."""
     code = """
         a = np.random.default_rng(0).integers(-3, 4, (2800, 2800)).astype(np.float32)
-        print(np.array_equal(ng.linalg.gemm(a, a.T), a @ a.T))
+        print(all(np.array_equal(ng.linalg.gemm(p, a.T), p @ a.T) for p in (a, a[1:])))
     """
     assert run_python(code, NAVATALA_GPU_NUM_THREADS=1) == "True"

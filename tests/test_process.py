@@ -85,11 +85,17 @@ def test_fork_after_use(device):
                 print("worked")
             except ng.RuntimeFailureError as error:
                 print("refused" if "fork" in str(error) else error)
+        print(ng.get_capabilities()["backends"]["{device}"]["available"])
     in_child(child)
     print(length("{device}"))
     """
     outcome = "worked" if device.backend == "cpu" else "refused"
-    assert run_python(FORK + code).split() == ["1024.0", *[outcome] * 4, "1024.0"]
+    assert run_python(FORK + code).split() == [
+        "1024.0",
+        *[outcome] * 4,
+        str(device == "cpu"),
+        "1024.0",
+    ]
 
 
 def test_fork_while_another_thread_computes():
@@ -127,6 +133,25 @@ def test_exit_with_live_objects_and_queued_work(device, tmp_path):
         print("queued")
     """
     assert run_python(code, NAVATALA_GPU_CACHE_DIR=tmp_path) == "queued"
+
+
+def test_a_busy_thread_holds_up_neither_a_wait_nor_the_exit(device):
+    code = f"""
+        import threading
+        x, small = ng.asarray(np.ones(1 << 17), "{device}"), ng.asarray([3.0, 4.0], "{device}")
+        events, started = [ng.Event(x.device) for _ in range(8)], threading.Event()
+        def spin():
+            while True:
+                for event in events:
+                    event.sync()
+                    ng.linalg.dot(x, x)
+                    event.record()
+                started.set()
+        threading.Thread(target=spin, daemon=True).start()
+        started.wait()
+        print(sum(float(ng.linalg.nrm2(small, sync=True)) for _ in range(4)))
+    """
+    assert run_python(code) == "20.0"
 
 
 def test_an_interrupt_stops_a_long_product():

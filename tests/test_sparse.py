@@ -101,6 +101,7 @@ def test_long_sums(device, rows):
         offsets, np.zeros(n, np.int32), np.ones(n, np.float32), shape=(rows, 1), device=device
     )
     assert (matrix @ on(device, [1], np.float32)).to_numpy()[0] == 2e7
+    assert (matrix @ on(device, [0.1], np.float32)).to_numpy()[0] == pytest.approx(2e6, rel=5e-4)
 
 
 @pytest.mark.parametrize(
@@ -188,11 +189,25 @@ def test_from_scipy_takes_any_format(kind):
     assert product.tolist() == [5, 9]
 
 
-def test_from_scipy_shares_values_on_the_cpu():
-    source = sp.csr_array(np.eye(2))
+@pytest.mark.parametrize("index", ["int32", "int64"])
+@pytest.mark.parametrize("values", ["float64", "int64"])
+def test_scipy_may_go_on_changing_its_matrix(index, values):
+    source = sp.csr_array(np.array([[1, 2], [3, 4]], values))
+    source.indptr, source.indices = np.array([0, 2, 4], index), np.array([1, 0, 1, 0], index)
     matrix = CSRMatrix.from_scipy(source)
-    source.data *= 4
-    assert (matrix @ np.ones(2)).tolist() == [4, 4]
+    source.has_sorted_indices = False
+    source.sort_indices()
+    source.indices += 10**9
+    assert (matrix @ np.array([1.0, 10.0])).tolist() == [12, 34]
+    assert not np.asarray(matrix.col_indices).flags.writeable
+
+
+@pytest.mark.parametrize(("offsets", "expected"), [("int32", 8), ("int64", 2)])
+def test_the_constructor_shares_all_arrays_or_none(offsets, expected):
+    values = np.array([2.0])
+    matrix = CSRMatrix(np.array([0, 1], offsets), np.zeros(1, np.int32), values, shape=(1, 1))
+    values *= 4
+    assert (matrix @ np.ones(1)).tolist() == [expected]
 
 
 def test_a_host_matrix_runs_on_a_named_backend(device):
@@ -205,6 +220,8 @@ def test_what_is_not_a_real_matrix_is_refused():
         CSRMatrix.from_scipy(sp.eye(2) * 1j)
     with pytest.raises(ng.InvalidDTypeError, match="SciPy sparse matrix, got ndarray"):
         CSRMatrix.from_scipy(np.eye(2))
+    with pytest.raises(ng.InvalidDTypeError, match="masked"):
+        CSRMatrix.from_numpy([0, 1], [0], np.ma.masked_all(1), shape=(1, 1))
     with pytest.raises(ng.InvalidDTypeError, match="col_indices must hold integers"):
         CSRMatrix.from_numpy([0, 1], [0.5], [1], shape=(1, 1))
     with pytest.raises(ng.InvalidArgumentError, match="cols must not be negative"):

@@ -31,7 +31,7 @@ STAGED_BYTES_PER_THREAD = 32
 RESIDENT = 12
 SEGMENT = 32
 # A row is summed in runs of at most this length, so that a long one loses little to rounding.
-HOST_RUN = 1024
+RUN = 1024
 
 
 @helper
@@ -60,7 +60,7 @@ def spmv_rows(
         end = i64(offsets[row + 1])
         total = T(0)
         while entry < end:
-            run_end = min(entry + HOST_RUN, end)
+            run_end = min(entry + RUN, end)
             even = T(0)
             odd = T(0)
             while entry + 1 < run_end:
@@ -145,8 +145,14 @@ def spmv_segments(
         lane = local_id() % SEGMENT
         part = T(0)
         if row < rows:
-            for entry in range(i32(offsets[row]) + lane, i32(offsets[row + 1]), SEGMENT):
-                part += values[entry] * x[position(i32(columns[entry]), x_start, x_step, strided)]
+            end = i32(offsets[row + 1])
+            for first in range(i32(offsets[row]) + lane, end, SEGMENT * RUN):
+                run = T(0)
+                for entry in range(first, min(first + SEGMENT * RUN, end), SEGMENT):
+                    run += (
+                        values[entry] * x[position(i32(columns[entry]), x_start, x_step, strided)]
+                    )
+                part += run
         total = group_sum(part, SEGMENT)
         if row < rows and lane == 0:
             y[position(row, y_start, y_step, strided)] = total

@@ -48,9 +48,14 @@ std::string text(py::handle value, const char* name) {
 }
 
 Call::Call(py::handle backend, py::handle queue, py::handle sync)
-    : backend_(backend.is_none() ? std::nullopt : rt::parse_backend(text(backend, "backend"))),
-      given_queue_(queue_from(queue)),
-      sync_(py::bool_(py::reinterpret_borrow<py::object>(sync))) {
+    : given_queue_(queue_from(queue)), sync_(py::bool_(py::reinterpret_borrow<py::object>(sync))) {
+  if (!PyUnicode_Check(backend.ptr()) && py::isinstance(backend, interop().device_type)) {
+    auto& device = backend.attr("_open")().cast<rt::Device&>();
+    backend_ = device.backend();
+    if (!given_queue_) given_queue_ = device.default_queue().shared_from_this();
+  } else if (!backend.is_none()) {
+    backend_ = rt::parse_backend(text(backend, "backend"));
+  }
   operands_.reserve(max_operands);
 }
 
@@ -114,7 +119,7 @@ rt::Device& Call::choose_device() const {
 
 rt::Queue& Call::place() {
   rt::Device& device = choose_device();
-  device.check_usable();
+  device.release_retired();
   queue_ = &rt::queue_on(device, given_queue_.get());
   for (Operand& operand : operands_) {
     if (&operand.array.device() == &device) continue;

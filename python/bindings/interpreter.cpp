@@ -74,6 +74,7 @@ const Interop& interop() {
   const auto module = py::module_::import("navatala_gpu._interop");
   names = new Interop{
       .tensor_type = module.attr("Tensor"),
+      .device_type = module.attr("Device"),
       .queue_type = module.attr("Queue"),
       .ndarray_type = py::module_::import("numpy").attr("ndarray"),
       .export_capsule = module.attr("export_capsule"),

@@ -20,7 +20,7 @@ struct ArrayHandle {
 
 // Names from navatala_gpu._interop, looked up once and never released.
 struct Interop {
-  py::object tensor_type, queue_type, ndarray_type;
+  py::object tensor_type, device_type, queue_type, ndarray_type;
   py::object export_capsule, new_like, adopt, consumer_stream, wrap_tensor, find_blas;
   py::str handle_name;
 };

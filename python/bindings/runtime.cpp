@@ -34,6 +34,7 @@ void bind_devices(py::module_& module) {
       .def_property_readonly("backend", [](Device& self) { return rt::name_of(self.backend()); })
       .def_property_readonly("ordinal", &Device::ordinal)
       .def_property_readonly("label", &Device::label)
+      .def_property_readonly("is_usable", &Device::is_usable)
       .def_property_readonly("is_started", &Device::is_started)
       .def_property_readonly("name", [](Device& self) { return self.traits().name; })
       .def_property_readonly("driver", [](Device& self) { return self.traits().driver; })
@@ -48,7 +49,12 @@ void bind_devices(py::module_& module) {
              return std::pair(usage.in_use, usage.cached);
            })
       .def(
-          "trim", [](Device& self) { self.allocator().trim(); }, Released())
+          "trim",
+          [](Device& self) {
+            self.release_retired();
+            self.allocator().trim();
+          },
+          Released())
       .def("sync", &Device::sync, Released())
       .def(
           "create_queue",
@@ -73,7 +79,8 @@ void bind_devices(py::module_& module) {
         return std::pair(status.devices, status.problem);
       },
       for_good, Released());
-  module.def("quiesce", rt::quiesce, Released());
+  // Keeps the GIL, so that daemon threads cannot go on queueing work.
+  module.def("quiesce", rt::quiesce);
   module.def("add_library_directory",
              [](const std::string& path) { rt::SharedLibrary::add_directory(path); });
   module.def("program_cache_directory", [] { return rt::program_cache_directory().string(); });
@@ -112,6 +119,12 @@ void bind_arrays(py::module_& module) {
       .def_property_readonly("nbytes", [](Self self) { return self.array.bytes(); })
       .def_property_readonly("readonly", [](Self self) { return self.array.read_only; })
       .def_property_readonly("is_exported", [](Self self) { return self.exports.use_count() > 1; })
+      .def("frozen",
+           [](Self self) {
+             ArrayHandle view{self.array};
+             view.array.read_only = true;
+             return view;
+           })
       .def("reinterpret",
            [](Self self, const Extents& shape, const std::string& dtype, bool readonly) {
              const rt::Array& whole = self.array;

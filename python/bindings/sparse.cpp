@@ -1,6 +1,7 @@
 #include "ops/sparse.hpp"
 
 #include "call.hpp"
+#include "ops/transfer.hpp"
 
 namespace navatala::python {
 namespace {
@@ -32,6 +33,17 @@ class CsrOperands {
   std::int64_t nnz_;
 };
 
+// If only some arrays were shared, their owner could reorder those and leave the others behind.
+void share_all_or_none(rt::Queue& queue, rt::Csr& matrix, const rt::Csr& given) {
+  constexpr std::array parts{&rt::Csr::offsets, &rt::Csr::columns, &rt::Csr::values};
+  const auto is_shared = [&](auto part) { return (matrix.*part).buffer == (given.*part).buffer; };
+  if (std::ranges::all_of(parts, is_shared)) return;
+  for (const auto part : parts) {
+    if (is_shared(part)) matrix.*part = rt::copy_to(queue.device(), matrix.*part, &queue);
+  }
+}
+
+// With `narrow` the caller makes its own copy of the result.
 py::tuple checked_csr(handle offsets, handle columns, handle values, handle rows, handle cols,
                       handle nnz, handle queue, bool narrow) {
   Call call(py::none(), queue, Py_False);
@@ -39,9 +51,12 @@ py::tuple checked_csr(handle offsets, handle columns, handle values, handle rows
   rt::Csr matrix{};
   call.run([&](rt::Queue& on) {
     matrix = rt::checked_csr(on, given.matrix());
-    if (!narrow) return;
-    matrix.offsets = rt::narrowed_indices(on, matrix.offsets);
-    matrix.columns = rt::narrowed_indices(on, matrix.columns);
+    if (narrow) {
+      matrix.offsets = rt::narrowed_indices(on, matrix.offsets);
+      matrix.columns = rt::narrowed_indices(on, matrix.columns);
+    } else {
+      share_all_or_none(on, matrix, given.matrix());
+    }
   });
   return py::make_tuple(ArrayHandle{matrix.offsets}, ArrayHandle{matrix.columns},
                         ArrayHandle{matrix.values});

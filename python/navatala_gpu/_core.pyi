@@ -21,6 +21,7 @@ class Device:
     ordinal: int
     label: str
     is_started: bool
+    is_usable: bool
     name: str
     driver: str
     is_gpu: bool
@@ -40,6 +41,7 @@ class Array:
     nbytes: int
     readonly: bool
     is_exported: bool
+    def frozen(self) -> Array: ...
     def reinterpret(self, shape: Sequence[int], dtype: str, readonly: bool, /) -> Array: ...
     def copy_to(self, device: Device, queue: object, /) -> Array: ...
     def copy_into(self, target: Array, queue: object, /) -> None: ...

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from .errors import InvalidArgumentError, InvalidDTypeError
-from .runtime.device import Queue
+from .runtime.device import Device, Queue
 from .runtime.tensor import Tensor
 
-__all__ = ["Queue", "Tensor"]
+__all__ = ["Device", "Queue", "Tensor"]
 
 
 def _is_a(obj: object, module: str, name: str) -> bool:

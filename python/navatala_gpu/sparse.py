@@ -43,14 +43,14 @@ def csr_spmv(
 
 def _host_indices(indices: Any, name: str) -> Any:
     """`indices` in a type that the kernels take, and that holds every value."""
-    array = np.asarray(indices)
+    array = np.asanyarray(indices)
     if array.dtype.kind not in "iu" and array.size:
         raise InvalidDTypeError(f"{name} must hold integers, got {array.dtype}")
     return array if array.dtype.kind in "iu" and array.itemsize >= 4 else array.astype(np.int32)
 
 
 def _host_values(values: Any, dtype: str) -> Any:
-    array = np.asarray(values)
+    array = np.asanyarray(values)
     if array.dtype.kind not in "biuf":
         raise InvalidDTypeError(f"values must be real numbers, got {array.dtype}")
     if dtype not in ("float32", "float64"):
@@ -61,8 +61,8 @@ def _host_values(values: Any, dtype: str) -> Any:
 class CSRMatrix:
     """A matrix in compressed sparse rows. Rows may be unsorted, and repeated entries add up.
 
-    It shares the arrays that it is given. Their values may be changed later, but not the indices,
-    which are checked only here.
+    It shares the three arrays that it is given, unless one is strided or the index widths differ:
+    then it copies them all. The indices are checked only here, so they must not be changed.
     """
 
     __slots__ = ("_arrays", "_shape")
@@ -122,7 +122,7 @@ class CSRMatrix:
 
     @classmethod
     def from_scipy(cls, matrix: Any, device: Device | str | None = None) -> CSRMatrix:
-        """From a SciPy matrix of any format. With no device it stays on the CPU.
+        """A copy of a SciPy matrix of any format. With no device it stays on the CPU.
 
         float32 and float64 are kept, and integers become float64.
         """
@@ -134,15 +134,19 @@ class CSRMatrix:
         used = slice(max(int(csr.indptr[-1]), 0))
         values = _host_values(csr.data[used], dtype)
         host = cls._from_host(csr.indptr, csr.indices[used], values, csr.shape)
-        return host if device is None else host.to(device)
+        # Never a view: SciPy sorts and compacts its arrays in place, even inside its solvers.
+        target = resolve_device(device or "cpu")._open()
+        return cls._of(
+            [Tensor._wrap(a._open().copy_to(target, None)) for a in host._arrays], host.shape
+        )
 
     @property
     def row_offsets(self) -> Tensor:
-        return self._arrays[0]
+        return Tensor._wrap(self._arrays[0]._open().frozen())
 
     @property
     def col_indices(self) -> Tensor:
-        return self._arrays[1]
+        return Tensor._wrap(self._arrays[1]._open().frozen())
 
     @property
     def values(self) -> Tensor:

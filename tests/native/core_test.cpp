@@ -107,6 +107,9 @@ void test_the_cache_is_bounded() {
   FakeDevice device;
   Buffer::allocate(device, 32 * page).reset();
   CHECK(device.held == 0);
+  Buffer::allocate(device, 6 * page).reset();
+  Buffer::allocate(device, 5 * page).reset();
+  CHECK(device.held == 5 * page);
 }
 
 void test_reuse_waits_only_across_queues() {

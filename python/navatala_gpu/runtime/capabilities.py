@@ -21,7 +21,8 @@ def manifest() -> dict[str, Any]:
 
 
 def usable_devices(backend: str) -> list[core.Device]:
-    return core.probe(backend)[0]
+    """None in a forked child, if its parent had started the backend."""
+    return [device for device in core.probe(backend)[0] if device.is_usable]
 
 
 def bindings_of(module: str) -> tuple[str, ...]:
@@ -58,7 +59,8 @@ def module_supports(module: str, operation: str, **options: Any) -> bool:
 
 
 def _describe_backend(name: str, selected: str | None) -> dict[str, Any]:
-    found, problem = core.probe(name)
+    found = usable_devices(name)
+    problem = None if found else core.probe(name)[1] or "it was started before this process forked"
     initialized = any(device.is_started for device in found)
     free = found[0].free_memory() if found else None
     return {
@@ -68,7 +70,7 @@ def _describe_backend(name: str, selected: str | None) -> dict[str, Any]:
         "selected": name == selected,
         "device_name": found[0].name if found else None,
         "probe_error_code": 0 if found else _NOT_FOUND,
-        "probe_error": problem or None,
+        "probe_error": problem,
         "memory": {
             "supported": free is not None,
             "free_bytes": free or 0,

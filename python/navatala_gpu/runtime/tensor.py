@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -251,6 +253,36 @@ class Tensor(_Allocation):
 
     def __bool__(self) -> bool:
         return bool(self.item())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else repr(self)
+
+    def _compare(self, other: object, relation: Callable[[Any, Any], bool]) -> Any:
+        """A result such as nrm2's compares by its value, as it does when it is NumPy's."""
+        if isinstance(other, Real):
+            return relation(self.item(), other)
+        if isinstance(other, Tensor) and not (
+            self.closed or other.closed or self.shape or other.shape
+        ):
+            return relation(self.item(), other.item())
+        return NotImplemented
+
+    def __eq__(self, other: object) -> Any:
+        return self._compare(other, operator.eq)
+
+    def __lt__(self, other: object) -> Any:
+        return self._compare(other, operator.lt)
+
+    def __le__(self, other: object) -> Any:
+        return self._compare(other, operator.le)
+
+    def __gt__(self, other: object) -> Any:
+        return self._compare(other, operator.gt)
+
+    def __ge__(self, other: object) -> Any:
+        return self._compare(other, operator.ge)
+
+    __hash__ = object.__hash__
 
     def __len__(self) -> int:
         if not self.shape:

@@ -92,10 +92,13 @@ void Allocator::give_back(Block block) noexcept {
   void* const handle = block.handle;
   const MemoryKind kind = block.kind;
   const std::size_t size = block.size;
+  const std::size_t limit = device_.traits().memory_bytes / cache_share;
   try {
+    // A full cache starts afresh, or sizes that are no longer wanted would fill it for good.
+    if (size <= limit && usage().cached + size > limit) trim();
     const std::scoped_lock lock(mutex_);
     usage_.in_use -= size;
-    if (usage_.cached + size <= device_.traits().memory_bytes / cache_share) {
+    if (size <= limit) {
       cache_[{kind, size}].push_back(std::move(block));
       usage_.cached += size;
       return;

@@ -27,7 +27,7 @@ std::shared_ptr<Buffer> Buffer::wrap(Device& device, void* address, std::size_t 
   if (!device.traits().has_addresses) {
     fail(Fault::unsupported, device.label(), " has no device pointers to wrap");
   }
-  if (!device.traits().is_host) device.release_retired();
+  device.release_retired();
   auto buffer = std::make_shared<Buffer>(device, bytes);
   buffer->block_.handle = address;
   buffer->block_.kind = kind;

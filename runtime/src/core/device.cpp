@@ -97,10 +97,12 @@ void Device::retire(std::shared_ptr<void> owner, const Users& users) noexcept {
   if (!is_usable()) return;
   try {
     users.for_each([&](Queue& queue) {
+      if (queue.is_ready()) return;
       auto done = create_event(false);
       done->record(queue);
       const std::scoped_lock lock(state_mutex_);
       retired_.push_back({owner, std::move(done)});
+      has_retired_ = true;
     });
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a lost device runs no more
   }
@@ -108,6 +110,7 @@ void Device::retire(std::shared_ptr<void> owner, const Users& users) noexcept {
 
 void Device::release_retired() {
   check_usable();
+  if (!has_retired_) return;
   // Destroyed after the lock is gone, since an owner may run any code.
   std::vector<Retired> finished;
   const std::scoped_lock lock(state_mutex_);
@@ -115,6 +118,7 @@ void Device::release_retired() {
     finished.push_back(std::move(retired_.front()));
     retired_.pop_front();
   }
+  has_retired_ = !retired_.empty();
 }
 
 }  // namespace navatala::rt

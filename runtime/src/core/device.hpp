@@ -107,7 +107,7 @@ class Queue : public Immovable, public std::enable_shared_from_this<Queue> {
   bool is_ready();
   // Waits for the queue, can be interrupted, and releases what the work kept alive.
   void sync();
-  // Only waits.
+  // Only waits, for the work queued so far.
   virtual void finish() = 0;
 
   // The stream behind this queue, for backends that other libraries can share.
@@ -116,6 +116,8 @@ class Queue : public Immovable, public std::enable_shared_from_this<Queue> {
   virtual void hold_back(std::uintptr_t /*stream*/) { finish(); }
 
  private:
+  void poll_pending();
+
   virtual void do_submit(const Kernel& kernel, int stage, int groups,
                          std::span<const Argument> arguments) = 0;
   virtual void do_copy(void* to, std::size_t to_offset, void* from, std::size_t from_offset,
@@ -194,6 +196,7 @@ class Device : public Immovable {
   std::shared_ptr<Queue> default_queue_owner_;
   std::vector<std::weak_ptr<Queue>> queues_;
   std::deque<Retired> retired_;
+  std::atomic<bool> has_retired_{false};
   std::mutex programs_mutex_;
   std::unordered_map<std::uint64_t, std::unique_ptr<Program>> programs_;
 };

@@ -51,7 +51,9 @@ struct Extent {
 
 // `b` is positive.
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
-constexpr std::int64_t floor_div(std::int64_t a, std::int64_t b) { return (a < 0 ? a - b + 1 : a) / b; }
+constexpr std::int64_t floor_div(std::int64_t a, std::int64_t b) {
+  return (a < 0 ? a - b + 1 : a) / b;
+}
 
 void launch(Queue& queue, const Kernel& kernel, Extent extent, std::span<const Argument> arguments);
 

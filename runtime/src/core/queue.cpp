@@ -107,7 +107,7 @@ void Queue::upload(Buffer& to, std::size_t offset, const void* from, std::size_t
   check_range(to, offset, bytes);
   to.use_on(*this, Access::write);
   if (bytes == 0) return;
-  poll_until([this] { return do_query(); });
+  poll_pending();
   do_upload(to.handle(), offset, from, bytes);
 }
 
@@ -115,8 +115,9 @@ void Queue::download(void* to, Buffer& from, std::size_t offset, std::size_t byt
   check_range(from, offset, bytes);
   from.use_on(*this, Access::read);
   if (bytes == 0) return;
-  poll_until([this] { return do_query(); });
+  poll_pending();
   do_download(to, from.handle(), offset, bytes);
+  device_.release_retired();
 }
 
 void Queue::wait(Event& event) {
@@ -136,10 +137,18 @@ bool Queue::is_ready() {
   return do_query();
 }
 
+// Polls an event, not the queue, which other threads may keep busy for ever.
+void Queue::poll_pending() {
+  if (!has_interrupt_hook() || do_query()) return;
+  const auto done = device_.create_event(false);
+  done->record(*this);
+  done->sync();
+}
+
 void Queue::sync() {
   device_.check_usable();
   if (device_.traits().is_host) return;
-  poll_until([this] { return do_query(); });
+  poll_pending();
   finish();
   device_.release_retired();
 }

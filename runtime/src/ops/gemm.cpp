@@ -136,23 +136,25 @@ void gemm_in_depth(Queue& queue, const GemmLibrary* library, const Array& a, con
   }
 }
 
-// The CPU works in the caller's thread, so a long product goes in slabs of rows.
+// The CPU works in the caller's thread, so a long product goes in slabs of c's longer side.
 void gemm_in_slabs(Queue& queue, const GemmLibrary* library, const Array& a, const Array& b,
                    const Array& c, double alpha, double beta) {
   const Traits& traits = queue.device().traits();
-  const std::int64_t m = c.shape[0];
+  const std::size_t axis = c.shape[0] >= c.shape[1] ? 0 : 1;
+  const std::int64_t length = c.shape[axis];
   const auto wanted =
       static_cast<std::int64_t>(flops(a, c) / (flops_between_polls * traits.compute_units));
-  const std::int64_t slabs = std::min(wanted, m / min_slab);
-  if (!traits.is_host || !has_interrupt_hook() || slabs < 2) {
-    gemm_in_depth(queue, library, a, b, c, alpha, beta);
-    return;
-  }
-  const std::int64_t height = ceil_div(m, slabs);
-  for (std::int64_t first = 0; first < m; first += height) {
+  const bool is_split = traits.is_host && has_interrupt_hook();
+  const std::int64_t slabs =
+      is_split ? std::max<std::int64_t>(std::min(wanted, length / min_slab), 1) : 1;
+  const std::int64_t thickness = ceil_div(length, slabs);
+  for (std::int64_t first = 0; first < length; first += thickness) {
     if (first != 0) poll_interrupt();
-    const std::int64_t rows = std::min(height, m - first);
-    gemm_in_depth(queue, library, a.slice(0, first, rows), b, c.slice(0, first, rows), alpha, beta);
+    const auto part = [&](const Array& whole) {
+      return whole.slice(axis, first, std::min(thickness, length - first));
+    };
+    gemm_in_depth(queue, library, axis == 0 ? part(a) : a, axis == 0 ? b : part(b), part(c), alpha,
+                  beta);
   }
 }
 

@@ -15,6 +15,11 @@ bool is_complete(const Marker& marker) {
   return status == 0;
 }
 
+void wait_for(const Marker& marker) {
+  void* event = marker.get();
+  check(api().wait(1, &event), "running queued work");
+}
+
 struct ClKernel final : Program {
   void* handle = nullptr;
   // A kernel object holds its arguments, so one thread at a time may set them and launch.
@@ -31,10 +36,9 @@ class ClQueue final : public Queue {
     api().release_queue(queue_);
   }
 
+  // Not clFinish, which on some drivers also waits for what other threads go on adding.
   void finish() override {
-    const uint64_t commands = commands_;
-    check(api().finish(queue_), "running queued work");
-    finished_commands_ = commands;
+    if (const Marker last = tail()) wait_for(last);
   }
 
   Marker mark() {
@@ -84,7 +88,7 @@ class ClQueue final : public Queue {
     queued(api().fill(queue_, to, &pattern, 1, 0, bytes, 0, nullptr, nullptr), "filling");
   }
   void do_upload(void* to, size_t offset, const void* from, size_t bytes) override {
-    check(api().write(queue_, to, 1, offset, bytes, from, 0, nullptr, nullptr), "uploading");
+    queued(api().write(queue_, to, 1, offset, bytes, from, 0, nullptr, nullptr), "uploading");
     finish();
   }
   void do_download(void* to, void* from, size_t offset, size_t bytes) override {
@@ -92,20 +96,23 @@ class ClQueue final : public Queue {
   }
   void do_wait(Event& event) override;
 
-  // OpenCL cannot be asked about a queue, only about a marker after its last command.
   bool do_query() override {
-    if (finished_commands_ == commands_) return true;
+    const Marker last = tail();
+    return !last || is_complete(last);
+  }
+
+  // OpenCL cannot be asked about a queue, only about a marker after its last command.
+  Marker tail() {
     const std::scoped_lock lock(tail_mutex_);
     if (const uint64_t commands = commands_; commands != commands_before_tail_) {
       tail_ = mark();
       commands_before_tail_ = commands;
     }
-    return !tail_ || is_complete(tail_);
+    return tail_;
   }
 
   void* queue_;
   std::atomic<uint64_t> commands_{0};
-  std::atomic<uint64_t> finished_commands_{0};
   std::mutex tail_mutex_;
   Marker tail_;
   uint64_t commands_before_tail_ = 0;
@@ -127,11 +134,7 @@ class ClEvent final : public Event {
     marker_.swap(latest);
   }
   bool do_query() override { return opencl::is_complete(marker()); }
-  void do_sync() override {
-    const Marker held = marker();
-    void* event = held.get();
-    check(api().wait(1, &event), "running queued work");
-  }
+  void do_sync() override { wait_for(marker()); }
   double do_elapsed(Event& start) override {
     const auto nanoseconds = [](const Marker& held) {
       return info<std::int64_t>(api().event_time, held.get(), command_end);
