@@ -1,6 +1,8 @@
 """The cpu backend on NumPy arrays, beside NumPy and SciPy."""
 
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal
 
 import numpy as np
@@ -20,9 +22,13 @@ def _uniform(dtype: str, *shape: int) -> Any:
 
 
 def copy_bandwidth() -> float:
-    """Of one thread, which is how NumPy copies."""
-    x, y = _uniform("float32", 2, 1 << 24)
-    timing = race({"copy": Contender(lambda: np.copyto(y, x))}, on_host=True)["copy"]
+    """With every core copying a part."""
+    x, y = _uniform("float32", 2, 1 << 25)
+    cores = os.cpu_count() or 1
+    parts = np.array_split(y, cores), np.array_split(x, cores)
+    with ThreadPoolExecutor(cores) as pool:
+        copy = Contender(lambda: list(pool.map(np.copyto, *parts)))
+        timing = race({"copy": copy}, on_host=True)["copy"]
     return float(2e-9 * x.nbytes / timing.median)
 
 

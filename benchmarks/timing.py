@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 Call = Callable[[], object]
 _ROUNDS = 3
+# Other programs share the host, so its timings need more turns to settle.
+_HOST_ROUNDS = 12
 _BATCHES_PER_ROUND = 5
 _BATCH_SECONDS = 0.02
 _LONGEST_BATCH = 2000
@@ -41,7 +43,7 @@ def seconds_per_call(contender: Contender, calls: int) -> float:
 def race(contenders: Mapping[str, Contender], *, on_host: bool) -> dict[str, Timing]:
     """They take turns, so that a drift in clock speed or load falls on all of them alike."""
     samples: dict[str, list[float]] = {name: [] for name in contenders}
-    for _ in range(_ROUNDS):
+    for _ in range(_HOST_ROUNDS if on_host else _ROUNDS):
         for name, contender in contenders.items():
             if on_host:
                 time.sleep(_SETTLE_SECONDS)

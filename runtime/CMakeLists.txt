@@ -17,11 +17,14 @@ file(GLOB_RECURSE kernel_inputs CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/kernels/*.py
   ${PROJECT_SOURCE_DIR}/python/navatala_gpu/lang/*.py
   ${PROJECT_SOURCE_DIR}/tools/kernelgen/*.py)
+file(GLOB stubs RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/kernels/*/*.py)
+list(TRANSFORM stubs REPLACE "^(.*)/[^/]*$" "${generated}/\\1.hpp")
+list(REMOVE_DUPLICATES stubs)
 file(CONFIGURE OUTPUT backends.txt CONTENT "${backends}")
 add_custom_command(
   OUTPUT kernels.stamp
   BYPRODUCTS ${generated}/manifest.cpp ${generated}/manifest.json ${generated}/host_kernels.inc
-    ${generated}/kernels/blas.hpp ${generated}/kernels/primitives.hpp ${generated}/kernels/sparse.hpp
+    ${stubs}
   # -S keeps an installed navatala_gpu from standing in for this checkout's translator.
   COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/python:${PROJECT_SOURCE_DIR}/tools
     ${Python_EXECUTABLE} -B -S -m kernelgen ${PROJECT_SOURCE_DIR}/kernels ${generated} ${backends}

@@ -51,6 +51,8 @@ def render_host_kernels(manifest: Manifest) -> str:
     includes = "".join(f'#include "{path}"\n' for k in kernels for path in k["sources"]["cpu"])
     rows = "".join(f'    {{"{entry}", {entry}}},\n' for k in kernels for entry in k["entries"])
     return (
-        f'{BANNER}#include "core/manifest.hpp"\n\n#define NAVATALA_ENTRY static\n{includes}\n'
+        # The build watches only this file, so it must change whenever a source that it names does.
+        f"{BANNER}// Manifest {manifest['id']}\n"
+        f'#include "core/manifest.hpp"\n\n#define NAVATALA_ENTRY static\n{includes}\n'
         f"extern const navatala::rt::HostKernel NAVATALA_HOST_TABLE[] = {{\n{rows}    {{}}}};\n"
     )

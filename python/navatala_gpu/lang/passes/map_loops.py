@@ -15,6 +15,7 @@ ITEMS_PER_GROUP = GROUP_SIZE * ITEMS_PER_THREAD
 # Independent sums on the CPU: they fill the vector units without reordering any one of them.
 HOST_LANES = 32
 _HOST_ALIGNMENT = 64
+_HOST_RUN = 64
 
 
 def _identity(operation: str, of: Scalar) -> Const:
@@ -62,11 +63,28 @@ def _host_range(count: Var, begin: Var, end: Var) -> ir.Block:
     ]
 
 
+def _host_streams(counter: Var, begin: Var, end: Var, body: ir.Block) -> ir.Block:
+    """A simple body waits on memory, and a core fetches faster from two places than from one."""
+    if any(isinstance(node, For | ir.While) for node in ir.walk(body)):
+        return [For(counter, begin, end, body)]
+    half, first, stream, lane = (Var(name, i32) for name in ("half", "first", "stream", "lane"))
+    runs = binary("//", binary("-", end, begin), 2 * _HOST_RUN)
+    index = binary("+", binary("+", first, binary("*", stream, half)), lane)
+    run = For(lane, Const(0), Const(_HOST_RUN), [Assign(counter, index), *body])
+    both = For(stream, Const(0), Const(2), [run], unroll=True)
+    rest = binary("+", begin, binary("*", half, 2))
+    return [
+        Assign(half, binary("*", runs, _HOST_RUN)),
+        For(first, begin, binary("+", begin, half), [both], Const(_HOST_RUN)),
+        For(lane, rest, end, [Assign(counter, lane), *body]),
+    ]
+
+
 def _host_loop(counter: Var, count: Var, body: ir.Block, reductions: Reductions) -> ir.Block:
     begin, end = Var("begin", i32), Var("end", i32)
     block = _host_range(count, begin, end)
     if not reductions:
-        return [*block, For(counter, begin, end, body)]
+        return [*block, *_host_streams(counter, begin, end, body)]
     lane, first, rest = Var("lane", i32), Var("first", i32), Var("rest", i32)
     lanes = {v: ir.Storage(f"{v.name}_lanes", v.type, "private", HOST_LANES) for v in reductions}
     body = ir.move_to_memory(body, {v: ir.Load(array, lane) for v, array in lanes.items()})
