@@ -242,8 +242,10 @@ rt::Array borrow_array(py::handle object, const char* name, rt::Queue* preferred
   const py::dtype dtype = array.dtype();
   const py::ssize_t item = dtype.itemsize();
   const auto rank = static_cast<std::size_t>(array.ndim());
-  bool is_plain =
-      dtype.kind() == 'f' && dtype.byteorder() == '=' && item <= 8 && rank <= rt::max_rank;
+  // NumPy's letters, in the order of type_codes.
+  const std::size_t kind = std::string_view("iuf").find(dtype.kind());
+  bool is_plain = kind != std::string_view::npos && dtype.byteorder() == '=' && item <= 8 &&
+                  rank <= rt::max_rank;
   std::array<std::int64_t, rt::max_rank> shape{};
   std::array<std::int64_t, rt::max_rank> strides{};
   for (std::size_t axis = 0; is_plain && axis < rank; ++axis) {
@@ -255,7 +257,7 @@ rt::Array borrow_array(py::handle object, const char* name, rt::Queue* preferred
   const DLTensor tensor{.data = const_cast<void*>(array.data()),
                         .device = {kDLCPU, 0},
                         .ndim = static_cast<std::int32_t>(rank),
-                        .dtype = {kDLFloat, static_cast<std::uint8_t>(8 * item), 1},
+                        .dtype = {type_codes[kind], static_cast<std::uint8_t>(8 * item), 1},
                         .shape = shape.data(),
                         .strides = strides.data(),
                         .byte_offset = 0};

@@ -1,6 +1,4 @@
 // Loads OpenCL and lists its devices.
-#include <algorithm>
-
 #include "backends/devices.hpp"
 #include "backends/opencl/api.hpp"
 #include "core/shared_library.hpp"
@@ -127,11 +125,12 @@ std::vector<Device*> opencl_devices() {
          platforms.empty() ? "no OpenCL platform was found; install your GPU's OpenCL driver"
                            : "no OpenCL device was found; check any GPU_RUNTIME_OPENCL_ variables");
   }
-  std::ranges::stable_partition(found, [](const Description& d) { return d.traits.is_gpu; });
   std::vector<Device*> devices;
-  devices.reserve(found.size());
-  for (Description& description : found) {
-    devices.push_back(make_device(static_cast<int>(devices.size()), std::move(description)));
+  for (const bool gpus : {true, false}) {
+    for (const Description& description : found) {
+      if (description.traits.is_gpu != gpus) continue;
+      devices.push_back(make_device(static_cast<int>(devices.size()), description));
+    }
   }
   return devices;
 }
