@@ -91,7 +91,7 @@ rt::Array view_of(const DLTensor& tensor, bool read_only, std::shared_ptr<void> 
   rt::Array array = layout_of(tensor, name);
   const auto item = static_cast<std::int64_t>(array.item_size());
   const rt::Reach reach = array.reach();
-  auto* first = static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
+  auto* first = rt::byte_at(tensor.data, tensor.byte_offset);
   if (array.size() != 0 && (tensor.data == nullptr ||
                             reinterpret_cast<std::uintptr_t>(first) % array.item_size() != 0)) {
     fail(Fault::invalid_argument, name, " is not aligned for its dtype; copy it first");
@@ -173,14 +173,13 @@ py::object make_capsule(ArrayHandle& handle, bool is_copy) {
   rt::Array& array = holder->array;
   Managed& managed = holder->managed;
   // Some consumers ignore byte_offset, so the offset goes into the pointer.
-  managed.dl_tensor = {
-      .data = static_cast<std::byte*>(array.buffer->expose()) + array.byte_offset(),
-      .device = dlpack_device(array),
-      .ndim = static_cast<std::int32_t>(array.rank),
-      .dtype = to_dlpack(array.dtype),
-      .shape = array.shape.data(),
-      .strides = array.strides.data(),
-      .byte_offset = 0};
+  managed.dl_tensor = {.data = rt::byte_at(array.buffer->expose(), array.byte_offset()),
+                       .device = dlpack_device(array),
+                       .ndim = static_cast<std::int32_t>(array.rank),
+                       .dtype = to_dlpack(array.dtype),
+                       .shape = array.shape.data(),
+                       .strides = array.strides.data(),
+                       .byte_offset = 0};
   managed.manager_ctx = holder.get();
   managed.deleter = [](Managed* self) {
     delete static_cast<Export<Managed>*>(self->manager_ctx);

@@ -24,6 +24,11 @@ class CsrOperands {
     return {offsets_.array, columns_.array, values_.array, rows_, cols_, nnz_};
   }
 
+  // By the offsets, since `rows` has not been checked yet.
+  [[nodiscard]] std::array<std::int64_t, 1> product_shape() const {
+    return {std::max<std::int64_t>(offsets_.array.size() - 1, 0)};
+  }
+
  private:
   const Operand& offsets_;
   const Operand& columns_;
@@ -45,8 +50,8 @@ void share_all_or_none(rt::Queue& queue, rt::Csr& matrix, const rt::Csr& given) 
 
 // With `narrow` the caller makes its own copy of the result.
 py::tuple checked_csr(handle offsets, handle columns, handle values, handle rows, handle cols,
-                      handle nnz, handle queue, bool narrow) {
-  Call call(py::none(), queue, Py_False);
+                      handle nnz, bool narrow) {
+  Call call(py::none(), py::none(), Py_False);
   const CsrOperands given(call, offsets, columns, values, rows, cols, nnz);
   rt::Csr matrix{};
   call.run([&](rt::Queue& on) {
@@ -69,9 +74,8 @@ py::object csr_spmv(handle offsets, handle columns, handle values, handle x, han
   Call call(backend, queue, sync);
   const CsrOperands given(call, offsets, columns, values, rows, cols, nnz);
   const Operand& from = call.add("x", x, Role::input);
-  const std::array<std::int64_t, 1> shape{
-      std::max<std::int64_t>(given.matrix().offsets.size() - 1, 0)};
-  const Operand& to = y.is_none() ? call.add_new("y", from, shape) : call.add("y", y, Role::output);
+  const Operand& to =
+      y.is_none() ? call.add_new("y", from, given.product_shape()) : call.add("y", y, Role::output);
   call.run([&](rt::Queue& on) {
     const rt::Csr matrix = given.matrix();
     rt::spmv(on, is_checked ? matrix : rt::checked_csr(on, matrix), from.array, to.array);

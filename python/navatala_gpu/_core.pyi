@@ -89,7 +89,6 @@ def checked_csr(
     rows: int,
     cols: int,
     nnz: int,
-    queue: object,
     narrow: bool,
     /,
 ) -> tuple[Array, Array, Array]: ...

@@ -58,6 +58,27 @@ def _host_values(values: Any, dtype: str) -> Any:
     return array.astype(dtype, copy=False)
 
 
+def _checked(
+    row_offsets: object, col_indices: object, values: object, shape: Sequence[int], *, narrow: bool
+) -> tuple[list[Tensor], tuple[int, int]]:
+    extents = shape_tuple(shape)
+    if len(extents) != 2:
+        raise InvalidShapeError(f"shape must be (rows, cols), got {shape!r}")
+    rows, cols = extents
+    offsets, columns, entries = map(asarray, (row_offsets, col_indices, values))
+    handles = core.checked_csr(offsets, columns, entries, rows, cols, entries.size, narrow)
+    return [Tensor._wrap(handle) for handle in handles], (rows, cols)
+
+
+def _checked_on_host(
+    offsets: Any, columns: Any, values: Any, shape: Sequence[int], dtype: str
+) -> tuple[list[Tensor], tuple[int, int]]:
+    """With 32-bit indices. The arrays may be views of the caller's."""
+    entries = _host_values(values, dtype)
+    indices = _host_indices(offsets, "row_offsets"), _host_indices(columns, "col_indices")
+    return _checked(*indices, entries, shape, narrow=True)
+
+
 class CSRMatrix:
     """A matrix in compressed sparse rows. Rows may be unsorted, and repeated entries add up.
 
@@ -72,29 +93,13 @@ class CSRMatrix:
     def __init__(
         self, row_offsets: object, col_indices: object, values: object, *, shape: Sequence[int]
     ) -> None:
-        self._adopt([row_offsets, col_indices, values], shape, narrow=False)
-
-    def _adopt(self, arrays: Sequence[object], shape: Sequence[int], *, narrow: bool) -> None:
-        extents = shape_tuple(shape)
-        if len(extents) != 2:
-            raise InvalidShapeError(f"shape must be (rows, cols), got {shape!r}")
-        self._shape = rows, cols = extents[0], extents[1]
-        offsets, columns, values = (asarray(array) for array in arrays)
-        checked = core.checked_csr(offsets, columns, values, rows, cols, values.size, None, narrow)
-        self._arrays = [Tensor._wrap(handle) for handle in checked]
+        self._arrays, self._shape = _checked(row_offsets, col_indices, values, shape, narrow=False)
 
     @classmethod
     def _of(cls, arrays: list[Tensor], shape: tuple[int, int]) -> CSRMatrix:
         """From arrays that have been checked."""
         matrix = cls.__new__(cls)
         matrix._arrays, matrix._shape = arrays, shape
-        return matrix
-
-    @classmethod
-    def _from_host(cls, offsets: Any, columns: Any, values: Any, shape: Sequence[int]) -> CSRMatrix:
-        matrix = cls.__new__(cls)
-        indices = _host_indices(offsets, "row_offsets"), _host_indices(columns, "col_indices")
-        matrix._adopt([*indices, values], shape, narrow=True)
         return matrix
 
     @classmethod
@@ -111,14 +116,9 @@ class CSRMatrix:
     ) -> CSRMatrix:
         """A copy on `device`, by default the best one, with uint32 indices and `dtype` values."""
         target = resolve_device(device, queue)
-        host = cls._from_host(
-            row_offsets, col_indices, _host_values(values, dtype_name(dtype)), shape
-        )
-        unsigned = [np.asarray(indices).view(np.uint32) for indices in host._arrays[:2]]
-        arrays = [
-            Tensor.from_numpy(a, device=target, queue=queue) for a in [*unsigned, host.values]
-        ]
-        return cls._of(arrays, host.shape)
+        host, extents = _checked_on_host(row_offsets, col_indices, values, shape, dtype_name(dtype))
+        host[:2] = (Tensor(indices, shape=indices.shape, dtype="uint32") for indices in host[:2])
+        return cls._of([Tensor.from_numpy(a, device=target, queue=queue) for a in host], extents)
 
     @classmethod
     def from_scipy(cls, matrix: Any, device: Device | str | None = None) -> CSRMatrix:
@@ -132,13 +132,12 @@ class CSRMatrix:
         dtype = csr.dtype.name if csr.dtype.kind == "f" else "float64"
         # SciPy allows spare room after the last entry.
         used = slice(max(int(csr.indptr[-1]), 0))
-        values = _host_values(csr.data[used], dtype)
-        host = cls._from_host(csr.indptr, csr.indices[used], values, csr.shape)
-        # Never a view: SciPy sorts and compacts its arrays in place, even inside its solvers.
-        target = resolve_device(device or "cpu")._open()
-        return cls._of(
-            [Tensor._wrap(a._open().copy_to(target, None)) for a in host._arrays], host.shape
+        host, shape = _checked_on_host(
+            csr.indptr, csr.indices[used], csr.data[used], csr.shape, dtype
         )
+        # Never a view: SciPy sorts and compacts its arrays in place, even inside its solvers.
+        target = resolve_device(device or "cpu")
+        return cls._of([Tensor.from_numpy(a, device=target) for a in host], shape)
 
     @property
     def row_offsets(self) -> Tensor:

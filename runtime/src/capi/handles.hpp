@@ -64,8 +64,8 @@ NavatalaErrorCode create(Handle** out, Make make) noexcept {
   });
 }
 
-inline rt::Queue& queue_for(NavatalaGpuQueue* queue, const rt::Buffer& buffer) {
-  return queue != nullptr ? *queue->queue : buffer.device().default_queue();
+inline rt::Queue& queue_for(NavatalaGpuQueue* queue, rt::Device& device) {
+  return queue != nullptr ? *queue->queue : device.default_queue();
 }
 
 }  // namespace navatala::capi

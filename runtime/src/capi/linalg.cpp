@@ -28,7 +28,7 @@ NavatalaErrorCode axpy(DType dtype, Handle x, Handle y, double alpha, size_t cou
                        NavatalaGpuQueue* queue) {
   return guarded([&] {
     const rt::Array from = view(x, "x", dtype, {extent(count)});
-    rt::axpy(queue_for(queue, *from.buffer), from, view(y, "y", dtype, {extent(count)}), alpha);
+    rt::axpy(queue_for(queue, from.device()), from, view(y, "y", dtype, {extent(count)}), alpha);
   });
 }
 
@@ -36,7 +36,7 @@ NavatalaErrorCode dot(DType dtype, Handle x, Handle y, Handle result, size_t cou
                       NavatalaGpuQueue* queue) {
   return guarded([&] {
     const rt::Array left = view(x, "x", dtype, {extent(count)});
-    rt::dot(queue_for(queue, *left.buffer), left, view(y, "y", dtype, {extent(count)}),
+    rt::dot(queue_for(queue, left.device()), left, view(y, "y", dtype, {extent(count)}),
             view(result, "result", dtype, {}));
   });
 }
@@ -45,7 +45,7 @@ NavatalaErrorCode nrm2(DType dtype, Handle x, Handle result, size_t count,
                        NavatalaGpuQueue* queue) {
   return guarded([&] {
     const rt::Array from = view(x, "x", dtype, {extent(count)});
-    rt::nrm2(queue_for(queue, *from.buffer), from, view(result, "result", dtype, {}));
+    rt::nrm2(queue_for(queue, from.device()), from, view(result, "result", dtype, {}));
   });
 }
 
@@ -53,7 +53,7 @@ NavatalaErrorCode gemm(DType dtype, Handle a, Handle b, Handle c, size_t m, size
                        double alpha, double beta, NavatalaGpuQueue* queue) {
   return guarded([&] {
     const rt::Array left = view(a, "a", dtype, {extent(m), extent(k)});
-    rt::gemm(queue_for(queue, *left.buffer), left, view(b, "b", dtype, {extent(k), extent(n)}),
+    rt::gemm(queue_for(queue, left.device()), left, view(b, "b", dtype, {extent(k), extent(n)}),
              view(c, "c", dtype, {extent(m), extent(n)}), alpha, beta, chosen_impl);
   });
 }
@@ -70,7 +70,7 @@ NavatalaErrorCode csr_spmv(DType dtype, Handle offsets, Handle columns, Handle v
                          extent(nnz)};
     const rt::Array from = view(x, "x", dtype, {matrix.cols});
     const rt::Array to = view(y, "y", dtype, {matrix.rows});
-    rt::Queue& on = queue_for(queue, *matrix.values.buffer);
+    rt::Queue& on = queue_for(queue, matrix.values.device());
     rt::spmv(on, rt::checked_csr(on, matrix), from, to);
   });
 }

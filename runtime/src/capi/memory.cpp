@@ -61,7 +61,7 @@ NavatalaErrorCode navatala_gpu_buffer_fill(NavatalaGpuBuffer* buffer, uint8_t pa
                                            NavatalaGpuQueue* queue) {
   return guarded([&] {
     rt::Buffer& memory = unwrap(buffer, "buffer");
-    queue_for(queue, memory).fill(memory, pattern);
+    queue_for(queue, memory.device()).fill(memory, pattern);
   });
 }
 
@@ -111,7 +111,7 @@ NavatalaErrorCode navatala_gpu_copy_h2d_offset(NavatalaGpuBuffer* dst, size_t of
   return guarded([&] {
     rt::Buffer& to = unwrap(dst, "dst");
     check_pointer(host, "host", bytes);
-    queue_for(queue, to).upload(to, offset_bytes, host, bytes);
+    queue_for(queue, to.device()).upload(to, offset_bytes, host, bytes);
   });
 }
 
@@ -120,7 +120,7 @@ NavatalaErrorCode navatala_gpu_copy_d2h_offset(const NavatalaGpuBuffer* src, siz
   return guarded([&] {
     rt::Buffer& from = unwrap(src, "src");
     check_pointer(host, "host", bytes);
-    queue_for(queue, from).download(host, from, offset_bytes, bytes);
+    queue_for(queue, from.device()).download(host, from, offset_bytes, bytes);
   });
 }
 
@@ -130,6 +130,7 @@ NavatalaErrorCode navatala_gpu_copy_d2d_offset(NavatalaGpuBuffer* dst, size_t ds
                                                NavatalaGpuQueue* queue) {
   return guarded([&] {
     rt::Buffer& to = unwrap(dst, "dst");
-    queue_for(queue, to).copy(to, dst_offset_bytes, unwrap(src, "src"), src_offset_bytes, bytes);
+    queue_for(queue, to.device())
+        .copy(to, dst_offset_bytes, unwrap(src, "src"), src_offset_bytes, bytes);
   });
 }

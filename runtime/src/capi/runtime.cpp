@@ -169,14 +169,14 @@ void navatala_gpu_destroy_event(NavatalaGpuEvent* event) { delete event; }
 NavatalaErrorCode navatala_gpu_event_record(NavatalaGpuEvent* event, NavatalaGpuQueue* queue) {
   return guarded([&] {
     rt::Event& point = unwrap(event);
-    point.record(queue != nullptr ? unwrap(queue) : point.device().default_queue());
+    point.record(queue_for(queue, point.device()));
   });
 }
 
 NavatalaErrorCode navatala_gpu_event_wait(NavatalaGpuQueue* queue, NavatalaGpuEvent* event) {
   return guarded([&] {
     rt::Event& point = unwrap(event);
-    (queue != nullptr ? unwrap(queue) : point.device().default_queue()).wait(point);
+    queue_for(queue, point.device()).wait(point);
   });
 }
 

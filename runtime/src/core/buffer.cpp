@@ -54,9 +54,9 @@ void Buffer::use_on(Queue& queue, Access access) {
   if (device_.traits().is_host) return;
   device_.check_usable();
   const std::scoped_lock lock(users_mutex_);
-  if (access == Access::write) was_written_.store(true, std::memory_order_relaxed);
   Users& users = block_.users;
   if (access == Access::write) {
+    was_written_.store(true, std::memory_order_relaxed);
     users.for_each([&](Queue& earlier) { queue.wait(earlier); });
     users.readers.clear();
     if (users.writer.get() != &queue) users.writer = queue.shared_from_this();

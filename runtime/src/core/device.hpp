@@ -56,6 +56,11 @@ struct Argument {
 
 inline constexpr std::size_t max_arguments = 64;
 
+// For a handle that is an address.
+inline std::byte* byte_at(void* handle, std::size_t offset) {
+  return static_cast<std::byte*>(handle) + offset;
+}
+
 struct Immovable {
   Immovable() = default;
   Immovable(const Immovable&) = delete;

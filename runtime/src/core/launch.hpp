@@ -20,13 +20,6 @@ struct Span {
   Buffer* buffer;
   std::int64_t offset;
   std::int32_t length;
-
-  // NOLINTNEXTLINE(*-explicit-constructor)
-  operator Span<const T>() const
-    requires(!std::is_const_v<T>)
-  {
-    return {buffer, offset, length};
-  }
 };
 
 template <typename T>

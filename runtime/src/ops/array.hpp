@@ -105,7 +105,7 @@ struct Strided {
   std::array<std::int32_t, 2> steps;
 };
 
-// The array has at most two axes, and has passed check_indexable().
+// The array has at most two axes, and has passed check_operand().
 template <typename T>
 Strided<T> strided(const Array& array) {
   const Reach reach = array.reach();

@@ -65,17 +65,17 @@ void scan_pattern(Queue& queue, const Csr& matrix) {
   }
 }
 
-using PatternKey = std::array<std::int64_t, 11>;
+using PatternKey = std::array<std::int64_t, 9>;
 
-// Nothing if the indices could change without our knowing.
+// For contiguous indices. Nothing if they could change without our knowing.
 std::optional<PatternKey> key_of(const Csr& matrix) {
   const Array& offsets = matrix.offsets;
   const Array& columns = matrix.columns;
   const auto offsets_stamp = static_cast<std::int64_t>(offsets.buffer->stamp());
   const auto columns_stamp = static_cast<std::int64_t>(columns.buffer->stamp());
   if (offsets_stamp == 0 || columns_stamp == 0) return std::nullopt;
-  return PatternKey{offsets_stamp, offsets.offset, offsets.strides[0], info_of(offsets.dtype).size,
-                    columns_stamp, columns.offset, columns.strides[0], info_of(columns.dtype).size,
+  return PatternKey{offsets_stamp, offsets.offset, info_of(offsets.dtype).size,
+                    columns_stamp, columns.offset, info_of(columns.dtype).size,
                     matrix.rows,   matrix.cols,    matrix.nnz};
 }
 

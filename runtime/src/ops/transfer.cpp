@@ -9,7 +9,7 @@ namespace navatala::rt {
 namespace {
 
 std::byte* host_pointer(const Array& array) {
-  return static_cast<std::byte*>(array.buffer->handle()) + array.byte_offset();
+  return byte_at(array.buffer->handle(), array.byte_offset());
 }
 
 void copy_on_host(const Array& to, std::byte* target, const Array& from, const std::byte* source,
@@ -51,6 +51,7 @@ void copy_array(const Array& to, const Array& from, Queue* preferred) {
   const bool same_layout = to.is_row_major() && from.is_row_major();
   Queue& queue = queue_on(to.device(), preferred);
   if (!to_host && !to.is_row_major()) fail(Fault::internal, "a strided target on a device");
+  // The routes that write host memory directly must still renew its stamp.
   to.buffer->use_on(queue, Access::write);
   if (same_layout && &to.device() == &from.device()) {
     queue.copy(*to.buffer, to.byte_offset(), *from.buffer, from.byte_offset(), to.bytes());

@@ -37,8 +37,6 @@ InstructionSet choose_instruction_set() {
   return {"baseline", navatala_host_kernels_baseline};
 }
 
-std::byte* at(void* handle, std::size_t offset) { return static_cast<std::byte*>(handle) + offset; }
-
 class CpuEvent final : public Event {
  public:
   using Event::Event;
@@ -128,16 +126,16 @@ class CpuQueue final : public Queue {
   }
   void do_copy(void* to, std::size_t to_offset, void* from, std::size_t from_offset,
                std::size_t bytes) override {
-    std::memcpy(at(to, to_offset), at(from, from_offset), bytes);
+    std::memcpy(byte_at(to, to_offset), byte_at(from, from_offset), bytes);
   }
   void do_fill(void* to, std::uint8_t pattern, std::size_t bytes) override {
     std::memset(to, pattern, bytes);
   }
   void do_upload(void* to, std::size_t offset, const void* from, std::size_t bytes) override {
-    std::memmove(at(to, offset), from, bytes);
+    std::memmove(byte_at(to, offset), from, bytes);
   }
   void do_download(void* to, void* from, std::size_t offset, std::size_t bytes) override {
-    std::memmove(to, at(from, offset), bytes);
+    std::memmove(to, byte_at(from, offset), bytes);
   }
   void do_wait(Event& /*event*/) override {}
   bool do_query() override { return true; }

@@ -7,7 +7,6 @@ namespace {
 
 // NOLINTNEXTLINE(performance-no-int-to-ptr): DLPack passes streams as integers.
 void* as_stream(std::uintptr_t stream) { return reinterpret_cast<void*>(stream); }
-void* at(void* handle, std::size_t offset) { return static_cast<std::byte*>(handle) + offset; }
 
 struct Function final : Program {
   void* handle = nullptr;
@@ -184,17 +183,18 @@ class Stream final : public Queue {
   }
   void do_copy(void* to, std::size_t to_offset, void* from, std::size_t from_offset,
                std::size_t bytes) override {
-    gpu_.call("copying", gpu_.api.copy, at(to, to_offset), at(from, from_offset), bytes, stream_);
+    gpu_.call("copying", gpu_.api.copy, byte_at(to, to_offset), byte_at(from, from_offset), bytes,
+              stream_);
   }
   void do_fill(void* to, std::uint8_t pattern, std::size_t bytes) override {
     gpu_.call("filling", gpu_.api.fill, to, pattern, bytes, stream_);
   }
   void do_upload(void* to, std::size_t offset, const void* from, std::size_t bytes) override {
-    gpu_.call("copying to the device", gpu_.api.copy, at(to, offset), from, bytes, stream_);
+    gpu_.call("copying to the device", gpu_.api.copy, byte_at(to, offset), from, bytes, stream_);
     finish();
   }
   void do_download(void* to, void* from, std::size_t offset, std::size_t bytes) override {
-    gpu_.call("copying to the host", gpu_.api.copy, to, at(from, offset), bytes, stream_);
+    gpu_.call("copying to the host", gpu_.api.copy, to, byte_at(from, offset), bytes, stream_);
     finish();
   }
   void do_wait(Event& event) override { static_cast<GpuEvent&>(event).hold_back(stream_); }
