@@ -169,6 +169,25 @@ def test_an_interrupt_stops_a_long_product():
     assert run_python(code, NAVATALA_GPU_NUM_THREADS=1) == "0.0 6000.0"
 
 
+def test_an_interrupt_stops_a_wait(accelerator):
+    code = f"""
+        import signal
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        queue = ng.Queue("{accelerator}")
+        n = {8192 if accelerator.is_gpu else 768}
+        a = ng.asarray(np.ones((n, n), np.float32), queue=queue)
+        c = ng.linalg.gemm(a, a, queue=queue, sync=True, impl="portable")
+        for _ in range(30):
+            ng.linalg.gemm(a, a, c, queue=queue, impl="portable")
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        try:
+            queue.sync()
+        except KeyboardInterrupt:
+            print(queue.is_ready(), c.to_numpy()[-1, -1] == len(a))
+    """
+    assert run_python(code) == "False True"
+
+
 def test_cpu_results_do_not_depend_on_the_thread_count():
     code = """
         x = np.random.default_rng(0).standard_normal(3_000_001, np.float32)

@@ -56,7 +56,7 @@ class Tiles:
     double: Tile
 
 
-# The fastest that were measured on an H100, through CUDA and OpenCL alike.
+# The large tiles are the best compromise that was measured on an H100 between CUDA and OpenCL.
 SMALL = Tile(rows=64, cols=64, depth_bytes=64, thread_rows=4, thread_cols=4, resident=2)
 OBLONG = Tile(rows=64, cols=128, depth_bytes=64, thread_rows=8, thread_cols=8, resident=4)
 SQUARE = replace(OBLONG, rows=128, resident=2)

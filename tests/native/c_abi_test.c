@@ -59,6 +59,27 @@ static void test_algebra(void) {
   CHECK(navatala_gpu_last_gemm_impl() == NAVATALA_GEMM_PORTABLE);
 }
 
+/* Where backends are named as expected, so are their vendors' libraries. */
+static void test_gemm_routes(NavatalaBackend backend) {
+  Buffer* a = UPLOAD(double, 1, 2, 3, 4, 5, 6);
+  Buffer* c = UPLOAD(double, 1, 1, 1, 1);
+  OK(navatala_gpu_set_gemm_impl(NAVATALA_GEMM_VENDOR));
+  const NavatalaErrorCode status = navatala_gpu_gemm_f64(a, a, c, 2, 2, 3, 1, -1, queue);
+  if (status == NAVATALA_SUCCESS) {
+    CHECK(navatala_gpu_last_gemm_impl() == NAVATALA_GEMM_VENDOR);
+    HOLDS(c, double, 21, 27, 48, 63);
+  } else {
+    CHECK(backend == NAVATALA_BACKEND_OPENCL_FFI || !getenv("NAVATALA_TEST_BACKENDS"));
+    FAILS(status, NAVATALA_NOT_IMPLEMENTED, "no vendor GEMM");
+    HOLDS(c, double, 1, 1, 1, 1);
+  }
+  OK(navatala_gpu_set_gemm_impl(NAVATALA_GEMM_PORTABLE));
+  OK(navatala_gpu_gemm_f64(a, a, c, 2, 2, 3, 1, 0, queue));
+  CHECK(navatala_gpu_last_gemm_impl() == NAVATALA_GEMM_PORTABLE);
+  HOLDS(c, double, 22, 28, 49, 64);
+  OK(navatala_gpu_set_gemm_impl(NAVATALA_GEMM_AUTO));
+}
+
 static void test_bad_algebra(void) {
   Buffer* x = UPLOAD(float, 1, 2);
   Buffer* y = UPLOAD(float, 7, 7);
@@ -160,6 +181,7 @@ static void test_backend(NavatalaBackend backend) {
   CHECK(navatala_gpu_queue_get_backend(queue) == backend &&
         navatala_get_current_backend() == backend);
   test_algebra();
+  test_gemm_routes(backend);
   test_bad_algebra();
   test_copies();
   test_memory(&device);

@@ -177,6 +177,6 @@ def resolve_device(device: Device | str | None, queue: Queue | None = None) -> D
 
 
 def devices() -> list[Device]:
-    """Every device that can be used: GPUs, then the CPU, then software devices."""
+    """Every device that was found: GPUs, then the CPU, then software devices."""
     found = [Device._of(device) for backend in core.BACKENDS for device in core.probe(backend)[0]]
     return sorted(found, key=lambda device: (not device.is_gpu, device.backend != "cpu"))
