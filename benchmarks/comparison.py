@@ -25,6 +25,8 @@ class Case:
     unit: str = ""
     # The least that our speed may be, as a multiple of the fastest peer's.
     target: float | None = None
+    # The launches in one call. The time is given for each.
+    launches: int = 1
 
 
 def measure(case: Case, ceiling: float) -> dict[str, Any]:
@@ -45,12 +47,12 @@ def measure(case: Case, ceiling: float) -> dict[str, Any]:
         "impl": impl,
         "error": error,
         "first_call_seconds": first_call,
-        "seconds": mine.median,
+        "seconds": mine.median / case.launches,
         "spread": mine.spread,
         "rate": rate,
         "unit": case.unit,
         "share_of_copy": rate / ceiling if case.unit == "GB/s" else None,
-        "peer_seconds": {name: timing.median for name, timing in timings.items()},
+        "peer_seconds": {name: t.median / case.launches for name, t in timings.items()},
         "best_peer": peer,
         "speedup": timings[peer].median / mine.median,
         "target": case.target,

@@ -90,12 +90,16 @@ def _spmv_cases(devices: Devices, label: str, source: Any, target: float | None)
         yield Case(
             f"matvec {label} {dtype}", device, partial(matrix.matvec, dx, dy),
             partial(_error, dy, expected), tolerance(dtype), peers,
-            spmv_gigabytes(source), "GB/s", target,
+            spmv_gigabytes(source), "GB/s", None if device == "vulkan" else target,
         )  # fmt: skip
 
 
 def _gemm_cases(
-    devices: Devices, n: int, dtype: str, targets: dict[Impl, float | None]
+    devices: Devices,
+    n: int,
+    dtype: str,
+    targets: dict[Impl, float | None],
+    on_vulkan: float | None = None,
 ) -> Iterator[Case]:
     a, b, c = (_uniform(dtype, n, n) - 0.5 for _ in range(3))
     expected = a.astype("float64") @ b.astype("float64")
@@ -109,7 +113,8 @@ def _gemm_cases(
                 yield Case(
                     f"gemm {impl} {n}^3 {dtype}", device,
                     partial(linalg.gemm, da, db, dc, impl=impl), partial(_error, dc, expected),
-                    tolerance(dtype), peers, 2e-9 * n**3, "GFLOP/s", target,
+                    tolerance(dtype), peers, 2e-9 * n**3, "GFLOP/s",
+                    on_vulkan if device == "vulkan" else target,
                 )  # fmt: skip
 
 
@@ -121,7 +126,7 @@ def cases(devices: Devices) -> Iterator[Case]:
     yield from _spmv_cases(devices, "Poisson 256^3", poisson(256, "float32"), None)
     yield from _spmv_cases(devices, "27 a row", banded(2_000_000, 27, "float64"), None)
     yield from _spmv_cases(devices, "200 a row", banded(300_000, 200, "float64"), None)
-    yield from _gemm_cases(devices, 4096, "float32", {"portable": 0.8, "auto": 0.97})
+    yield from _gemm_cases(devices, 4096, "float32", {"portable": 0.8, "auto": 0.97}, 0.7)
     yield from _gemm_cases(devices, 4097, "float32", {"portable": 0.65, "auto": 0.97})
     yield from _gemm_cases(devices, 4096, "float64", {"portable": None, "auto": 0.97})
     for n in (64, 1000):

@@ -2,6 +2,8 @@
 
 import argparse
 import importlib
+import itertools
+import re
 import statistics
 import subprocess
 import sys
@@ -14,6 +16,7 @@ from rich.markup import escape
 from rich.table import Table
 
 import navatala_gpu as ng
+import runtime_cases
 from comparison import Case, measure
 from navatala_gpu.cli import write_json
 
@@ -46,8 +49,8 @@ def _time(seconds: float) -> str:
 
 
 def _table(rows: list[dict[str, Any]]) -> Table:
-    heads = "case", "backend", "ran", "time", "spread", "first", "rate", "of copy", "best peer"
-    table = Table(*heads, "speedup", "target", "temporary", box=None)
+    heads = "case", "backend", "ran", "time", "spread", "first", "rate", "of copy", "of CUDA"
+    table = Table(*heads, "best peer", "speedup", "target", "temporary", box=None)
     for row in rows:
         target, share = row["target"], row["share_of_copy"]
         table.add_row(
@@ -59,6 +62,7 @@ def _table(rows: list[dict[str, Any]]) -> Table:
             _time(row["first_call_seconds"]),
             f"{row['rate']:,.1f} {row['unit']}",
             f"{share:.1%}" if share else "",
+            f"{row['share_of_cuda']:.1%}" if row["share_of_cuda"] else "",
             f"{row['best_peer']} {_time(row['peer_seconds'][row['best_peer']])}",
             f"{row['speedup']:.3f}",
             f"{target} {'met' if row['speedup'] >= target else 'MISSED'}" if target else "",
@@ -69,8 +73,8 @@ def _table(rows: list[dict[str, Any]]) -> Table:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("backends", nargs="+", choices=["cpu", "cuda", "opencl"])
-    parser.add_argument("--only", default="", metavar="TEXT", help="cases whose name holds this")
+    parser.add_argument("backends", nargs="+", choices=["cpu", "cuda", "opencl", "vulkan"])
+    parser.add_argument("--only", default="", metavar="REGEX", help="cases whose name matches")
     parser.add_argument("--json", type=Path, metavar="FILE")
     args = parser.parse_args()
     if "cpu" in args.backends and len(args.backends) > 1:
@@ -81,19 +85,25 @@ def main() -> None:
     except (ng.NavatalaError, ImportError) as error:
         parser.error(str(error))
     ceiling = suite.copy_bandwidth()
-    cases = suite.cases() if devices == ["cpu"] else suite.cases(devices)
+    cases = itertools.chain(
+        runtime_cases.cases(devices), suite.cases() if devices == ["cpu"] else suite.cases(devices)
+    )
     rows = [
         {**measure(case, ceiling), "temporary_bytes": temporary_bytes(case)}
         for case in cases
-        if args.only in case.name
+        if re.search(args.only, case.name)
     ]
+    on_cuda = {row["case"]: row["seconds"] for row in rows if row["backend"] == "cuda"}
+    for row in rows:
+        row["share_of_cuda"] = on_cuda[row["case"]] / row["seconds"] if on_cuda else None
     result = {
         "version": ng.__version__,
         "devices": {str(device): device.name for device in devices},
         "copy_gigabytes_per_second": ceiling,
         "import_seconds": import_seconds(),
+        "first_result": {str(device): runtime_cases.first_result(device) for device in devices},
     }
-    console = Console(width=190, highlight=False)
+    console = Console(width=200, highlight=False)
     console.print(_table(rows), result)
     if args.json:
         write_json(args.json, {**result, "cases": rows})

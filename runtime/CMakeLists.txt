@@ -2,15 +2,6 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 find_package(Threads REQUIRED)
 
-set(backends cpu)
-if(NAVATALA_GPU_USE_CUDA)
-  list(APPEND backends cuda)
-endif()
-if(NAVATALA_GPU_USE_OPENCL)
-  list(APPEND backends opencl)
-endif()
-message(STATUS "navatala_gpu backends: ${backends}")
-
 # The kernels: each backend's source, manifest.json and the launch stubs.
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(GLOB_RECURSE kernel_inputs CONFIGURE_DEPENDS
@@ -20,16 +11,15 @@ file(GLOB_RECURSE kernel_inputs CONFIGURE_DEPENDS
 file(GLOB stubs RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/kernels/*/*.py)
 list(TRANSFORM stubs REPLACE "^(.*)/[^/]*$" "${generated}/\\1.hpp")
 list(REMOVE_DUPLICATES stubs)
-file(CONFIGURE OUTPUT backends.txt CONTENT "${backends}")
 add_custom_command(
   OUTPUT kernels.stamp
   BYPRODUCTS ${generated}/manifest.cpp ${generated}/manifest.json ${generated}/host_kernels.inc
     ${stubs}
   # -S keeps an installed navatala_gpu from standing in for this checkout's translator.
   COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/python:${PROJECT_SOURCE_DIR}/tools
-    ${Python_EXECUTABLE} -B -S -m kernelgen ${PROJECT_SOURCE_DIR}/kernels ${generated} ${backends}
+    ${Python_EXECUTABLE} -B -S -m kernelgen ${PROJECT_SOURCE_DIR}/kernels ${generated}
   COMMAND ${CMAKE_COMMAND} -E touch kernels.stamp
-  DEPENDS ${kernel_inputs} ${CMAKE_CURRENT_BINARY_DIR}/backends.txt
+  DEPENDS ${kernel_inputs}
   COMMENT "Translating the kernels"
   VERBATIM)
 add_custom_target(navatala_kernels DEPENDS kernels.stamp)
@@ -40,6 +30,7 @@ add_library(navatala_core STATIC
   src/core/allocator.cpp
   src/core/buffer.cpp
   src/core/device.cpp
+  src/core/graph.cpp
   src/core/launch.cpp
   src/core/process.cpp
   src/core/program_cache.cpp
@@ -47,6 +38,9 @@ add_library(navatala_core STATIC
   src/core/registry.cpp
   src/core/shared_library.cpp
   src/backends/devices.cpp
+  src/backends/inspection.cpp
+  src/backends/timeline.cpp
+  src/backends/cpu/compiler.cpp
   src/backends/cpu/device.cpp
   src/backends/cpu/host.cpp
   src/backends/cpu/thread_pool.cpp
@@ -65,20 +59,13 @@ target_include_directories(navatala_core SYSTEM PUBLIC ${generated})
 target_compile_definitions(navatala_core PUBLIC NAVATALA_GPU_VERSION="${PROJECT_VERSION}")
 target_link_libraries(navatala_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
-if(NAVATALA_GPU_USE_CUDA)
-  target_compile_definitions(navatala_core PRIVATE NAVATALA_GPU_USE_CUDA)
-  target_sources(navatala_core PRIVATE
-    src/backends/cuda_hip/cuda.cpp
-    src/backends/cuda_hip/device.cpp
-    src/backends/cuda_hip/nvrtc.cpp
-    src/ops/vendor/cublas.cpp)
-endif()
-if(NAVATALA_GPU_USE_OPENCL)
-  target_compile_definitions(navatala_core PRIVATE NAVATALA_GPU_USE_OPENCL)
-  target_sources(navatala_core PRIVATE
-    src/backends/opencl/device.cpp
-    src/backends/opencl/platforms.cpp)
-endif()
+include(backends.cmake)
+
+# None of these reorders arithmetic. Without errno and traps, loops with selects vectorise.
+set(host_options -O3 -w -ffp-contract=fast -fno-math-errno -fno-trapping-math)
+list(JOIN host_options " " host_options_text)
+set_source_files_properties(src/backends/cpu/compiler.cpp PROPERTIES
+  COMPILE_DEFINITIONS NAVATALA_HOST_OPTIONS="${host_options_text}")
 
 function(add_host_kernels isa)
   set(target navatala_host_${isa})
@@ -86,9 +73,7 @@ function(add_host_kernels isa)
   add_dependencies(${target} navatala_kernels)
   target_include_directories(${target} PRIVATE src ${generated})
   target_compile_definitions(${target} PRIVATE NAVATALA_HOST_TABLE=navatala_host_kernels_${isa})
-  # None of these reorders arithmetic. Without errno and traps, loops with selects vectorise.
-  target_compile_options(${target} PRIVATE
-    -O3 -w -ffp-contract=fast -fno-math-errno -fno-trapping-math ${ARGN})
+  target_compile_options(${target} PRIVATE ${host_options} ${ARGN})
   target_sources(navatala_core PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
@@ -106,6 +91,7 @@ add_library(gpu_runtime SHARED
   src/capi/errors.cpp
   src/capi/linalg.cpp
   src/capi/memory.cpp
+  src/capi/programs.cpp
   src/capi/runtime.cpp)
 add_library(navatala::gpu_runtime ALIAS gpu_runtime)
 target_link_libraries(gpu_runtime PRIVATE navatala_core)
@@ -114,7 +100,9 @@ target_include_directories(gpu_runtime INTERFACE
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(gpu_runtime INTERFACE cxx_std_20)
 set_target_properties(gpu_runtime PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-if(NOT APPLE)
+if(APPLE)
+  target_link_options(gpu_runtime PRIVATE "LINKER:-exported_symbol,_navatala_*")
+else()
   # nodelete: the CPU backend's threads outlive a dlclose.
   target_link_options(gpu_runtime PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)

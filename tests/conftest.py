@@ -38,6 +38,25 @@ def accelerator(request):
     return ng.Device(request.param)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """A case in float64 is skipped where the device has none, and only if it is refused as such."""
+    try:
+        return (yield)
+    except ng.UnsupportedBackendError as error:
+        used = item.funcargs.get("device") or item.funcargs.get("accelerator")
+        if used and not used._handle.has_f64 and "float64" in str(error):
+            pytest.skip(f"{used} has no float64")
+        raise
+
+
+@pytest.fixture
+def vulkan():
+    if "vulkan" not in BACKENDS:
+        pytest.skip("needs the vulkan backend")
+    return ng.Device("vulkan")
+
+
 @pytest.fixture
 def cuda():
     if "cuda" not in BACKENDS:

@@ -10,6 +10,8 @@ import numpy as np
 import navatala_gpu as ng
 from navatala_gpu._native import core
 
+# These have device pointers, managed memory, DLPack and a vendor's GEMM.
+POINTER_BACKENDS = ("cpu", "cuda", "hip")
 GUARD = 64
 SIZES = [0, 1, 2, 31, 255, 256, 257, 1023, 1025, 4099, 70_001, 300_007]
 

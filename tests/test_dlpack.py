@@ -10,7 +10,7 @@ import pytest
 
 import navatala_gpu as ng
 from navatala_gpu import linalg
-from support import on
+from support import POINTER_BACKENDS, on
 
 
 class DLTensor(ctypes.Structure):
@@ -150,8 +150,8 @@ def test_export_by_copy(device):
     copied = np.from_dlpack(tensor, device="cpu", copy=True)
     linalg.axpy(tensor, tensor, sync=True)
     assert copied.tolist() == [1, 2]
-    if device.backend == "opencl":
-        with pytest.raises(BufferError, match="opencl memory cannot be shared"):
+    if device not in POINTER_BACKENDS:
+        with pytest.raises(BufferError, match=f"{device} memory cannot be shared"):
             np.from_dlpack(tensor)
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import navatala_gpu as ng
 from navatala_gpu import linalg
 from navatala_gpu._native import core
-from support import Guarded, assert_close, on, run_python, view
+from support import POINTER_BACKENDS, Guarded, assert_close, on, run_python, view
 
 SHAPES = [
     (1, 1, 1),
@@ -28,8 +28,8 @@ SHAPES = [
 
 @pytest.fixture(params=["portable", "vendor"])
 def impl(request, device):
-    if request.param == "vendor" and device.backend == "opencl":
-        pytest.skip("OpenCL has no vendor library")
+    if request.param == "vendor" and device.backend not in POINTER_BACKENDS:
+        pytest.skip("this backend has no vendor library")
     return request.param
 
 
@@ -160,7 +160,7 @@ def test_auto_takes_the_vendor_for_large_products_only(device):
 
 def test_a_forced_vendor_never_falls_back(device):
     a = Guarded(np.ones((4, 4)), device, [16, 2]).tensor
-    error = ng.UnsupportedBackendError if device.backend == "opencl" else ng.NonContiguousError
+    error = ng.NonContiguousError if device in POINTER_BACKENDS else ng.UnsupportedBackendError
     with pytest.raises(error, match="vendor GEMM"):
         linalg.gemm(a, a, impl="vendor")
 

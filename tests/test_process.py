@@ -1,5 +1,6 @@
 """Imports, threads, forks, interrupts, the program cache and exit, each in a fresh process."""
 
+import itertools
 import sys
 
 import pytest
@@ -21,7 +22,7 @@ def test_host_work_and_supports_start_no_driver():
         assert ng.supports("linalg.gemm", backend="opencl", dtype="float64")
         ng.linalg.axpy(np.ones(3), np.ones(3)), ng.sparse.list_bindings()
         loaded = open("/proc/self/maps").read()
-        print([name for name in ("libcuda", "libOpenCL", "libnvrtc") if name in loaded])
+        print([name for name in ("libcuda", "libOpenCL", "libvulkan", "libamdhip") if name in loaded])
         print([name for name in ("scipy", "rich") if name in sys.modules])
     """
     assert run_python(code) == "[]\n[]"
@@ -174,7 +175,7 @@ def test_an_interrupt_stops_a_wait(accelerator):
         import signal
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         queue = ng.Queue("{accelerator}")
-        n = {8192 if accelerator.is_gpu else 768}
+        n = {8192 if accelerator.is_gpu else 512}
         a = ng.asarray(np.ones((n, n), np.float32), queue=queue)
         c = ng.linalg.gemm(a, a, queue=queue, sync=True, impl="portable")
         for _ in range(30):
@@ -219,13 +220,14 @@ def test_the_program_cache(accelerator, tmp_path):
 
     assert [finish(process) for process in [run() for _ in range(8)]] == [SUM_OF_SQUARES] * 8
     written = entries()
-    assert [path.suffix for path in written] == [".bin"] * 2
+    # A dot has two stages. Vulkan keeps SPIR-V and a pipeline of each, and Metal has its own cache.
+    count = {"vulkan": 4, "metal": 0}.get(accelerator.backend, 2)
+    assert [path.suffix for path in written] == [".bin"] * count
     assert finish(run()) == SUM_OF_SQUARES
     assert entries() == written, "a warm cache was written again"
 
-    truncated, altered = written
-    truncated.write_bytes(truncated.read_bytes()[:-100])
-    altered.write_bytes(altered.read_bytes()[:-100] + b"\xa5" * 100)
+    for path, ending in zip(written, itertools.cycle([b"", b"\xa5" * 20]), strict=False):
+        path.write_bytes(path.read_bytes()[:-20] + ending)
     damaged = entries()
     assert finish(run()) == SUM_OF_SQUARES
     assert all(entries()[path] != damaged[path] for path in written)

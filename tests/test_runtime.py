@@ -9,7 +9,7 @@ import pytest
 
 import navatala_gpu as ng
 from navatala_gpu import linalg
-from support import Guarded, on
+from support import POINTER_BACKENDS, Guarded, on
 
 
 def test_devices_are_listed_best_first():
@@ -137,13 +137,13 @@ def test_operations_make_no_large_temporaries(device):
 
 @pytest.mark.parametrize("memory", ["device", "pinned", "managed"])
 def test_kinds_of_memory(device, memory):
-    if (device.backend, memory) == ("opencl", "managed"):
+    if memory == "managed" and device not in POINTER_BACKENDS:
         with pytest.raises(ng.UnsupportedBackendError, match="no managed memory"):
             ng.Tensor.empty((3, 3), device=device, memory=memory)
         return
     c = ng.Tensor.empty((3, 3), "float64", device, memory=memory)
     linalg.gemm(on(device, np.eye(3)), on(device, np.ones((3, 3))), c)
-    if memory != "device" and device.backend != "opencl":
+    if memory != "device" and device in POINTER_BACKENDS:
         np.testing.assert_array_equal(np.from_dlpack(c), 1)
     np.testing.assert_array_equal(c.to_numpy(), 1)
 

@@ -24,6 +24,8 @@ ROW_LENGTHS = {
     "ragged": lambda random: random.integers(0, 30, 257),
     "mostly empty": lambda random: 5 * (random.random(3000) < 0.01),
     "one long row": lambda random: [2] * 300 + [9001] + [2] * 300,
+    "one huge row": lambda random: [2] * 300 + [0, 70_001] + [2] * 2000,
+    "huge rows": lambda random: [40_000, 3, 0, 33_000, 7, 1, 200, 5, 50_001],
     "long rows": lambda random: random.integers(0, 700, 101),
     "power law": lambda random: np.minimum(random.zipf(1.7, 5000), 3000),
 }

@@ -32,6 +32,9 @@ RESIDENT = 12
 SEGMENT = 32
 # A row is summed in runs of at most this length, so that a long one loses little to rounding.
 RUN = 1024
+# A group with more entries than this has very long rows, and all of its threads share each one.
+CROWDED = 32768
+LOADS_IN_FLIGHT = 8
 
 
 @helper
@@ -77,6 +80,30 @@ def spmv_rows(
         y[position(row, y_start, y_step, strided)] = total
 
 
+@helper
+def sum_row_together(
+    bounds: Array[Index],
+    columns: Array[Index],
+    values: Array[T],
+    x: Array[T],
+    x_start: i32,
+    x_step: i32,
+    strided: bool,
+) -> T:
+    stride = GROUP * LOADS_IN_FLIGHT
+    end = i32(bounds[1])
+    part = T(0)
+    for first in range(i32(bounds[0]), end, CROWDED):
+        run = T(0)
+        for start in range(first + local_id(), min(first + CROWDED, end), stride):
+            for j in unrolled(LOADS_IN_FLIGHT):
+                entry = min(start + j * GROUP, end - 1)
+                product = values[entry] * x[position(i32(columns[entry]), x_start, x_step, strided)]
+                run += product if start + j * GROUP < end else 0
+        part += run
+    return group_sum(part)
+
+
 @kernel(on="device", T=(f32, f64), Index=(i32, i64), strided=(False, True))
 def spmv_staged(
     rows: i32,
@@ -101,8 +128,15 @@ def spmv_staged(
         row_begin = i32(offsets[min(row, rows)])
         row_end = i32(offsets[min(row + 1, rows)])
         end = i32(offsets[min((group + 1) * GROUP, rows)])
+        begin = i32(offsets[group * GROUP])
         total = T(0)
-        for first in range(i32(offsets[group * GROUP]), end, capacity):
+        if end - begin > CROWDED:
+            for shared_row in range(group * GROUP, min((group + 1) * GROUP, rows)):
+                bounds = offsets[shared_row:]
+                row_sum = sum_row_together(bounds, columns, values, x, x_start, x_step, strided)
+                total = row_sum if shared_row == row else total
+            begin = end
+        for first in range(begin, end, capacity):
             # Loads past the end repeat the last entry: without branches all are in flight at once.
             column = private(i32, per_thread)
             value = private(T, per_thread)
@@ -144,7 +178,14 @@ def spmv_segments(
         row = group * rows_per_group + local_id() // SEGMENT
         lane = local_id() % SEGMENT
         part = T(0)
-        if row < rows:
+        first_row = group * rows_per_group
+        last_row = min(first_row + rows_per_group, rows)
+        if i32(offsets[last_row] - offsets[first_row]) > CROWDED:
+            for shared_row in range(first_row, last_row):
+                bounds = offsets[shared_row:]
+                row_sum = sum_row_together(bounds, columns, values, x, x_start, x_step, strided)
+                part = row_sum if shared_row == row and lane == 0 else part
+        elif row < rows:
             end = i32(offsets[row + 1])
             for first in range(i32(offsets[row]) + lane, end, SEGMENT * RUN):
                 run = T(0)

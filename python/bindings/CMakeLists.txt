@@ -10,7 +10,14 @@ if(NOT DLPACK_INCLUDE_DIR)
 endif()
 
 pybind11_add_module(_core NO_EXTRAS
-  call.cpp dlpack.cpp interpreter.cpp linalg.cpp module.cpp runtime.cpp sparse.cpp testing.cpp)
+  call.cpp dlpack.cpp graph.cpp interpreter.cpp kernels.cpp linalg.cpp module.cpp runtime.cpp
+  sparse.cpp testing.cpp user_kernel.cpp)
 target_include_directories(_core SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
 target_link_libraries(_core PRIVATE navatala_core)
+# Another copy of glslang in the process, such as a driver's, must not mix with ours.
+if(APPLE)
+  target_link_options(_core PRIVATE LINKER:-exported_symbol,_PyInit__core)
+else()
+  target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+endif()
 install(TARGETS _core DESTINATION navatala_gpu COMPONENT python)

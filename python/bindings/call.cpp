@@ -3,6 +3,7 @@
 #include <pybind11/numpy.h>
 
 #include "backends/devices.hpp"
+#include "core/graph.hpp"
 #include "dlpack.hpp"
 #include "ops/checks.hpp"
 #include "ops/transfer.hpp"
@@ -12,9 +13,6 @@ namespace {
 
 using rt::fail;
 using rt::Fault;
-
-// Operands are handed out by reference, so their vector must never grow.
-constexpr std::size_t max_operands = 8;
 
 bool on_host(const Operand& operand) { return operand.array.device().traits().is_host; }
 
@@ -47,12 +45,20 @@ std::string text(py::handle value, const char* name) {
   return characters;
 }
 
-Call::Call(py::handle backend, py::handle queue, py::handle sync)
+rt::DType dtype_named(const std::string& name) {
+  for (std::size_t i = 0; i < rt::dtype_table.size(); ++i) {
+    if (name == rt::dtype_table[i].name) return static_cast<rt::DType>(i);
+  }
+  fail(Fault::invalid_dtype, "dtype must be an integer or real type such as float32, got '", name,
+       "'");
+}
+
+Call::Call(py::handle backend, py::handle queue, py::handle sync, std::size_t max_operands)
     : given_queue_(queue_from(queue)), sync_(py::bool_(py::reinterpret_borrow<py::object>(sync))) {
   if (!PyUnicode_Check(backend.ptr()) && py::isinstance(backend, interop().device_type)) {
     auto& device = backend.attr("_open")().cast<rt::Device&>();
     backend_ = device.backend();
-    if (!given_queue_) given_queue_ = device.default_queue().shared_from_this();
+    if (!given_queue_) given_queue_ = device.current_queue().shared_from_this();
   } else if (!backend.is_none()) {
     backend_ = rt::parse_backend(text(backend, "backend"));
   }
@@ -60,7 +66,7 @@ Call::Call(py::handle backend, py::handle queue, py::handle sync)
 }
 
 Operand& Call::add(const char* name, py::handle object, Role role) {
-  if (operands_.size() == max_operands) fail(Fault::internal, "too many operands");
+  if (operands_.size() == operands_.capacity()) fail(Fault::internal, "too many operands");
   operands_.push_back({name, role, py::reinterpret_borrow<py::object>(object),
                        borrow_array(object, name, given_queue_.get())});
   if (role != Role::input) rt::check_writable(operands_.back().array, name);
@@ -70,12 +76,14 @@ Operand& Call::add(const char* name, py::handle object, Role role) {
 Operand& Call::add_new(const char* name, const Operand& model, rt::Shape shape) {
   const Interop& names = interop();
   const rt::DType dtype = model.array.dtype;
-  if (py::type::handle_of(model.object).is(names.ndarray_type)) {
+  // During a capture the result is not there yet, and only a Tensor can refuse to be read.
+  const bool stays_ours =
+      is_tensor(model.object) || rt::captured_queue(model.array.device()) != nullptr;
+  if (!stays_ours && py::type::handle_of(model.object).is(names.ndarray_type)) {
     const py::array made(py::reinterpret_borrow<py::array>(model.object).dtype(),
                          py::array::ShapeContainer(shape.begin(), shape.end()));
     return add(name, made, Role::output);
   }
-  const bool stays_ours = is_tensor(model.object);
   if (!stays_ours) {
     const py::object made = names.new_like(model.object, shape_tuple(shape));
     if (!made.is_none()) return add(name, made, Role::output);
@@ -91,7 +99,7 @@ py::object Call::result(const Operand& output) {
   return output.model ? interop().adopt(output.model, output.object) : output.object;
 }
 
-rt::Device& Call::choose_device() const {
+rt::Device& Call::device() const {
   const bool is_explicit = backend_ || given_queue_;
   const Operand* anchor = nullptr;
   for (const Operand& operand : operands_) {
@@ -118,11 +126,13 @@ rt::Device& Call::choose_device() const {
 }
 
 rt::Queue& Call::place() {
-  rt::Device& device = choose_device();
+  rt::Device& device = this->device();
   device.release_retired();
   queue_ = &rt::queue_on(device, given_queue_.get());
+  if (sync_) rt::refuse_during_capture(device, "wait for a result");
   for (Operand& operand : operands_) {
     if (&operand.array.device() == &device) continue;
+    rt::refuse_during_capture(device, "copy a host array in or out");
     operand.original = std::make_unique<rt::Array>(operand.array);
     const rt::Array& host = *operand.original;
     operand.array =
@@ -149,6 +159,10 @@ void Call::order_other_libraries() {
     const py::handle type = py::type::handle_of(operand.object);
     if (operand.original || type.is(ordered_type) || is_tensor(operand.object)) continue;
     ordered_type = type;
+    if (rt::captured_queue(queue_->device()) != nullptr) {
+      interop().note_captured(operand.object);
+      continue;
+    }
     const auto stream = interop()
                             .consumer_stream(operand.object, queue_->device().ordinal())
                             .cast<std::optional<std::uintptr_t>>();

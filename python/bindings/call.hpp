@@ -26,11 +26,14 @@ struct Operand {
 
 class Call {
  public:
-  Call(py::handle backend, py::handle queue, py::handle sync);
+  Call(py::handle backend, py::handle queue, py::handle sync, std::size_t max_operands = 8);
 
   Operand& add(const char* name, py::handle object, Role role);
   // An output for the caller, who left it out: the kind of array that `model` is, on its device.
   Operand& add_new(const char* name, const Operand& model, rt::Shape shape);
+
+  // Where it runs. Every operand must have been added.
+  [[nodiscard]] rt::Device& device() const;
 
   // Runs `operation(queue)` without the GIL.
   template <typename Operation>
@@ -47,7 +50,6 @@ class Call {
   static py::object result(const Operand& output);
 
  private:
-  rt::Device& choose_device() const;
   rt::Queue& place();
   void bring_back(rt::Queue& queue);
   void order_other_libraries();
@@ -56,11 +58,13 @@ class Call {
   std::shared_ptr<rt::Queue> given_queue_;
   rt::Queue* queue_ = nullptr;
   bool sync_;
+  // Operands are handed out by reference, so this never grows.
   std::vector<Operand> operands_;
 };
 
 double real_number(py::handle value, const char* name);
 std::int64_t whole_number(py::handle value, const char* name);
 std::string text(py::handle value, const char* name);
+rt::DType dtype_named(const std::string& name);
 
 }  // namespace navatala::python

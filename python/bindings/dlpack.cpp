@@ -5,6 +5,7 @@
 #include <pybind11/numpy.h>
 
 #include "backends/devices.hpp"
+#include "core/graph.hpp"
 #include "ops/transfer.hpp"
 
 namespace navatala::python {
@@ -50,17 +51,31 @@ rt::Device& device_of(DLDevice device, const char* name) {
   if (type == kDLCUDA || type == kDLCUDAManaged) {
     return rt::find_device(rt::Backend::cuda, device.device_id);
   }
+  if (type == kDLROCM) return rt::find_device(rt::Backend::hip, device.device_id);
   fail(Fault::unsupported, name, " is on DLPack device type ", type,
-       ", and only cpu and cuda memory can be shared");
+       ", and only cpu, cuda and hip memory can be shared");
 }
 
 DLDevice dlpack_device(const rt::Array& array) {
   const rt::Device& device = array.device();
-  if (device.traits().is_host) return {kDLCPU, 0};
-  if (device.backend() == rt::Backend::opencl) return {kDLOpenCL, device.ordinal()};
-  if (array.buffer->kind() == rt::MemoryKind::pinned) return {kDLCUDAHost, 0};
-  const bool is_managed = array.buffer->kind() == rt::MemoryKind::managed;
-  return {is_managed ? kDLCUDAManaged : kDLCUDA, device.ordinal()};
+  const bool is_pinned = array.buffer->kind() == rt::MemoryKind::pinned;
+  switch (device.backend()) {
+    case rt::Backend::cuda:
+      if (is_pinned) return {kDLCUDAHost, 0};
+      return {array.buffer->kind() == rt::MemoryKind::managed ? kDLCUDAManaged : kDLCUDA,
+              device.ordinal()};
+    case rt::Backend::hip:
+      return is_pinned ? DLDevice{kDLROCMHost, 0} : DLDevice{kDLROCM, device.ordinal()};
+    case rt::Backend::metal:
+      return {kDLMetal, device.ordinal()};
+    case rt::Backend::opencl:
+      return {kDLOpenCL, device.ordinal()};
+    case rt::Backend::vulkan:
+      return {kDLVulkan, device.ordinal()};
+    case rt::Backend::cpu:
+      break;
+  }
+  return {kDLCPU, 0};
 }
 
 rt::Array layout_of(const DLTensor& tensor, const char* name) {
@@ -205,6 +220,7 @@ py::object make_capsule(ArrayHandle& handle, bool is_copy) {
 py::object export_array(ArrayHandle& handle, std::optional<std::int64_t> stream, bool versioned,
                         bool is_copy) {
   const rt::Buffer& buffer = *handle.array.buffer;
+  rt::refuse_during_capture(buffer.device(), "hand an array to another library");
   // -1 is the consumer's word that it will order the work itself.
   if (stream != -1) {
     const Unlocked unlocked;
@@ -233,7 +249,9 @@ rt::Array array_from(py::handle object, const char* name, rt::Queue* preferred) 
 }
 
 rt::Array borrow_array(py::handle object, const char* name, rt::Queue* preferred) {
-  if (!py::type::handle_of(object).is(interop().ndarray_type)) {
+  // A graph must own what it uses.
+  if (!py::type::handle_of(object).is(interop().ndarray_type) ||
+      rt::captured_queue(rt::host_device()) != nullptr) {
     return array_from(object, name, preferred);
   }
   // A capsule costs as much as the rest of a small call, so NumPy's own header stands in for it.

@@ -83,6 +83,7 @@ const Interop& interop() {
       .consumer_stream = module.attr("consumer_stream"),
       .wrap_tensor = module.attr("Tensor").attr("_wrap"),
       .find_blas = module.attr("find_blas"),
+      .note_captured = module.attr("note_captured"),
       .handle_name = py::reinterpret_steal<py::str>(PyUnicode_InternFromString("_handle"))};
   return *names;
 }

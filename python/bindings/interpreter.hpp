@@ -22,6 +22,7 @@ struct ArrayHandle {
 struct Interop {
   py::object tensor_type, device_type, queue_type, ndarray_type;
   py::object export_capsule, new_like, adopt, consumer_stream, wrap_tensor, find_blas;
+  py::object note_captured;
   py::str handle_name;
 };
 
@@ -53,6 +54,9 @@ void connect_runtime();
 
 void bind_runtime(py::module_& module);
 void bind_dlpack(py::module_& module);
+void bind_graph(py::module_& module);
+void bind_kernels(py::module_& module);
+void bind_user_kernel(py::module_& module);
 void bind_testing(py::module_& module);
 void bind_linalg(py::module_& module);
 void bind_sparse(py::module_& module);

@@ -10,6 +10,9 @@ PYBIND11_MODULE(_core, module) {
   connect_runtime();
   bind_runtime(module);
   bind_dlpack(module);
+  bind_graph(module);
+  bind_kernels(module);
+  bind_user_kernel(module);
   bind_testing(module);
   bind_linalg(module);
   bind_sparse(module);

@@ -12,14 +12,6 @@ using Released = py::call_guard<Unlocked>;
 using Extents = std::vector<std::int64_t>;
 constexpr auto for_good = py::return_value_policy::reference;
 
-rt::DType dtype_named(const std::string& name) {
-  for (std::size_t i = 0; i < rt::dtype_table.size(); ++i) {
-    if (name == rt::dtype_table[i].name) return static_cast<rt::DType>(i);
-  }
-  rt::fail(rt::Fault::invalid_dtype, "dtype must be an integer or real type such as float32, got '",
-           name, "'");
-}
-
 rt::MemoryKind memory_named(const std::string& name) {
   if (name == "device") return rt::MemoryKind::device;
   if (name == "pinned") return rt::MemoryKind::pinned;
@@ -79,11 +71,15 @@ void bind_devices(py::module_& module) {
         return std::pair(status.devices, status.problem);
       },
       for_good, Released());
+  module.def("is_compiled", [](const std::string& backend) {
+    return rt::is_compiled(rt::parse_backend(backend).value_or(rt::Backend::cpu));
+  });
   // Keeps the GIL, so that daemon threads cannot go on queueing work.
   module.def("quiesce", rt::quiesce);
   module.def("add_library_directory",
              [](const std::string& path) { rt::SharedLibrary::add_directory(path); });
   module.def("program_cache_directory", [] { return rt::program_cache_directory().string(); });
+  module.def("programs_stored", rt::programs_stored);
 }
 
 void bind_queues(py::module_& module) {
@@ -97,12 +93,12 @@ void bind_queues(py::module_& module) {
       .def("record",
            [](Event& self, py::handle queue) {
              const auto given = queue_from(queue);
-             self.record(given ? *given : self.device().default_queue());
+             self.record(given ? *given : self.device().current_queue());
            })
       .def("wait",
            [](Event& self, py::handle queue) {
              const auto given = queue_from(queue);
-             (given ? *given : self.device().default_queue()).wait(self);
+             (given ? *given : self.device().current_queue()).wait(self);
            })
       .def("sync", &Event::sync, Released())
       .def("is_complete", &Event::is_complete)

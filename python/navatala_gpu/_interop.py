@@ -8,9 +8,10 @@ import numpy as np
 
 from .errors import InvalidArgumentError, InvalidDTypeError
 from .runtime.device import Device, Queue
+from .runtime.graph import note_captured
 from .runtime.tensor import Tensor
 
-__all__ = ["Device", "Queue", "Tensor"]
+__all__ = ["Device", "Queue", "Tensor", "note_captured"]
 
 
 def _is_a(obj: object, module: str, name: str) -> bool:
@@ -64,7 +65,7 @@ def adopt(model: Any, result: Tensor) -> object:
 
 
 def consumer_stream(obj: object, ordinal: int) -> int | None:
-    """The CUDA stream on which the owner of `obj` works next. With none, the call must wait."""
+    """The stream on which the owner of `obj` works next. With none, the call must wait."""
     stream: int | None = None
     if _is_a(obj, "torch", "Tensor"):
         stream = sys.modules["torch"].cuda.current_stream(ordinal).cuda_stream

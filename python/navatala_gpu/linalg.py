@@ -81,7 +81,7 @@ def gemm(
 ) -> Any:
     """``c = alpha * a @ b + beta * c``. c is not read if beta is 0, nor a and b if alpha is.
 
-    `impl` forces cuBLAS or the CPU's BLAS ("vendor"), or our own kernel ("portable").
+    `impl` forces cuBLAS, rocBLAS or the CPU's BLAS ("vendor"), or our own kernel ("portable").
     """
     return core.gemm(a, b, c, alpha, beta, backend, queue, sync, impl)
 

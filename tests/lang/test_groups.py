@@ -36,7 +36,7 @@ def collectives(x: Array[i64], out: Array[i64], *, width: int):
 @pytest.mark.parametrize("width", WIDTHS.values())
 def test_collectives(device, random, width):
     x, out = random.integers(-(2**40), 2**40, 384), np.zeros(4 * 384, np.int64)
-    run(collectives, device, x, out, instance=f"collectives_w{width}")
+    run(collectives, device, x, out, width=width)
     segments = x.reshape(-1, width)
     expected = [
         segments.sum(1).repeat(width),
@@ -78,7 +78,7 @@ def transpose_tiles(x: Array[T], out: Array[T]):
 
 def test_shared_memory_and_vector_copies(device, dtype):
     x, out = np.arange(320, dtype=dtype), np.zeros(320, dtype)
-    run(transpose_tiles, device, x, out, instance=f"transpose_tiles_f{8 * dtype.itemsize}")
+    run(transpose_tiles, device, x, out)
     np.testing.assert_array_equal(out.reshape(5, 8, 8), x.reshape(5, 8, 8).transpose(0, 2, 1))
 
 

@@ -44,7 +44,7 @@ def test_integer_arithmetic(device, bits):
     pairs = list(itertools.product(range(-20, 21), [-7, -4, -1, 1, 3, 8]))
     a, b = (np.array(column, f"int{bits}") for column in zip(*pairs, strict=True))
     out = np.zeros(8 * len(a), a.dtype)
-    run(divide, device, a, b, out, instance=f"divide_i{bits}")
+    run(divide, device, a, b, out)
     assert out.reshape(-1, 8).tolist() == [
         [a // b, a % b, a // 8, a % 8, a // -3, a % 7, a - (b - (a >> 1)) * -abs(b),
          ~a & b | min(a, b, 5) ^ max(a, 1)]
@@ -87,7 +87,7 @@ def functions(x: Array[T], out: Array[T]):
 
 def test_mathematical_functions(device, dtype):
     x, out = np.linspace(0, 3, 50, dtype=dtype), np.zeros(200, dtype)
-    run(functions, device, x, out, instance=f"functions_f{8 * dtype.itemsize}")
+    run(functions, device, x, out)
     v = x.astype(float)
     expected = [
         np.sqrt(v) + np.exp(v) + np.log(v + 1),

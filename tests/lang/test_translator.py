@@ -12,6 +12,7 @@ from .harness import translate
 HEADER = """\
 import math
 from navatala_gpu.lang import *
+TABLE = (1, 2)
 @helper
 def endless(v):
     return endless(v)  # in helper
@@ -40,7 +41,13 @@ REFUSED = {
     "negative indices": MAP + "x[-1] = 0  #!",
     "must be an integer, got f32": MAP + "x[a] = 0  #!",
     "outside an axis of 4": MAP + "p = private(f32, 4)\n    p[4] = 0  #!",
-    "only on constants": MAP + "x[i] = a**2  #!",
+    "exponent must be a constant": MAP + "k[i] = n**i  #!",
+    "give 1.0 a precision": MAP + "s = 1.0 if a > 0 else 0.0  #!",
+    "name the size": MAP + "x[i] = float(n)  #!",
+    "from math, ceil, cos": MAP + "x[i] = math.erf(a)  #!",
+    "of one size, got f32, i64": MAP + "k[i] = i32(bit_cast(a, i64))  #!",
+    "unrolled, so it cannot break": MAP + "for c in TABLE:  #!\n        break",
+    "or a tuple defined outside": MAP + "for v in x:  #!\n        pass",
     "division by zero": MAP + "k[i] = n // 0  #!",
     "cannot shift i32 by 32": MAP + "k[i] = n << 32  #!",
     "'v' may have no value": MAP + "if n > 0:\n        v = a\n    x[i] = v  #!",
@@ -138,7 +145,7 @@ def test_the_description_of_a_kernel():
     assert described["constants"] == {"negated": True}
 
 
-@pytest.mark.parametrize("backend", ["cpu", "cuda", "opencl"])
+@pytest.mark.parametrize("backend", ["cpu", "cuda", "hip", "metal", "opencl", "vulkan"])
 def test_generated_code_points_to_python_and_keeps_to_float32(backend):
     source = "".join(translate(scaled_sum, "scaled_sum_f32").sources(backend))
     assert f"// test_translator.py:{scaled_sum.where.line + 4}" in source
@@ -150,7 +157,8 @@ def window(x: Array[f32], out: Array[f32]):
     for i in parallel(len(out)):
         w = x[i:]
         out[i] = max(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11])
+        out[i] += f32(((((i * 5 % 7 + 1) // 3 * i % 11 + 2) % 13 * i) % 17 + 3) % 19)
 
 
-def test_nested_maxima_give_short_code():
-    assert len(translate(window).sources("cuda")[0]) < 5000
+def test_nested_maxima_and_remainders_give_short_code():
+    assert len(translate(window).sources("cuda")[0]) < 8000

@@ -11,13 +11,14 @@ target_link_libraries(core_test PRIVATE navatala_core)
 add_test(NAME core_test COMMAND core_test)
 
 set(NAVATALA_GPU_VENDOR_HEADERS "" CACHE STRING
-  "Folders with the CUDA, NVRTC, cuBLAS and OpenCL headers, to check our declarations against")
+  "Folders with NVIDIA's, AMD's and OpenCL's headers, to check our declarations against")
 if(NAVATALA_GPU_VENDOR_HEADERS)
-  add_library(vendor_declarations OBJECT vendor_declarations.cpp)
+  add_library(vendor_declarations OBJECT
+    cuda_declarations.cpp hip_declarations.cpp opencl_declarations.cpp)
   target_include_directories(vendor_declarations SYSTEM PRIVATE ${NAVATALA_GPU_VENDOR_HEADERS})
   target_link_libraries(vendor_declarations PRIVATE navatala_core)
 
-  add_executable(nvrtc_test nvrtc_test.cpp)
-  target_link_libraries(nvrtc_test PRIVATE navatala_core)
-  add_test(NAME nvrtc_test COMMAND nvrtc_test)
+  # It takes minutes, so it is run by name and not by CTest.
+  add_executable(corpus_test corpus_test.cpp)
+  target_link_libraries(corpus_test PRIVATE navatala_core)
 endif()

@@ -20,7 +20,7 @@ class FakeQueue final : public Queue {
 
  private:
   using Size = std::size_t;
-  void do_submit(const Kernel&, int, int, std::span<const Argument>) override { ++queued; }
+  void do_submit(const Dispatch&) override { ++queued; }
   void do_copy(void*, Size, void*, Size, Size) override { ++queued; }
   void do_fill(void*, std::uint8_t, Size) override { ++queued; }
   void do_upload(void*, Size, const void*, Size) override { finish(); }
@@ -79,6 +79,7 @@ class FakeDevice final : public Device {
   std::unique_ptr<Event> do_create_event(bool) override {
     return std::make_unique<FakeEvent>(*this);
   }
+  std::unique_ptr<Program> do_compile(const Source&) override { return nullptr; }
 
   std::map<void*, std::vector<std::byte>> blocks_;
 };

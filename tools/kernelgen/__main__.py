@@ -1,4 +1,4 @@
-"""Translate the corpus: python -m kernelgen CORPUS OUTPUT BACKEND..."""
+"""Translate the corpus: python -m kernelgen CORPUS OUTPUT"""
 
 import argparse
 import json
@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 from navatala_gpu.lang import KernelError
-from navatala_gpu.lang.dialects import DIALECTS
 
 from .corpus import translate_corpus
 from .embedding import render_host_kernels, render_manifest_table
@@ -29,13 +28,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="kernelgen", description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("backends", nargs="+", choices=list(DIALECTS))
     args = parser.parse_args()
     has_files = any(path.is_file() for path in args.output.rglob("*"))
     if has_files and not (args.output / "manifest.json").exists():
         sys.exit(f"error: {args.output} holds files that this program did not write")
     try:
-        manifest, sources = translate_corpus(args.corpus, args.backends)
+        manifest, sources = translate_corpus(args.corpus)
     except KernelError as error:
         sys.exit(f"error: {error}")
     _write_tree(
@@ -45,7 +43,7 @@ def main() -> None:
             "manifest.cpp": render_manifest_table(manifest, sources),
             "host_kernels.inc": render_host_kernels(manifest),
             **render_stubs(manifest),
-            **sources,
+            **{path: text for path, text in sources.items() if path.startswith("cpu/")},
         },
     )
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import runpy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,7 @@ def _describe_operation(names: list[str], kernels: dict[str, Any]) -> dict[str, 
     return {"kernels": names, "backends": {b: sorted(d) for b, d in sorted(dtypes.items())}}
 
 
-def translate_corpus(corpus: Path, backends: Sequence[str]) -> tuple[Manifest, dict[str, str]]:
+def translate_corpus(corpus: Path) -> tuple[Manifest, dict[str, str]]:
     """The manifest, and the text of each source file that it names."""
     kernels: dict[str, Any] = {}
     sources: dict[str, str] = {}
@@ -47,7 +47,6 @@ def translate_corpus(corpus: Path, backends: Sequence[str]) -> tuple[Manifest, d
             if entries.intersection(described["entries"]):
                 raise KernelError(kernel.where, f"there is another kernel {instance.name}")
             entries.update(described["entries"])
-            described["backends"] = [b for b in described["backends"] if b in backends]
             for backend in described["backends"]:
                 extension = DIALECTS[backend].extension
                 paths = [f"{backend}/{domain}/{e}.{extension}" for e in described["entries"]]
@@ -60,7 +59,7 @@ def translate_corpus(corpus: Path, backends: Sequence[str]) -> tuple[Manifest, d
     manifest = {
         "format_version": FORMAT_VERSION,
         "id": digest[:16],
-        "backends": list(backends),
+        "backends": list(DIALECTS),
         "operations": operations,
         "kernels": kernels,
     }

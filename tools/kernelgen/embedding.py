@@ -5,6 +5,7 @@ from typing import Any
 
 from .corpus import Manifest
 
+_BACKENDS_BY_NUMBER = ("cuda", "hip", "metal", "opencl", "vulkan", "cpu")
 BANNER = "// Generated from the kernel manifest. Do not edit.\n"
 
 
@@ -15,14 +16,12 @@ def _string(text: str) -> str:
 def _row(name: str, kernel: dict[str, Any], sources: dict[str, str]) -> str:
     stages = []
     for position, entry in enumerate(kernel["entries"]):
-        texts = "".join(
-            f", .{backend} = {_string(sources[paths[position]])}"
-            for backend, paths in sorted(kernel["sources"].items())
-            if backend != "cpu"
-        )
-        stages.append(f'{{.entry = "{entry}"{texts}}}')
+        texts = {b: _string(sources[paths[position]]) for b, paths in kernel["sources"].items()}
+        listed = ", ".join(texts.get(backend, "nullptr") for backend in _BACKENDS_BY_NUMBER)
+        stages.append(f'{{.entry = "{entry}", .sources = {{{listed}}}}}')
     return (
         f'    {{.name = "{name}",\n'
+        f"     .is_built_in = true,\n"
         f"     .is_map = {json.dumps(kernel['kind'] == 'map')},\n"
         f"     .needs_f64 = {json.dumps('f64' in kernel['requires'])},\n"
         f"     .group_size = {kernel['group_size']},\n"

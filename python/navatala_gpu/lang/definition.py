@@ -6,14 +6,18 @@ import ast
 import builtins
 import inspect
 import itertools
-import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, overload
 
+from ..errors import InvalidArgumentError
 from .errors import KernelError, Location
 from .types import Scalar
+
+if TYPE_CHECKING:
+    from .._user_kernels import Launcher
+    from ..runtime import Device, Queue
 
 PythonFunction = Callable[..., Any]
 Decorated = TypeVar("Decorated", bound=PythonFunction)
@@ -24,20 +28,34 @@ class Definition:
     """A Python function, seen as source."""
 
     def __init__(self, function: PythonFunction) -> None:
+        if not inspect.isfunction(function):
+            raise KernelError(None, f"a kernel or helper is written with def, got {function!r}")
         self.function = function
+        self.__doc__ = function.__doc__
         self.name: str = function.__name__
         self.signature = inspect.signature(function)
         self.where = Location(function.__code__.co_filename, function.__code__.co_firstlineno)
+        # Read now, since the file may have changed by the first call.
+        try:
+            self._source: str | None = inspect.getsource(function.__code__)
+        except OSError:
+            self._source = None
 
     @cached_property
     def tree(self) -> ast.FunctionDef:
+        if self._source is None:
+            reason = f"Python keeps no source for {self.name}; define it in a file or a notebook"
+            raise KernelError(self.where, reason)
+        # Under an `if`, a def parses at any depth, whatever the indentation of its comments.
+        is_nested = self._source[0].isspace()
         try:
-            tree = ast.parse(textwrap.dedent(inspect.getsource(self.function))).body[0]
-        except (OSError, SyntaxError) as error:
-            raise KernelError(self.where, f"cannot read the source of {self.name}") from error
+            tree = ast.parse("if True:\n" * is_nested + self._source).body[0]
+            tree = tree.body[0] if isinstance(tree, ast.If) else tree
+        except SyntaxError:
+            tree = ast.Pass()
         if not isinstance(tree, ast.FunctionDef):
             raise KernelError(self.where, "a kernel or helper is written with def")
-        return ast.increment_lineno(tree, self.where.line - 1)
+        return ast.increment_lineno(tree, self.where.line - 1 - is_nested)
 
     @cached_property
     def annotations(self) -> dict[str, object]:
@@ -85,9 +103,14 @@ class Instance:
 
 
 class Kernel(Definition):
-    def __init__(self, function: PythonFunction, on: Placement, options: Mapping[str, Any]) -> None:
+    """What ``@kernel`` makes of a function. Call it to run it."""
+
+    def __init__(
+        self, function: PythonFunction, on: Placement, debug: bool, options: Mapping[str, Any]
+    ) -> None:
         super().__init__(function)
         self.on = on
+        self.debug = debug
         self.options = {name: self._labelled(name, values) for name, values in options.items()}
 
     def _labelled(self, option: str, values: object) -> dict[str, object]:
@@ -99,29 +122,89 @@ class Kernel(Definition):
         raise KernelError(self.where, reason)
 
     @property
+    def argument_names(self) -> list[str]:
+        """The parameters that are not constants."""
+        return [n for n, p in self.signature.parameters.items() if p.kind is not p.KEYWORD_ONLY]
+
+    @cached_property
     def instances(self) -> list[Instance]:
         combinations = itertools.product(*self.options.values())
         return [Instance(self, dict(zip(self.options, c, strict=True))) for c in combinations]
+
+    def instances_with(self, chosen: Mapping[str, object]) -> list[Instance]:
+        """Those that have each chosen value, which may also be given by its label."""
+        labels = {}
+        for name, value in chosen.items():
+            if name not in self.options:
+                raise InvalidArgumentError(f"{self.name} has no type or constant '{name}'")
+            offered = self.options[name]
+            found = [label for label, known in offered.items() if value in (label, known)]
+            if not found:
+                listed = ", ".join(map(repr, offered.values()))
+                raise InvalidArgumentError(f"{name} must be one of {listed}, got {value!r}")
+            labels[name] = found[0]
+        return [i for i in self.instances if labels.items() <= i.labels.items()]
+
+    def source(self, backend: str, **chosen: object) -> str:
+        """The generated text for a backend, which this host need not have.
+
+        A generic kernel gives all of its instances, unless they are narrowed as in ``T=f32``.
+        """
+        from .translation import source_text  # noqa: PLC0415
+
+        return source_text(self.instances_with(chosen), backend)
+
+    @cached_property
+    def _launcher(self) -> Launcher:
+        # The translator must load without the native module, which the build makes with it.
+        from .._user_kernels import Launcher  # noqa: PLC0415
+
+        return Launcher(self)
+
+    def __call__(
+        self,
+        *arguments: object,
+        backend: Device | str = "auto",
+        queue: Queue | None = None,
+        sync: bool = False,
+        **named: object,
+    ) -> None:
+        """Run where the arrays live. Given `backend` or `queue`, host arrays are copied in and out."""
+        launcher = self._launcher
+        if named or len(arguments) != launcher.plain_arity:
+            launcher.call_by_name(arguments, named, backend, queue, sync)
+        else:
+            launcher.plain(arguments, backend, queue, sync)
+
+    def __repr__(self) -> str:
+        return f"<kernel {self.name} at {self.where.file}:{self.where.line}>"
 
 
 @overload
 def kernel(function: PythonFunction, /) -> Kernel: ...
 @overload
-def kernel(*, on: Placement = "any", **options: object) -> Callable[[PythonFunction], Kernel]: ...
 def kernel(
-    function: PythonFunction | None = None, /, *, on: Placement = "any", **options: object
+    *, on: Placement = "any", debug: bool = False, **options: object
+) -> Callable[[PythonFunction], Kernel]: ...
+def kernel(
+    function: PythonFunction | None = None,
+    /,
+    *,
+    on: Placement = "any",
+    debug: bool = False,
+    **options: object,
 ) -> Kernel | Callable[[PythonFunction], Kernel]:
     """Mark a function as a kernel.
 
     Each option lists the choices for a type parameter, as in ``T=(f32, f64)``, or for a
     keyword-only constant. `on` keeps the kernel to the CPU backend ("host") or to the others
-    ("device").
+    ("device"). With `debug`, each call waits for the kernel and checks its every index.
     """
     if on not in ("any", "host", "device"):
         raise ValueError(f"on must be 'any', 'host' or 'device', not {on!r}")
     if function is not None:
-        return Kernel(function, on, options)
-    return lambda decorated: Kernel(decorated, on, options)
+        return Kernel(function, on, debug, options)
+    return lambda decorated: Kernel(decorated, on, debug, options)
 
 
 def helper(function: Decorated) -> Decorated:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from ..errors import NavatalaError
+
 
 @dataclass(frozen=True)
 class Location:
@@ -9,8 +11,8 @@ class Location:
     line: int
 
 
-class KernelError(Exception):
-    """The translator refuses a kernel. The message gives the file, the line and the reason."""
+class KernelError(NavatalaError):
+    """A mistake in a kernel. The message gives the file, the line and the reason."""
 
     def __init__(self, where: Location | None, reason: str) -> None:
         super().__init__(f"{where.file}:{where.line}: {reason}" if where else reason)

@@ -62,13 +62,18 @@ def sizeof(dtype: type) -> int:
     _outside_kernel()
 
 
+def bit_cast(value: float, dtype: type[Element]) -> Element:
+    """The bits of a float as an integer of the same size, or the other way round."""
+    _outside_kernel()
+
+
 def ceil_div(numerator: int, denominator: int) -> int:
     """The quotient, rounded up, of a non-negative number and a positive one."""
     _outside_kernel()
 
 
 def fma(a: float, b: float, c: float) -> float:
-    """``a * b + c`` with one rounding."""
+    """``a * b + c`` with one rounding. A Vulkan driver may round twice, as lavapipe does."""
     _outside_kernel()
 
 

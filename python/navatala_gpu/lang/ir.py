@@ -182,6 +182,16 @@ class KernelBody:
     epilogue: Block
 
 
+@dataclass(eq=False)
+class Routine:
+    """A function of numbers that is not inlined. An Op of the same name calls it."""
+
+    name: str
+    parameters: list[Var]
+    body: Block
+    result: Var
+
+
 @dataclass
 class Function:
     """A kernel as it runs: the code of one thread."""
@@ -191,6 +201,7 @@ class Function:
     body: Block
     group_size: int
     resident: int
+    routines: list[Routine] = field(default_factory=list)
 
 
 Node: TypeAlias = Expr | Stmt | Storage
@@ -234,21 +245,43 @@ def operands(node: Node) -> Iterator[Expr | Storage]:
 
 def walk(root: Node | Sequence[Node]) -> Iterator[Node]:
     """Every statement, expression and array under `root`, parents first."""
-    for node in root if isinstance(root, Sequence) else [root]:
+    pending: list[Node] = list(reversed(root)) if isinstance(root, Sequence) else [root]
+    while pending:
+        node = pending.pop()
         yield node
-        yield from walk(list(operands(node)))
-        if isinstance(node, Stmt):
-            for block in blocks(node):
-                yield from walk(block)
+        if isinstance(node, Op):
+            pending += reversed(node.args)
+        elif isinstance(node, Load):
+            pending += (node.index, node.array)
+        elif isinstance(node, Stmt):
+            pending += reversed([*operands(node), *(s for block in blocks(node) for s in block)])
+
+
+def statements(block: Block) -> Iterator[Stmt]:
+    """Every statement under `block`, parents first."""
+    for statement in block:
+        yield statement
+        for inner in blocks(statement):
+            yield from statements(inner)
+
+
+def escaping_jumps(block: Block) -> Iterator[Jump]:
+    """The jumps that leave `block`."""
+    for statement in block:
+        if isinstance(statement, Jump):
+            yield statement
+        is_loop = isinstance(statement, For | While)
+        for inner in blocks(statement):
+            yield from (j for j in escaping_jumps(inner) if j.kind == "return" or not is_loop)
 
 
 def assigned(block: Block) -> dict[Var, Stmt]:
     """The variables that `block` assigns, loop counters aside, each with one such statement."""
-    return {s.target: s for s in walk(block) if isinstance(s, Assign | Atomic | Collective)}
+    return {s.target: s for s in statements(block) if isinstance(s, Assign | Atomic | Collective)}
 
 
 def written(block: Block) -> dict[Storage, Stmt]:
-    return {s.array: s for s in walk(block) if isinstance(s, Store | Atomic | VectorCopy)}
+    return {s.array: s for s in statements(block) if isinstance(s, Store | Atomic | VectorCopy)}
 
 
 def read(block: Block) -> set[Storage]:
@@ -280,15 +313,23 @@ def substitute(expression: Expr, variable: Var, value: Expr) -> Expr:
     return rewrite_expression(expression, lambda node: value if node is variable else node)
 
 
-def rewrite_operands(statement: Stmt, rule: Callable[[Expr], Expr]) -> Stmt:
-    """Apply `rule` to the expressions that a statement reads, its blocks aside."""
+def map_operands(statement: Stmt, change: Callable[[Expr], Expr]) -> Stmt:
+    """Replace each expression that a statement reads, its blocks aside."""
     changes: dict[str, Any] = {}
     for name, value in vars(statement).items():
         if isinstance(value, tuple):
-            changes[name] = tuple(rewrite_expression(item, rule) for item in value)
+            changes[name] = tuple(map(change, value))
         elif isinstance(value, Var | Const | Load | Op) and name not in ("target", "counter"):
-            changes[name] = rewrite_expression(value, rule)
+            changes[name] = change(value)
     return replace(statement, **changes)
+
+
+def rewrite_operands(statement: Stmt, rule: Callable[[Expr], Expr]) -> Stmt:
+    return map_operands(statement, lambda expression: rewrite_expression(expression, rule))
+
+
+def rewrite_expressions(block: Block, rule: Callable[[Expr], Expr]) -> Block:
+    return rewrite(block, lambda statement: [rewrite_operands(statement, rule)])
 
 
 def rewrite_blocks(statement: Stmt, rule: Callable[[Block], Block]) -> Stmt:

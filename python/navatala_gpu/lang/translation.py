@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, TypeAlias
 
+from ..errors import InvalidArgumentError, UnsupportedBackendError
 from . import ir
 from .definition import Instance
 from .dialects import DIALECTS
-from .errors import KernelError
+from .dialects.printer import identifier
 from .frontend import translate_kernel
 from .passes import map_loops
-from .passes.arithmetic import lower_arithmetic, split_vector_copies
+from .passes.accurate_math import use_accurate_math
+from .passes.arithmetic import guard_division, lower_arithmetic, split_vector_copies
+from .passes.bounds import BoundsChecks, Site, spanned_arrays
 from .passes.collectives import lower_collectives
 from .passes.outline import check_outline, check_private_memory
 from .passes.serialise import serialise_group
 from .passes.uniformity import check_barriers
-from .printer import identifier
 from .types import Scalar, f64, i32, i64, u64
 
 # A number, the name of an argument, or [operation, left, right]. The host evaluates it in 64 bits.
@@ -26,7 +29,7 @@ Formula: TypeAlias = int | str | list[Any]
 class Translation:
     """One instance of a kernel. It runs as one function, or as two if it has an epilogue."""
 
-    def __init__(self, instance: Instance) -> None:
+    def __init__(self, instance: Instance, *, debug: bool = False) -> None:
         self.instance = instance
         self.kernel = translate_kernel(instance)
         self.reductions = check_outline(self.kernel)
@@ -40,17 +43,31 @@ class Translation:
         check_private_memory(self.kernel, 1 if runs_alone else self.group_size)
         if launch.group_size:
             check_barriers(self._group_body(), launch.group_size)
+        self.spanned = {a.name for a in spanned_arrays(launch) if a.space == "global"}
+        self.sites: list[Site] = []
+        if debug:
+            checks = BoundsChecks(self.kernel)
+            self.kernel, self.sites = checks.kernel, checks.sites
         self.functions = cache(self._lower)
+
+    def _uses(self, *scalars: Scalar) -> bool:
+        return any(ir.uses_type(f, s) for f in self.functions("opencl") for s in scalars)
+
+    def _obstacle(self, backend: str) -> str | None:
+        dialect, on = DIALECTS[backend], self.instance.kernel.on
+        if on != "any" and dialect.on_host != (on == "host"):
+            return f"is marked on={on!r}, so it is not written for the {backend} backend"
+        if not dialect.has_f64 and self._uses(f64):
+            return f"needs float64, which {backend} lacks; use float32 or another backend"
+        return None
 
     @property
     def backends(self) -> list[str]:
-        on = self.instance.kernel.on
-        return [name for name, d in DIALECTS.items() if on == "any" or d.on_host == (on == "host")]
+        return [name for name in DIALECTS if self._obstacle(name) is None]
 
     def sources(self, backend: str) -> list[str]:
-        if backend not in self.backends:
-            reason = f"{self.instance.name} is not written for the {backend} backend"
-            raise KernelError(self.instance.kernel.where, reason)
+        if obstacle := self._obstacle(backend):
+            raise UnsupportedBackendError(f"{self.instance.name} {obstacle}")
         return [DIALECTS[backend](function).text() for function in self.functions(backend)]
 
     def _group_body(self) -> ir.Block:
@@ -75,8 +92,12 @@ class Translation:
                 body = split_vector_copies(body)
             if dialect.on_host and kernel.launch.group_size:
                 body = serialise_group(body, size)
+            body = lower_arithmetic(body)
+            if dialect.on_host:
+                body = guard_division(body)
             name, resident = self.instance.name + suffix, kernel.launch.resident
-            functions.append(ir.Function(name, parameters, lower_arithmetic(body), size, resident))
+            function = ir.Function(name, parameters, body, size, resident)
+            functions.append(function if dialect.has_accurate_math else use_accurate_math(function))
         return functions
 
     def _formula(self, expression: ir.Expr) -> Formula:
@@ -110,10 +131,6 @@ class Translation:
         # Shuffles only ever save shared memory, so the dialect without them needs the most.
         functions = self.functions("opencl")
         choices = self.instance.choices
-
-        def uses(scalar: Scalar) -> bool:
-            return any(ir.uses_type(function, scalar) for function in functions)
-
         return {
             "kernel": self.instance.kernel.name,
             "kind": "group" if launch.group_size else "map",
@@ -135,6 +152,16 @@ class Translation:
                 sum(array.length * array.type.size for array in ir.shared_arrays(function.body))
                 for function in functions
             ),
-            "requires": ["f64"] * uses(f64) + ["i64"] * (uses(i64) or uses(u64)),
+            "requires": ["f64"] * self._uses(f64) + ["i64"] * self._uses(i64, u64),
             "backends": self.backends,
         }
+
+
+def source_text(instances: Sequence[Instance], backend: str) -> str:
+    """The sources of those instances that the backend can run, one after another."""
+    name = str(backend).lower()
+    if name not in DIALECTS:
+        raise InvalidArgumentError(f"backend must be one of {', '.join(DIALECTS)}, got {backend!r}")
+    translations = [Translation(instance, debug=instance.kernel.debug) for instance in instances]
+    runnable = [t for t in translations if name in t.backends] or translations
+    return "\n".join(source for translation in runnable for source in translation.sources(name))

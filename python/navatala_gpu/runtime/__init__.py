@@ -1,4 +1,4 @@
-"""Devices, queues, events and arrays."""
+"""Devices, queues, events, graphs and arrays."""
 
 from .capabilities import get_capabilities, supports
 from .device import Device, Event, Queue, devices
@@ -8,6 +8,7 @@ from .dlpack import (
     dlpack_backend_device_type,
     dlpack_device_to_backend,
 )
+from .graph import Graph
 from .tensor import Buffer, Tensor, asarray
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "DLPackAdapter",
     "Device",
     "Event",
+    "Graph",
     "Queue",
     "Tensor",
     "asarray",

@@ -10,7 +10,7 @@ from ._arguments import backend_name, dtype_name
 
 _NOT_FOUND = 11
 _NOT_IMPLEMENTED = 5
-_VENDOR_NOTES = {"linalg.gemm": "cuBLAS or the CPU's BLAS where present and faster"}
+_VENDOR_NOTES = {"linalg.gemm": "cuBLAS, rocBLAS or the CPU's BLAS where present and faster"}
 _SYNC_NOTES = {"sparse.csr_spmv": "waits while it checks indices that it has not checked before"}
 
 
@@ -38,7 +38,7 @@ def _runnable(backend: str, dtypes: list[str]) -> list[str]:
 def supports(
     operation: str, *, backend: str | None = None, dtype: Any = None, available: bool = False
 ) -> bool:
-    """Whether this build has an operation, such as "linalg.axpy" or "axpy".
+    """Whether an operation is written for a backend and dtype. Name it as "linalg.axpy" or "axpy".
 
     The answer comes from the manifest and loads no driver. With `available`, the operation must
     also be able to run on this host.
@@ -64,7 +64,7 @@ def _describe_backend(name: str, selected: str | None) -> dict[str, Any]:
     initialized = any(device.is_started for device in found)
     free = found[0].free_memory() if found else None
     return {
-        "compiled": name in manifest()["backends"],
+        "compiled": core.is_compiled(name),
         "available": bool(found),
         "initialized": initialized,
         "selected": name == selected,

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from .._native import core
 from ..errors import InvalidArgumentError, InvalidDTypeError, RuntimeFailureError
 from ._arguments import backend_name, integer
 from ._resource import Resource
+from .graph import Graph, capture
 
 
 class MemoryUsage(NamedTuple):
@@ -49,7 +51,7 @@ class Device(Resource[core.Device]):
 
     @property
     def is_gpu(self) -> bool:
-        """False for the CPU, and for software devices such as PoCL."""
+        """False for the CPU, and for software devices such as PoCL and lavapipe."""
         return self._found.is_gpu
 
     def create_queue(self, *, priority: int = -1) -> Queue:
@@ -112,6 +114,13 @@ class Queue(Resource[core.Queue]):
 
     def is_ready(self) -> bool:
         return self._open().is_ready()
+
+    def capture(self) -> AbstractContextManager[Graph]:
+        """Within the block, this thread's work on the queue's device is recorded and not run.
+
+        A call may name this queue or none. A readback or a wait raises RuntimeFailureError.
+        """
+        return capture(self)
 
     def close(self) -> None:
         """Wait for the queue's work, and let go of it."""

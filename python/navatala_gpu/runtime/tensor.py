@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
 Memory = Literal["device", "pinned", "managed"]
-SHARING_BACKENDS = ("cpu", "cuda")
+SHARING_BACKENDS = ("cpu", "cuda", "hip")
 _DLPACK_CPU = (1, 0)
 
 
@@ -129,7 +129,7 @@ class Tensor(_Allocation):
         *,
         memory: Memory = "device",
     ) -> Tensor:
-        """An uninitialised array. The host can also reach pinned and managed CUDA memory."""
+        """An uninitialised array. The host can also reach pinned and managed GPU memory."""
         target = resolve_device(device, queue)._open()
         return cls._wrap(
             core.empty(target, shape_tuple(shape), dtype_name(dtype), str(memory), queue)
@@ -226,7 +226,7 @@ class Tensor(_Allocation):
             )
         stream = None if stream is None else integer(stream, "stream")
         if stream is not None and stream < -1:
-            raise InvalidArgumentError(f"stream must be a CUDA stream or -1, got {stream}")
+            raise InvalidArgumentError(f"stream must be a CUDA or HIP stream, or -1, got {stream}")
         return core.export_array(handle, stream, versioned, moves or bool(copy))
 
     def __dlpack_device__(self) -> tuple[int, int]:

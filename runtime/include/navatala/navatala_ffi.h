@@ -64,6 +64,20 @@ typedef enum NavatalaGemmImpl {
   NAVATALA_GEMM_PORTABLE = 2
 } NavatalaGemmImpl;
 
+typedef enum NavatalaProgramSourceKind {
+  NAVATALA_PROGRAM_SOURCE_CUDA_CPP = 0,
+  NAVATALA_PROGRAM_SOURCE_HIP_CPP = 1,
+  NAVATALA_PROGRAM_SOURCE_OPENCL_C = 2,
+  NAVATALA_PROGRAM_SOURCE_OPENCL_BINARY = 3,
+  NAVATALA_PROGRAM_SOURCE_GLSL = 4,
+  NAVATALA_PROGRAM_SOURCE_SPIRV = 5,
+  NAVATALA_PROGRAM_SOURCE_MSL = 6,
+  NAVATALA_PROGRAM_SOURCE_PTX = 7,
+  NAVATALA_PROGRAM_SOURCE_CUBIN = 8,
+  NAVATALA_PROGRAM_SOURCE_HSACO = 9,
+  NAVATALA_PROGRAM_SOURCE_METALLIB = 10
+} NavatalaProgramSourceKind;
+
 typedef struct NavatalaBackendCapabilities {
   char device_name[256];
   uint64_t memory_bytes;
@@ -82,6 +96,8 @@ typedef struct NavatalaGpuContext NavatalaGpuContext;
 typedef struct NavatalaGpuQueue NavatalaGpuQueue;
 typedef struct NavatalaGpuEvent NavatalaGpuEvent;
 typedef struct NavatalaGpuBuffer NavatalaGpuBuffer;
+typedef struct NavatalaGpuProgram NavatalaGpuProgram;
+typedef struct NavatalaGpuGraph NavatalaGpuGraph;
 
 /* The library */
 
@@ -124,13 +140,13 @@ NAVATALA_API int navatala_gpu_context_get_device_id(NavatalaGpuContext* context)
 /* A priority of 0 or more is high, -1 is normal, and less is low. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_create_queue(NavatalaGpuContext* context, int priority,
                                                          NavatalaGpuQueue** queue);
-/* Waits for the queue's work. */
+/* Waits for the queue's work, and discards a capture that has not ended. */
 NAVATALA_API void navatala_gpu_destroy_queue(NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaErrorCode navatala_gpu_queue_sync(NavatalaGpuQueue* queue);
 /* 0 while work is pending, and on an error. */
 NAVATALA_API int navatala_gpu_queue_is_ready(NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaBackend navatala_gpu_queue_get_backend(NavatalaGpuQueue* queue);
-/* The CUDA stream behind a queue. `is_supported` is 0 on other backends. */
+/* The CUDA or HIP stream behind a queue. `is_supported` is 0 on other backends. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_queue_native_handle(NavatalaGpuQueue* queue,
                                                                 uintptr_t* stream,
                                                                 uint8_t* is_supported);
@@ -159,14 +175,15 @@ NAVATALA_API NavatalaErrorCode navatala_gpu_create_buffer_of_kind(NavatalaGpuCon
                                                                   size_t bytes,
                                                                   NavatalaMemoryKind kind,
                                                                   NavatalaGpuBuffer** buffer);
-/* The memory stays the caller's, and must outlive the work queued on it. Not on OpenCL. */
+/* The memory stays the caller's, and must outlive the work queued on it. Only where the
+ * device has pointers: CUDA, HIP and the CPU. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_wrap_device_ptr(NavatalaGpuContext* context, void* ptr,
                                                             size_t bytes,
                                                             NavatalaGpuBuffer** buffer);
 /* Safe while queued work still uses the buffer. */
 NAVATALA_API void navatala_gpu_destroy_buffer(NavatalaGpuBuffer* buffer);
 NAVATALA_API size_t navatala_gpu_buffer_size(NavatalaGpuBuffer* buffer);
-/* NULL on OpenCL, which has no device pointers. */
+/* NULL where the device has no pointers. */
 NAVATALA_API void* navatala_gpu_buffer_ptr(NavatalaGpuBuffer* buffer);
 NAVATALA_API NavatalaErrorCode navatala_gpu_buffer_fill(NavatalaGpuBuffer* buffer, uint8_t pattern,
                                                         NavatalaGpuQueue* queue);
@@ -195,6 +212,36 @@ NAVATALA_API NavatalaErrorCode navatala_gpu_copy_d2d_offset(NavatalaGpuBuffer* d
                                                             const NavatalaGpuBuffer* src,
                                                             size_t src_offset_bytes, size_t bytes,
                                                             NavatalaGpuQueue* queue);
+
+/* Programs from a backend's own source. They take only buffers, in order: as pointers on CUDA, HIP
+ * and OpenCL, as the storage buffers of set 0 on Vulkan, and from buffer(0) on Metal. */
+
+NAVATALA_API NavatalaErrorCode navatala_gpu_create_program(NavatalaGpuContext* context,
+                                                           NavatalaProgramSourceKind kind,
+                                                           const void* source, size_t size,
+                                                           const char* entry_point,
+                                                           NavatalaGpuProgram** program);
+/* Safe while queued work or a graph still uses the program. */
+NAVATALA_API void navatala_gpu_destroy_program(NavatalaGpuProgram* program);
+/* The grid counts groups. A Vulkan shader has its own block, so give that one or (1, 1, 1). */
+NAVATALA_API NavatalaErrorCode navatala_gpu_launch_program(
+    NavatalaGpuQueue* queue, NavatalaGpuProgram* program, NavatalaGpuBuffer* const* buffers,
+    size_t buffer_count, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z, uint32_t block_x,
+    uint32_t block_y, uint32_t block_z);
+
+/* Graphs. During a capture this thread's work for the queue, or for a NULL queue on its device, is
+ * recorded and not run. A wait, an event, a copy to or from the host, or work for another queue of
+ * the device gives NAVATALA_RUNTIME_ERROR, and the capture goes on. */
+
+NAVATALA_API NavatalaErrorCode navatala_gpu_queue_begin_capture(NavatalaGpuQueue* queue);
+/* From the thread that began. The graph keeps its buffers alive. A NULL `graph` discards it. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_queue_end_capture(NavatalaGpuQueue* queue,
+                                                              NavatalaGpuGraph** graph);
+/* On any queue of the device. Scalars keep the values that they had during the capture. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_launch_graph(NavatalaGpuQueue* queue,
+                                                         NavatalaGpuGraph* graph);
+/* Safe while the graph still runs. */
+NAVATALA_API void navatala_gpu_destroy_graph(NavatalaGpuGraph* graph);
 
 /* Linear algebra. A NULL or undersized buffer, or an output that overlaps an input, gives
  * NAVATALA_INVALID_PARAM and writes nothing. */

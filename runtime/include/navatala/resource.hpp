@@ -1,4 +1,4 @@
-// Devices, queues and events. Methods that return void throw navatala::exception.
+// Devices, queues, events and graphs. Methods that return void throw navatala::exception.
 #pragma once
 
 #include <memory>
@@ -23,6 +23,8 @@ class owner {
 
 }  // namespace detail
 
+class queue;
+
 enum class priority : std::int8_t { high = 0, normal = -1, low = -2 };
 
 class event : public detail::owner<NavatalaGpuEvent, navatala_gpu_destroy_event> {
@@ -39,6 +41,15 @@ class event : public detail::owner<NavatalaGpuEvent, navatala_gpu_destroy_event>
   }
 };
 
+// Recorded work. It keeps its buffers alive.
+class graph : public detail::owner<NavatalaGpuGraph, navatala_gpu_destroy_graph> {
+ public:
+  using owner::owner;
+
+  // On any queue of its device.
+  void launch(const queue& on) const;
+};
+
 class queue : public detail::owner<NavatalaGpuQueue, navatala_gpu_destroy_queue> {
  public:
   using owner::owner;
@@ -52,7 +63,28 @@ class queue : public detail::owner<NavatalaGpuQueue, navatala_gpu_destroy_queue>
   void wait_for(const event& point) const {
     status(navatala_gpu_event_wait(handle(), point.handle())).value();
   }
+
+  // Records, and does not run, what `work()` queues. If that throws, the capture is discarded.
+  template <typename Work>
+  [[nodiscard]] result<graph> capture(Work&& work) const {
+    const status begun(navatala_gpu_queue_begin_capture(handle()));
+    if (!begun) return begun;
+    try {
+      std::forward<Work>(work)();
+    } catch (...) {
+      navatala_gpu_queue_end_capture(handle(), nullptr);
+      throw;
+    }
+    NavatalaGpuGraph* made = nullptr;
+    const status ended(navatala_gpu_queue_end_capture(handle(), &made));
+    if (!ended) return ended;
+    return graph(made);
+  }
 };
+
+inline void graph::launch(const queue& on) const {
+  status(navatala_gpu_launch_graph(on.handle(), handle())).value();
+}
 
 // A device, with a queue on it.
 class resources : public detail::owner<NavatalaGpuContext, navatala_gpu_destroy_context> {

@@ -19,6 +19,18 @@ Enumerate enumerator(Backend backend) {
     case Backend::opencl:
       return opencl_devices;
 #endif
+#ifdef NAVATALA_GPU_USE_HIP
+    case Backend::hip:
+      return hip_devices;
+#endif
+#ifdef NAVATALA_GPU_USE_METAL
+    case Backend::metal:
+      return metal_devices;
+#endif
+#ifdef NAVATALA_GPU_USE_VULKAN
+    case Backend::vulkan:
+      return vulkan_devices;
+#endif
     default:
       return nullptr;
   }
@@ -34,8 +46,7 @@ struct Slot {
 std::array<Slot, backend_names.size()> slots;
 
 BackendStatus enumerate(Backend backend) {
-  if (!is_compiled(backend))
-    return {{}, concat("this build has no ", name_of(backend), " backend")};
+  if (!is_compiled(backend)) return {{}, why_not_compiled(backend)};
   try {
     return {enumerator(backend)(), {}};
   } catch (const Error& error) {
@@ -47,6 +58,17 @@ BackendStatus enumerate(Backend backend) {
 }  // namespace
 
 bool is_compiled(Backend backend) { return enumerator(backend) != nullptr; }
+
+std::string why_not_compiled(Backend backend) {
+  const char* advice = "turn its NAVATALA_GPU_USE_ option on, and build again";
+  if (backend == Backend::vulkan) {
+    advice =
+        "install Vulkan's headers and glslang (Debian: libvulkan-dev glslang-dev), and build again";
+  } else if (backend == Backend::metal) {
+    advice = "it is built on macOS, where metal-cpp is found";
+  }
+  return concat("this build has no ", name_of(backend), " backend; ", advice);
+}
 
 const BackendStatus& probe(Backend backend) {
   Slot& slot = slots.at(static_cast<std::size_t>(backend));

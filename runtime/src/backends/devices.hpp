@@ -17,6 +17,8 @@ struct BackendStatus {
 };
 
 bool is_compiled(Backend backend);
+// For a backend that is not: says so, and how to get it.
+std::string why_not_compiled(Backend backend);
 const BackendStatus& probe(Backend backend);
 Device& host_device();
 // No backend means GPU_RUNTIME_BACKEND if that is set, else the best GPU, else the CPU.
@@ -27,6 +29,9 @@ void quiesce() noexcept;
 // Each backend defines one of these. They throw if there is no device.
 std::vector<Device*> cpu_devices();
 std::vector<Device*> cuda_devices();
+std::vector<Device*> hip_devices();
+std::vector<Device*> metal_devices();
 std::vector<Device*> opencl_devices();
+std::vector<Device*> vulkan_devices();
 
 }  // namespace navatala::rt

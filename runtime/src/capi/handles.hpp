@@ -5,7 +5,7 @@
 #include <memory>
 #include <mutex>
 
-#include "core/buffer.hpp"
+#include "core/graph.hpp"
 #include "navatala/navatala_ffi.h"
 
 struct NavatalaGpuContext {
@@ -24,6 +24,14 @@ struct NavatalaGpuEvent {
 
 struct NavatalaGpuBuffer {
   std::shared_ptr<navatala::rt::Buffer> buffer;
+};
+
+struct NavatalaGpuProgram {
+  navatala::rt::Program& program;
+};
+
+struct NavatalaGpuGraph {
+  std::shared_ptr<navatala::rt::Graph> graph;
 };
 
 namespace navatala::capi {
@@ -65,7 +73,7 @@ NavatalaErrorCode create(Handle** out, Make make) noexcept {
 }
 
 inline rt::Queue& queue_for(NavatalaGpuQueue* queue, rt::Device& device) {
-  return queue != nullptr ? *queue->queue : device.default_queue();
+  return queue != nullptr ? *queue->queue : device.current_queue();
 }
 
 }  // namespace navatala::capi

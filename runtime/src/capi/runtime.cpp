@@ -31,6 +31,14 @@ std::vector<NavatalaBackend> available_backends() {
   return backends;
 }
 
+// Unlike sync(), this may be called during a capture.
+void finish_quietly(rt::Queue& queue) {
+  guarded([&] {
+    queue.device().check_usable();
+    queue.finish();
+  });
+}
+
 rt::Queue& unwrap(NavatalaGpuQueue* queue) { return *required(queue, "queue").queue; }
 rt::Event& unwrap(NavatalaGpuEvent* event) { return *required(event, "event").event; }
 rt::Device& unwrap(NavatalaGpuContext* context) { return required(context, "context").device; }
@@ -115,7 +123,7 @@ NavatalaErrorCode navatala_gpu_create_context(NavatalaBackend backend, int devic
 }
 
 void navatala_gpu_destroy_context(NavatalaGpuContext* context) {
-  if (context != nullptr) guarded([&] { context->device.default_queue().sync(); });
+  if (context != nullptr) guarded([&] { finish_quietly(context->device.default_queue()); });
   delete context;
 }
 
@@ -135,7 +143,9 @@ NavatalaErrorCode navatala_gpu_create_queue(NavatalaGpuContext* context, int pri
 }
 
 void navatala_gpu_destroy_queue(NavatalaGpuQueue* queue) {
-  if (queue != nullptr) navatala_gpu_queue_sync(queue);
+  if (queue == nullptr) return;
+  rt::Graph::abandon_capture(*queue->queue);
+  finish_quietly(*queue->queue);
   delete queue;
 }
 

@@ -45,12 +45,16 @@ Buffer::~Buffer() {
   }
 }
 
-void Buffer::use_on(Queue& queue, Access access) {
+void Buffer::plan_use_on(const Queue& queue, Access access) {
   if (&queue.device() != &device_) {
     fail(Fault::invalid_argument, "the buffer is on ", device_.label(), ", but the queue is on ",
          queue.device().label());
   }
   if (access == Access::write) stamp_.store(0, std::memory_order_relaxed);
+}
+
+void Buffer::use_on(Queue& queue, Access access) {
+  plan_use_on(queue, access);
   if (device_.traits().is_host) return;
   device_.check_usable();
   const std::scoped_lock lock(users_mutex_);

@@ -10,7 +10,7 @@
 namespace navatala::rt {
 
 // Memory on one device. It knows which queues have used it, and orders the next one after them.
-class Buffer : public Immovable {
+class Buffer : public Immovable, public std::enable_shared_from_this<Buffer> {
  public:
   static std::shared_ptr<Buffer> allocate(Device& device, std::size_t bytes,
                                           MemoryKind kind = MemoryKind::device,
@@ -36,6 +36,8 @@ class Buffer : public Immovable {
 
   // Call before queueing work that touches the buffer.
   void use_on(Queue& queue, Access access);
+  // The part of that which applies to work that is only being recorded.
+  void plan_use_on(const Queue& queue, Access access);
   [[nodiscard]] Users users() const;
   // Gives the address to code outside the runtime.
   void* expose();

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/graph.hpp"
+
 namespace navatala::rt {
 
 Device::Device(Backend backend, int ordinal, Traits traits)
@@ -9,6 +11,7 @@ Device::Device(Backend backend, int ordinal, Traits traits)
   if (traits_.is_host) {
     hold_across_fork(state_mutex_);
     hold_across_fork(allocator_.mutex());
+    hold_across_fork(programs_mutex_);
   }
 }
 
@@ -35,6 +38,11 @@ Queue& Device::default_queue() {
   return *default_queue_owner_;
 }
 
+Queue& Device::current_queue() {
+  Queue* captured = captured_queue(*this);
+  return captured != nullptr ? *captured : default_queue();
+}
+
 std::shared_ptr<Queue> Device::create_queue(Priority priority) {
   default_queue();
   auto queue = do_create_queue(priority);
@@ -50,21 +58,49 @@ std::unique_ptr<Event> Device::create_event(bool timed) {
 }
 
 Program& Device::program(const Kernel& kernel, int stage) {
+  const auto position = static_cast<std::size_t>(stage);
+  Program* const recent = kernel.recent.at(position).load(std::memory_order_acquire);
+  if (recent != nullptr && &recent->device == this) return *recent;
+  check_usable();
   const std::scoped_lock lock(programs_mutex_);
-  auto& program = programs_[(2 * kernel.id) + static_cast<std::uint64_t>(stage)];
-  if (program) return *program;
-  const KernelInfo& info = kernel.info;
-  if (info.group_size > traits_.max_group_size || info.shared_bytes > traits_.shared_bytes) {
-    fail(Fault::unsupported, info.name, " needs groups of ", info.group_size, " threads with ",
-         info.shared_bytes, " bytes of shared memory, but ", label(), " allows ",
-         traits_.max_group_size, " and ", traits_.shared_bytes);
+  Program*& program = kernel_stages_[(2 * kernel.id) + position];
+  if (program == nullptr) {
+    const KernelInfo& info = kernel.info;
+    if (info.group_size > traits_.max_group_size || info.shared_bytes > traits_.shared_bytes) {
+      fail(Fault::unsupported, info.name, " needs groups of ", info.group_size, " threads with ",
+           info.shared_bytes, " bytes of shared memory, but ", label(), " allows ",
+           traits_.max_group_size, " and ", traits_.shared_bytes);
+    }
+    const Stage& part = info.stages.at(position);
+    const char* code = part.sources.at(static_cast<std::size_t>(backend_));
+    if (code == nullptr) fail(Fault::unsupported, info.name, " is not written for ", label());
+    program = &compile_once({translated_kind(backend_), code, part.entry, &info});
   }
-  program = do_compile(info, info.stages.at(static_cast<std::size_t>(stage)));
+  kernel.recent.at(position).store(program, std::memory_order_release);
   return *program;
 }
 
-std::unique_ptr<Program> Device::do_compile(const KernelInfo& kernel, const Stage& /*stage*/) {
-  fail(Fault::unsupported, label(), " cannot compile ", kernel.name);
+Program& Device::program(const Source& source) {
+  const SourceKindInfo& kind = source_kinds.at(static_cast<std::size_t>(source.kind));
+  if (traits_.is_host) {
+    fail(Fault::unsupported, "the cpu backend runs no raw source; write it with lang.kernel");
+  }
+  if (kind.backend != backend_) {
+    fail(Fault::invalid_argument, kind.name, " source runs on ", name_of(kind.backend), ", not on ",
+         label());
+  }
+  if (source.code.empty()) fail(Fault::invalid_argument, "the source is empty");
+  default_queue();
+  const std::scoped_lock lock(programs_mutex_);
+  return compile_once(source);
+}
+
+Program& Device::compile_once(const Source& source) {
+  const int resident = source.kernel != nullptr ? source.kernel->resident_groups : -1;
+  std::string key =
+      concat(static_cast<int>(source.kind), ' ', resident, ' ', source.entry, '\n', source.code);
+  if (const auto found = programs_.find(key); found != programs_.end()) return *found->second;
+  return *programs_.emplace(std::move(key), do_compile(source)).first->second;
 }
 
 std::vector<std::shared_ptr<Queue>> Device::live_queues() {
@@ -82,6 +118,7 @@ void Device::wait_idle() {
 
 void Device::sync() {
   check_usable();
+  refuse_during_capture(*this, "wait for the device");
   for (const auto& queue : live_queues()) queue->sync();
   drain();
 }
@@ -98,8 +135,7 @@ void Device::retire(std::shared_ptr<void> owner, const Users& users) noexcept {
   try {
     users.for_each([&](Queue& queue) {
       if (queue.is_ready()) return;
-      auto done = create_event(false);
-      done->record(queue);
+      auto done = queue.mark();
       const std::scoped_lock lock(state_mutex_);
       retired_.push_back({owner, std::move(done)});
       has_retired_ = true;

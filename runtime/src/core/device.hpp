@@ -1,4 +1,4 @@
-// What a backend implements: Device, Queue, Event and Program.
+// What a backend implements: Device, Queue, Event, and a subclass of Program.
 #pragma once
 
 #include <array>
@@ -15,11 +15,13 @@
 
 #include "core/allocator.hpp"
 #include "core/backend.hpp"
+#include "core/program.hpp"
 #include "core/registry.hpp"
 
 namespace navatala::rt {
 
 class Buffer;
+class Graph;
 
 struct Traits {
   std::string name;
@@ -33,6 +35,7 @@ struct Traits {
   bool overcommits = false;
   int compute_units = 1;
   int max_group_size = 0;
+  Dimensions max_groups{INT32_MAX, 65535, 65535};
   std::size_t shared_bytes = 0;
   std::size_t memory_bytes = 0;
   std::size_t max_allocation = 0;
@@ -56,6 +59,16 @@ struct Argument {
 
 inline constexpr std::size_t max_arguments = 64;
 
+struct Dispatch {
+  Program* program;
+  Dimensions groups;
+  Dimensions group_size;
+  std::span<const Argument> arguments;
+};
+
+// Hands work to a queue's backend, with no check and no ordering of its own.
+using Command = std::function<void(Queue&)>;
+
 // For a handle that is an address.
 inline std::byte* byte_at(void* handle, std::size_t offset) {
   return static_cast<std::byte*>(handle) + offset;
@@ -68,7 +81,11 @@ struct Immovable {
   virtual ~Immovable() = default;
 };
 
-class Program : public Immovable {};
+// A backend's own form of a graph.
+class Executable : public Immovable {
+ public:
+  virtual void launch(Queue& queue) = 0;
+};
 
 // Marks a point in a queue. One that was never recorded counts as complete.
 class Event : public Immovable {
@@ -84,6 +101,8 @@ class Event : public Immovable {
   [[nodiscard]] bool was_recorded() const { return recorded_; }
 
  private:
+  friend class Queue;
+
   virtual void do_record(Queue& queue) = 0;
   virtual bool do_query() = 0;
   virtual void do_sync() = 0;
@@ -99,7 +118,10 @@ class Queue : public Immovable, public std::enable_shared_from_this<Queue> {
   explicit Queue(Device& device) : device_(device) {}
   [[nodiscard]] Device& device() const { return device_; }
 
-  void submit(const Kernel& kernel, int stage, int groups, std::span<const Argument> arguments);
+  // While this thread captures the queue, these four add to the graph instead.
+  void submit(const Dispatch& dispatch);
+  // For a vendor library's call, which touches the buffers of `arguments`.
+  void submit(const Command& command, std::span<const Argument> arguments);
   void copy(Buffer& to, std::size_t to_offset, Buffer& from, std::size_t from_offset,
             std::size_t bytes);
   void fill(Buffer& buffer, std::uint8_t pattern);
@@ -108,7 +130,9 @@ class Queue : public Immovable, public std::enable_shared_from_this<Queue> {
   void download(void* to, Buffer& from, std::size_t offset, std::size_t bytes);
 
   void wait(Event& event);
+  // These two are about the work that is really queued, so a capture does not concern them.
   void wait(Queue& other);
+  std::unique_ptr<Event> mark();
   bool is_ready();
   // Waits for the queue, can be interrupted, and releases what the work kept alive.
   void sync();
@@ -121,10 +145,13 @@ class Queue : public Immovable, public std::enable_shared_from_this<Queue> {
   virtual void hold_back(std::uintptr_t /*stream*/) { finish(); }
 
  private:
+  friend class Graph;
+
+  // Returns the graph that the work on these buffers must be added to, or null if it runs now.
+  Graph* prepare(std::span<const Argument> arguments);
   void poll_pending();
 
-  virtual void do_submit(const Kernel& kernel, int stage, int groups,
-                         std::span<const Argument> arguments) = 0;
+  virtual void do_submit(const Dispatch& dispatch) = 0;
   virtual void do_copy(void* to, std::size_t to_offset, void* from, std::size_t from_offset,
                        std::size_t bytes) = 0;
   virtual void do_fill(void* to, std::uint8_t pattern, std::size_t bytes) = 0;
@@ -134,6 +161,7 @@ class Queue : public Immovable, public std::enable_shared_from_this<Queue> {
   virtual bool do_query() = 0;
 
   Device& device_;
+  std::atomic<const Graph*> captured_by_{nullptr};
 };
 
 // There is one for each device, and it is never destroyed. Its context starts on first use.
@@ -155,9 +183,15 @@ class Device : public Immovable {
 
   Allocator& allocator() { return allocator_; }
   Queue& default_queue();
+  // For a call that names no queue: the one that this thread is capturing, else the default one.
+  Queue& current_queue();
   std::shared_ptr<Queue> create_queue(Priority priority);
   std::unique_ptr<Event> create_event(bool timed);
   Program& program(const Kernel& kernel, int stage);
+  // Equal sources share one program.
+  Program& program(const Source& source);
+  // Null if the backend has no graphs of its own. `commands` must be run on a queue of its choice.
+  virtual std::unique_ptr<Executable> instantiate(const Command& /*commands*/) { return nullptr; }
   // Waits for every queue, and releases what their work kept alive.
   void drain();
   // The same, but it can be interrupted.
@@ -184,12 +218,13 @@ class Device : public Immovable {
   };
 
   std::vector<std::shared_ptr<Queue>> live_queues();
+  Program& compile_once(const Source& source);
 
   // Starts the context, and returns the default queue. Called until it succeeds once.
   virtual std::shared_ptr<Queue> do_start() = 0;
   virtual std::shared_ptr<Queue> do_create_queue(Priority priority) = 0;
   virtual std::unique_ptr<Event> do_create_event(bool timed) = 0;
-  virtual std::unique_ptr<Program> do_compile(const KernelInfo& kernel, const Stage& stage);
+  virtual std::unique_ptr<Program> do_compile(const Source& source) = 0;
 
   Backend backend_;
   int ordinal_;
@@ -203,18 +238,8 @@ class Device : public Immovable {
   std::deque<Retired> retired_;
   std::atomic<bool> has_retired_{false};
   std::mutex programs_mutex_;
-  std::unordered_map<std::uint64_t, std::unique_ptr<Program>> programs_;
-};
-
-// The arguments of a kernel as the CPU and CUDA take them: a pointer to each value.
-class ArgumentPointers {
- public:
-  explicit ArgumentPointers(std::span<const Argument> arguments);
-  void** data() { return pointers_.data(); }
-
- private:
-  std::array<std::uint64_t, max_arguments> values_;
-  std::array<void*, max_arguments> pointers_;
+  std::unordered_map<std::string, std::unique_ptr<Program>> programs_;
+  std::unordered_map<std::uint64_t, Program*> kernel_stages_;
 };
 
 }  // namespace navatala::rt

@@ -49,5 +49,7 @@ constexpr std::int64_t floor_div(std::int64_t a, std::int64_t b) {
 }
 
 void launch(Queue& queue, const Kernel& kernel, Extent extent, std::span<const Argument> arguments);
+// For a program from raw source. Each argument is a buffer.
+void launch_raw(Queue& queue, Dispatch dispatch);
 
 }  // namespace navatala::rt

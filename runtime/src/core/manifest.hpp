@@ -7,15 +7,17 @@
 
 namespace navatala::rt {
 
-// One launch of a kernel, with its source for each backend that compiles at run time.
+// One launch of a kernel.
 struct Stage {
   const char* entry = nullptr;
-  const char* cuda = nullptr;
-  const char* opencl = nullptr;
+  // By the number of the backend. Null for one that the kernel is not written for.
+  std::array<const char*, 6> sources{};
 };
 
 struct KernelInfo {
   const char* name = nullptr;
+  // Part of the corpus, so already compiled for the CPU.
+  bool is_built_in = false;
   bool is_map = false;
   bool needs_f64 = false;
   int group_size = 0;

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdint>
 #include <fstream>
 #include <iomanip>
@@ -18,6 +19,8 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view format_line = "navatala program 1\n";
 constexpr std::size_t digest_length = 16;
+
+std::atomic<std::int64_t> stored{0};
 
 // FNV-1a. It names an entry and detects damage; the key itself is compared in full.
 std::string digest(std::string_view bytes) {
@@ -54,6 +57,7 @@ std::optional<std::string> load_cached_program(const std::string& key) {
 }
 
 void store_cached_program(const std::string& key, const std::string& binary) {
+  ++stored;
   const fs::path directory = program_cache_directory();
   if (directory.empty() || binary.empty()) return;
   std::error_code error;
@@ -66,5 +70,7 @@ void store_cached_program(const std::string& key, const std::string& binary) {
   if (file) fs::rename(draft, directory / (name + ".bin"), error);
   if (!file || error) fs::remove(draft, error);
 }
+
+std::int64_t programs_stored() { return stored; }
 
 }  // namespace navatala::rt

@@ -1,6 +1,7 @@
 // Compiled programs on disk. The cache only saves time, so no failure of it is an error.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -13,5 +14,7 @@ std::filesystem::path program_cache_directory();
 // `key` holds all that the binary depends on: source, options, compiler and device.
 std::optional<std::string> load_cached_program(const std::string& key);
 void store_cached_program(const std::string& key, const std::string& binary);
+// How many entries this process has tried to store. While it is 0, nothing has been compiled.
+std::int64_t programs_stored();
 
 }  // namespace navatala::rt

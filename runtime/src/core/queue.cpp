@@ -3,6 +3,7 @@
 
 #include "core/buffer.hpp"
 #include "core/device.hpp"
+#include "core/graph.hpp"
 
 namespace navatala::rt {
 namespace {
@@ -43,10 +44,20 @@ void check_range(const Buffer& buffer, std::size_t offset, std::size_t bytes) {
   }
 }
 
+template <typename Work>
+void run_or_add(Graph* graph, Queue& queue, const Work& work) {
+  if (graph != nullptr) {
+    graph->add(work);
+  } else {
+    work(queue);
+  }
+}
+
 }  // namespace
 
 void Event::record(Queue& queue) {
   check_same_device(queue.device(), device_);
+  refuse_during_capture(device_, "record an event");
   do_record(queue);
   recorded_ = true;
 }
@@ -58,6 +69,7 @@ bool Event::is_complete() {
 
 void Event::sync() {
   device_.check_usable();
+  refuse_during_capture(device_, "wait for an event");
   if (!recorded_) return;
   poll_until([this] { return do_query(); });
   do_sync();
@@ -73,21 +85,40 @@ double Event::milliseconds_since(Event& start) {
   return do_elapsed(start);
 }
 
-void Queue::submit(const Kernel& kernel, int stage, int groups,
-                   std::span<const Argument> arguments) {
+Graph* Queue::prepare(std::span<const Argument> arguments) {
   device_.check_usable();
+  Graph* const graph = Graph::recording(*this);
   for (const Argument& argument : arguments) {
-    if (argument.buffer != nullptr) argument.buffer->use_on(*this, argument.access);
+    if (argument.buffer == nullptr) continue;
+    if (graph != nullptr) {
+      graph->keep(*argument.buffer, argument.access);
+    } else {
+      argument.buffer->use_on(*this, argument.access);
+    }
   }
-  do_submit(kernel, stage, groups, arguments);
+  return graph;
+}
+
+void Queue::submit(const Dispatch& dispatch) {
+  const std::span<const Argument> given = dispatch.arguments;
+  if (Graph* const graph = prepare(given)) {
+    graph->add([dispatch, kept = std::vector(given.begin(), given.end())](Queue& queue) {
+      queue.do_submit({dispatch.program, dispatch.groups, dispatch.group_size, kept});
+    });
+  } else {
+    do_submit(dispatch);
+  }
+}
+
+void Queue::submit(const Command& command, std::span<const Argument> arguments) {
+  run_or_add(prepare(arguments), *this, command);
 }
 
 void Queue::copy(Buffer& to, std::size_t to_offset, Buffer& from, std::size_t from_offset,
                  std::size_t bytes) {
   check_range(to, to_offset, bytes);
   check_range(from, from_offset, bytes);
-  from.use_on(*this, Access::read);
-  to.use_on(*this, Access::write);
+  Graph* const graph = prepare({{{.buffer = &from}, {.buffer = &to, .access = Access::write}}});
   if (bytes == 0) return;
   const std::uintptr_t target = to.address() + to_offset;
   const std::uintptr_t source = from.address() + from_offset;
@@ -95,16 +126,22 @@ void Queue::copy(Buffer& to, std::size_t to_offset, Buffer& from, std::size_t fr
     if (target == source) return;
     fail(Fault::invalid_argument, "the source and the target of a copy overlap");
   }
-  do_copy(to.handle(), to_offset, from.handle(), from_offset, bytes);
+  run_or_add(graph, *this, [=, &to, &from](Queue& queue) {
+    queue.do_copy(to.handle(), to_offset, from.handle(), from_offset, bytes);
+  });
 }
 
 void Queue::fill(Buffer& buffer, std::uint8_t pattern) {
-  buffer.use_on(*this, Access::write);
-  if (buffer.size() != 0) do_fill(buffer.handle(), pattern, buffer.size());
+  Graph* const graph = prepare({{{.buffer = &buffer, .access = Access::write}}});
+  if (buffer.size() == 0) return;
+  run_or_add(graph, *this, [pattern, &buffer](Queue& queue) {
+    queue.do_fill(buffer.handle(), pattern, buffer.size());
+  });
 }
 
 void Queue::upload(Buffer& to, std::size_t offset, const void* from, std::size_t bytes) {
   check_range(to, offset, bytes);
+  refuse_during_capture(device_, "copy from the host");
   to.use_on(*this, Access::write);
   if (bytes == 0) return;
   poll_pending();
@@ -113,6 +150,7 @@ void Queue::upload(Buffer& to, std::size_t offset, const void* from, std::size_t
 
 void Queue::download(void* to, Buffer& from, std::size_t offset, std::size_t bytes) {
   check_range(from, offset, bytes);
+  refuse_during_capture(device_, "read a result back");
   from.use_on(*this, Access::read);
   if (bytes == 0) return;
   poll_pending();
@@ -122,14 +160,19 @@ void Queue::download(void* to, Buffer& from, std::size_t offset, std::size_t byt
 
 void Queue::wait(Event& event) {
   check_same_device(device_, event.device());
+  refuse_during_capture(device_, "wait for an event");
   if (event.was_recorded()) do_wait(event);
 }
 
 void Queue::wait(Queue& other) {
-  if (&other == this) return;
-  const auto event = other.device().create_event(false);
-  event->record(other);
-  wait(*event);
+  if (&other != this) do_wait(*other.mark());
+}
+
+std::unique_ptr<Event> Queue::mark() {
+  auto event = device_.create_event(false);
+  event->do_record(*this);
+  event->recorded_ = true;
+  return event;
 }
 
 bool Queue::is_ready() {
@@ -139,29 +182,16 @@ bool Queue::is_ready() {
 
 // Polls an event, not the queue, which other threads may keep busy for ever.
 void Queue::poll_pending() {
-  if (!has_interrupt_hook() || do_query()) return;
-  const auto done = device_.create_event(false);
-  done->record(*this);
-  done->sync();
+  if (has_interrupt_hook() && !do_query()) mark()->sync();
 }
 
 void Queue::sync() {
   device_.check_usable();
+  refuse_during_capture(device_, "wait for a queue");
   if (device_.traits().is_host) return;
   poll_pending();
   finish();
   device_.release_retired();
-}
-
-// NOLINTNEXTLINE(*-member-init): only as many entries as there are arguments are read.
-ArgumentPointers::ArgumentPointers(std::span<const Argument> arguments) {
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const Argument& argument = arguments[i];
-    values_[i] = argument.buffer == nullptr
-                     ? argument.value
-                     : argument.buffer->address() + (argument.value * argument.size);
-    pointers_[i] = &values_[i];
-  }
 }
 
 }  // namespace navatala::rt

@@ -9,14 +9,17 @@
 
 namespace navatala::rt {
 
-// An entry of the manifest, ready to launch. Each device compiles it on first use.
+class Program;
+
+// An entry of the manifest, or a user's kernel, ready to launch. Each device compiles it on first
+// use.
 struct Kernel {
   explicit Kernel(const KernelInfo& described);
 
   KernelInfo info;
   std::uint64_t id;
-  // Found by the CPU backend on first use, without a lock.
-  mutable std::array<std::atomic<HostEntry>, 2> host_entries{};
+  // Each stage's program on the device that ran it last, which most launches find without a lock.
+  mutable std::array<std::atomic<Program*>, 2> recent{};
 };
 
 const Kernel& find_kernel(std::string_view name);

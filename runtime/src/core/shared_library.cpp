@@ -9,6 +9,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int flags = RTLD_NOW | RTLD_LOCAL;
+
 std::mutex directories_mutex;
 
 std::vector<fs::path>& added_directories() {
@@ -23,10 +25,14 @@ void SharedLibrary::add_directory(const fs::path& directory) {
   added_directories().push_back(directory);
 }
 
+std::optional<SharedLibrary> SharedLibrary::find_loaded(const std::string& name) {
+  void* handle = dlopen(name.c_str(), flags | RTLD_NOLOAD);
+  return handle != nullptr ? std::optional(SharedLibrary(handle, name)) : std::nullopt;
+}
+
 std::optional<SharedLibrary> SharedLibrary::open(const std::string& name,
                                                  const std::vector<fs::path>& elsewhere) {
-  constexpr int flags = RTLD_NOW | RTLD_LOCAL;
-  if (void* loaded = dlopen(name.c_str(), flags | RTLD_NOLOAD)) return SharedLibrary(loaded, name);
+  if (auto loaded = find_loaded(name)) return loaded;
   std::vector<fs::path> directories;
   {
     const std::scoped_lock lock(directories_mutex);

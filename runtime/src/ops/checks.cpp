@@ -70,6 +70,10 @@ void check_operand(const Queue& queue, const Array& array, const char* name, std
   const Reach reach = array.reach();
   std::int64_t span = reach.high - reach.low;
   for (const std::int64_t extent : array.extents()) span = std::max(span, extent);
+  check_span(span, name);
+}
+
+void check_span(std::int64_t span, const char* name) {
   if (span > max_elements) {
     fail(Fault::too_large, name, " spans ", span, " elements, and the limit is ", max_elements,
          "; work on it in parts");

@@ -8,6 +8,7 @@ namespace navatala::rt {
 // Has this rank, is on the queue's device, and spans no more than a kernel can index.
 void check_operand(const Queue& queue, const Array& array, const char* name, std::size_t rank);
 void check_rank(const Array& array, const char* name, std::size_t rank);
+void check_span(std::int64_t span, const char* name);
 // Is float32, or float64 on a device that has it.
 void check_real(const Array& array, const char* name);
 void check_same_dtype(const Array& array, const char* name, const Array& model,

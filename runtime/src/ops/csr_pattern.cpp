@@ -1,6 +1,7 @@
 // Checks the arrays of a CSR matrix.
 #include <limits>
 
+#include "core/graph.hpp"
 #include "kernels/sparse.hpp"
 #include "ops/checks.hpp"
 #include "ops/sparse.hpp"
@@ -83,7 +84,16 @@ void check_pattern(Queue& queue, const Csr& matrix) {
   thread_local std::array<PatternKey, 16> passed{};
   thread_local std::size_t oldest = 0;
   const auto key = key_of(matrix);
-  if (key && std::ranges::find(passed, *key) != passed.end()) return;
+  if (key && std::ranges::find(passed, *key) != passed.end()) {
+    if (Graph* const graph = Graph::recording(queue)) {
+      graph->rely_on(*matrix.offsets.buffer, "row_offsets");
+      graph->rely_on(*matrix.columns.buffer, "col_indices");
+    }
+    return;
+  }
+  refuse_during_capture(queue.device(), key ? "check a matrix's indices for the first time"
+                                            : "check indices that other code can change (make a "
+                                              "CSRMatrix, or copy them to buffers of ours)");
   scan_pattern(queue, matrix);
   if (key) passed[oldest++ % passed.size()] = *key;
 }

@@ -100,10 +100,14 @@ void portable_gemm(Queue& queue, const Array& a, const Array& b, const Array& c,
   }
   const bool a_along_k = std::abs(a.strides[1]) <= std::abs(a.strides[0]);
   const bool b_along_k = std::abs(b.strides[0]) < std::abs(b.strides[1]);
-  const bool aligned = a.shape[1] > 0 && is_whole_vectors(a, a_along_k ? 1 : 0) &&
+  const kernels::GemmDeviceTiles tiles = choose_tiles(traits, c);
+  // The large tile for aligned float32 needs 33 KiB, which is one more than Metal has.
+  const bool fits = tiles == kernels::GemmDeviceTiles::small || sizeof(T) == 8 ||
+                    traits.shared_bytes >= std::size_t{33} << 10;
+  const bool aligned = fits && a.shape[1] > 0 && is_whole_vectors(a, a_along_k ? 1 : 0) &&
                        is_whole_vectors(b, b_along_k ? 0 : 1) && is_whole_vectors(c, 1);
-  run([](auto&&... arguments) { kernels::gemm_device(arguments...); }, choose_tiles(traits, c),
-      a_along_k, b_along_k, aligned);
+  run([](auto&&... arguments) { kernels::gemm_device(arguments...); }, tiles, a_along_k, b_along_k,
+      aligned);
 }
 
 // The most of k that one launch can take of an (outer, k) operand. Our device kernel computes, but

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "backends/devices.hpp"
+#include "core/graph.hpp"
 #include "kernels/primitives.hpp"
 
 namespace navatala::rt {
@@ -45,6 +46,8 @@ Array mirror_on_host(const Array& array, Queue* preferred) {
 }  // namespace
 
 void copy_array(const Array& to, const Array& from, Queue* preferred) {
+  refuse_during_capture(from.device(), "copy an array or read a result back");
+  refuse_during_capture(to.device(), "copy an array in from the host");
   if (to.size() == 0) return;
   const bool to_host = to.device().traits().is_host;
   const bool from_host = from.device().traits().is_host;

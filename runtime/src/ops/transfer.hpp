@@ -15,7 +15,7 @@ Array packed_vector(Queue& queue, const Array& vector);
 
 inline Queue& queue_on(Device& device, Queue* preferred) {
   const bool fits = preferred != nullptr && &preferred->device() == &device;
-  return fits ? *preferred : device.default_queue();
+  return fits ? *preferred : device.current_queue();
 }
 
 }  // namespace navatala::rt

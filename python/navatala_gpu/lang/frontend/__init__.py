@@ -1,5 +1,5 @@
 """Python syntax to typed IR."""
 
-from .kernels import translate_kernel
+from .kernels import translate_kernel, translate_routine
 
-__all__ = ["translate_kernel"]
+__all__ = ["translate_kernel", "translate_routine"]

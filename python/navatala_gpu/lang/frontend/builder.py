@@ -33,7 +33,16 @@ class View:
     shape: tuple[int, ...] = ()
 
 
-Value: TypeAlias = ir.Expr | Static | View
+@dataclass(frozen=True)
+class Choice:
+    """One of two literals, as in ``1.0 if c else 0.0``. Like them, it has no type until used."""
+
+    condition: ir.Expr
+    first: Static | Choice
+    second: Static | Choice
+
+
+Value: TypeAlias = ir.Expr | Static | Choice | View
 
 
 def count_assignments(statements: Sequence[ast.stmt]) -> Counter[str]:
@@ -111,7 +120,7 @@ class Builder:
     def freeze(self, value: Value, name: str = "value") -> Value:
         if isinstance(value, View):
             return View(value.storage, self.snapshot(value.offset, f"{name}_start"), value.shape)
-        return value if isinstance(value, Static) else self.snapshot(value, name)
+        return value if isinstance(value, Static | Choice) else self.snapshot(value, name)
 
     def scalar_type(self, named: object) -> Scalar:
         if isinstance(named, TypeParameter):
@@ -125,6 +134,8 @@ class Builder:
     def describe(self, value: Value) -> str:
         if isinstance(value, View):
             return f"an array of {value.storage.type}"
+        if isinstance(value, Choice):
+            return "a value that is chosen at run time"
         return repr(value.value) if isinstance(value, Static) else str(value.type)
 
     def literal(self, value: object, to: Scalar) -> ir.Const:
@@ -149,6 +160,9 @@ class Builder:
         """Literals take the type asked for. Nothing else is converted unless the kernel says so."""
         if isinstance(value, Static):
             return self.literal(value.value, to)
+        if isinstance(value, Choice):
+            first, second = self.coerce(value.first, to), self.coerce(value.second, to)
+            return ir.select(value.condition, first, second)
         if isinstance(value, View) or value.type != to:
             advice = "write a comparison" if to == boolean else f"convert it with {to}(...)"
             self.fail(f"expected {to}, got {self.describe(value)}; {advice}")
@@ -156,6 +170,9 @@ class Builder:
 
     def typed(self, value: Value) -> ir.Expr:
         """`value` where nothing else gives it a type."""
+        if isinstance(value, Choice):
+            first, _ = self.typed(value.first), self.typed(value.second)
+            return self.coerce(value, first.type)
         if isinstance(value, Static) and isinstance(value.value, int):
             return self.literal(value.value, boolean if isinstance(value.value, bool) else i32)
         if isinstance(value, Static) and isinstance(value.value, float):
@@ -165,7 +182,7 @@ class Builder:
         return value
 
     def unify(self, values: Sequence[Value]) -> list[ir.Expr]:
-        dynamic = [value for value in values if not isinstance(value, Static)]
+        dynamic = [value for value in values if not isinstance(value, Static | Choice)]
         common = self.typed(dynamic[0] if dynamic else values[0]).type
         return [self.coerce(value, common) for value in values]
 

@@ -12,13 +12,13 @@ from typing import Any
 
 from .. import intrinsics, ir
 from ..definition import Helper
-from ..types import Scalar, boolean, f32, i32, u32
-from .builder import Static, Value, View
+from ..types import Scalar, boolean, f32, i32, i64, u32
+from .builder import Choice, Static, Value, View
 from .expressions import Expressions
 
-_MATH_ARITY: dict[object, int] = {
+_MATH_ARITY: dict[Any, int] = {
     **dict.fromkeys([math.sqrt, math.exp, math.log, math.sin, math.cos, math.tanh], 1),
-    **dict.fromkeys([math.isnan, math.isinf], 1),
+    **dict.fromkeys([math.isnan, math.isinf, math.floor, math.ceil], 1),
     math.pow: 2,
     intrinsics.fma: 3,
 }
@@ -77,7 +77,13 @@ class Calls(Expressions):
             return self._math(function, self._positional(node, _MATH_ARITY[function]))
         if getattr(function, "__module__", None) == intrinsics.__name__:
             return self._intrinsic(function.__name__, self.bind(node, inspect.signature(function)))
-        self.fail(f"'{ast.unparse(node.func)}' is not a kernel function; is @helper missing?")
+        advice = "is @helper missing?"
+        if function is int or function is float:
+            advice = "name the size, as in i32(...) or f32(...)"
+        elif not inspect.isfunction(function):
+            known = sorted(f.__name__ for f in _MATH_ARITY if f is not intrinsics.fma)
+            advice = f"a kernel has abs, len, min, max and, from math, {', '.join(known)}"
+        self.fail(f"'{ast.unparse(node.func)}' is not a kernel function; {advice}")
 
     def _positional(self, node: ast.Call, count: int) -> list[Value]:
         if node.keywords or len(node.args) != count:
@@ -85,6 +91,9 @@ class Calls(Expressions):
         return self.evaluate_all(node.args)
 
     def _convert(self, value: Value, to: Scalar) -> ir.Expr:
+        if isinstance(value, Choice):
+            first, second = self._convert(value.first, to), self._convert(value.second, to)
+            return ir.select(value.condition, first, second)
         if isinstance(value, Static):
             if not isinstance(value.value, int | float):
                 self.fail(f"cannot convert {value.value!r} to {to}")
@@ -110,13 +119,7 @@ class Calls(Expressions):
             self.fail(f"{function.__name__}() takes numbers, got bool")
         if function is abs:
             return ir.Op("abs", (args[0],), args[0].type)
-        name = function.__name__
-        return reduce(lambda a, b: ir.binary(name, self._named(a), self._named(b)), args)
-
-    def _named(self, value: ir.Expr) -> ir.Expr:
-        """A float min or max repeats its operands, so nested ones would double at each level."""
-        nests = any(isinstance(n, ir.Op) and n.name in ("min", "max") for n in ir.walk(value))
-        return self.snapshot(value) if nests and value.type.is_float else value
+        return reduce(lambda a, b: ir.binary(function.__name__, a, b), args)
 
     def _math(self, function: Callable[..., Any], values: list[Value]) -> Value:
         if function is not intrinsics.fma and (statics := _all_static(values)):
@@ -124,7 +127,8 @@ class Calls(Expressions):
         name, args = function.__name__, self.unify(values)
         if not args[0].type.is_float:
             self.fail(f"{name}() takes floats, got {args[0].type}")
-        return ir.Op(name, tuple(args), boolean if name.startswith("is") else args[0].type)
+        result = ir.Op(name, tuple(args), boolean if name.startswith("is") else args[0].type)
+        return ir.cast(result, i32) if name in ("floor", "ceil") else result
 
     def _intrinsic(self, name: str, args: dict[str, Any]) -> Value:
         if name in ("local_id", "barrier", "shared", *_COLLECTIVES) and self.group_size is None:
@@ -147,12 +151,24 @@ class Calls(Expressions):
                 return self._copy_aligned(**args)
             case "sizeof":
                 return Static(self._type_argument(args["dtype"]).size)
+            case "bit_cast":
+                return self._bit_cast(self.typed(args["value"]), self._type_argument(args["dtype"]))
             case "ceil_div":
                 return self._ceil_div(list(args.values()))
         self.fail(f"{name}() belongs in a for statement")
 
     def _type_argument(self, value: Value) -> Scalar:
         return self.scalar_type(value.value if isinstance(value, Static) else self.describe(value))
+
+    def _bit_cast(self, value: ir.Expr, to: Scalar) -> ir.Expr:
+        if value.type.size != to.size or value.type.is_float == to.is_float:
+            self.fail(
+                f"bit_cast() takes a float and an integer of one size, got {value.type}, {to}"
+            )
+        bits = i32 if to.size == 4 else i64
+        if to.is_float:
+            return ir.Op(f"{to}_of_bits", (ir.cast(value, bits),), to)
+        return ir.cast(ir.Op(f"{value.type}_bits", (value,), bits), to)
 
     def _ceil_div(self, values: list[Value]) -> Value:
         if statics := _all_static(values):

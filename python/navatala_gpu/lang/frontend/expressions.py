@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import ast
 import math
+import numbers
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import reduce
+from typing import Any, TypeGuard
 
 from .. import ir
 from ..types import TypeParameter, boolean, i32
-from .builder import Builder, Static, Value, View
+from .builder import Builder, Choice, Static, Value, View
 
 _OPERATORS: dict[type[ast.AST], tuple[str, Callable[..., Any]]] = {
     ast.Add: ("+", operator.add),
@@ -39,8 +41,15 @@ _OPERATORS: dict[type[ast.AST], tuple[str, Callable[..., Any]]] = {
     ast.Invert: ("~", operator.invert),
     ast.Not: ("not", operator.not_),
 }
-_CONSTANT_ONLY = frozenset({"**", "is", "is not"})
+_CONSTANT_ONLY = frozenset({"is", "is not"})
 _INTEGER_ONLY = frozenset({"//", "%", "<<", ">>", "&", "|", "^", "~"})
+_MAX_INTEGER_POWER = 8
+
+
+def _is_untyped(value: Value) -> TypeGuard[Static | Choice]:
+    return isinstance(value, Choice) or (
+        isinstance(value, Static) and type(value.value) in (int, float)
+    )
 
 
 class Expressions(Builder, ABC):
@@ -101,17 +110,20 @@ class Expressions(Builder, ABC):
         if name in scope.locals or name in scope.counters:
             self.fail(f"'{name}' may have no value here")
         try:
-            return self._static(scope.definition.free_name(name))
+            return self.static(scope.definition.free_name(name))
         except KeyError:
             self.fail(f"'{name}' is not defined")
 
-    def _static(self, value: object) -> Static:
+    def static(self, value: object) -> Static:
+        # NumPy's scalars count as the Python numbers that they equal.
+        if isinstance(value, numbers.Real) and not isinstance(value, bool):
+            return Static(int(value) if isinstance(value, numbers.Integral) else float(value))
         return Static(self.scalar_type(value) if isinstance(value, TypeParameter) else value)
 
     def _attribute(self, owner: Value, name: str) -> Value:
         if not isinstance(owner, Static):
             self.fail(f"{self.describe(owner)} has no attribute '{name}'")
-        return self._static(self.fold(getattr, owner, Static(name)).value)
+        return self.static(self.fold(getattr, owner, Static(name)).value)
 
     def _operator(self, op: ast.AST) -> tuple[str, Callable[..., Any]]:
         if type(op) not in _OPERATORS:
@@ -129,6 +141,8 @@ class Expressions(Builder, ABC):
         a, b = self.unify([left, right])
         if a.type == boolean and name not in ("==", "!="):
             self.fail(f"'{name}' does not take bools; use 'and' or 'or', or convert with i32(...)")
+        if name == "**":
+            return self._power(a, b)
         if name in _INTEGER_ONLY and a.type.is_float:
             self.fail(f"'{name}' takes integers, got {a.type}")
         if name == "/" and not a.type.is_float:
@@ -139,6 +153,16 @@ class Expressions(Builder, ABC):
             if name in ("<<", ">>") and not 0 <= b.value < 8 * a.type.size:
                 self.fail(f"cannot shift {a.type} by {b.value}")
         return ir.binary(name, a, b)
+
+    def _power(self, base: ir.Expr, exponent: ir.Expr) -> ir.Expr:
+        times = exponent.value if isinstance(exponent, ir.Const) else None
+        # A square is the one float power that a product gives with a single rounding.
+        if base.type.is_float and times != 2:
+            return ir.Op("pow", (base, exponent), base.type)
+        if times is None or not 0 <= times <= _MAX_INTEGER_POWER:
+            self.fail(f"an integer's exponent must be a constant from 0 to {_MAX_INTEGER_POWER}")
+        factors = [self.snapshot(base, "base")] * int(times) or [ir.Const(1, base.type)]
+        return reduce(lambda a, b: ir.binary("*", a, b), factors)
 
     def _unary(self, op: ast.unaryop, operand: Value) -> Value:
         name, function = self._operator(op)
@@ -182,6 +206,8 @@ class Expressions(Builder, ABC):
             first = yes()
         with self.nested() as orelse:
             second = no()
+        if not body and not orelse and _is_untyped(first) and _is_untyped(second):
+            return Choice(self.snapshot(condition, "chooses_first"), first, second)
         a, b = self.unify([first, second])
         if body or orelse:
             result = ir.Var("chosen", a.type)

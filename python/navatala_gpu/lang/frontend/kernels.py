@@ -8,7 +8,7 @@ import typing
 from collections import Counter
 
 from .. import intrinsics, ir
-from ..definition import Instance
+from ..definition import Helper, Instance
 from ..types import Array, Scalar, i32
 from .builder import Static, Value, View
 from .statements import Statements
@@ -19,6 +19,15 @@ _HOST_OPERATIONS = frozenset({"+", "-", "*", "min", "max", "cast"})
 
 def translate_kernel(instance: Instance) -> ir.KernelBody:
     return _KernelTranslator(instance).translate()
+
+
+def translate_routine(helper: Helper, scalar: Scalar) -> ir.Routine:
+    """A helper whose parameters and result are all T, as a function of its own."""
+    builder = Statements(helper, {"T": scalar})
+    parameters = {name: ir.Var(name, scalar) for name in helper.signature.parameters}
+    value, result = builder.inline(helper, dict(parameters)), ir.Var("result", scalar)
+    builder.emit(ir.Assign(result, builder.coerce(value, scalar)))
+    return ir.Routine(f"{helper.name}_{scalar}", [*parameters.values()], builder.block, result)
 
 
 class _KernelTranslator(Statements):
@@ -61,6 +70,8 @@ class _KernelTranslator(Statements):
             return
         if annotation is None or parameter.kind is not parameter.POSITIONAL_OR_KEYWORD:
             self.fail(f"the parameter '{name}' needs a type, such as f32 or Array[f32]")
+        if annotation is Array:
+            self.fail(f"the array '{name}' needs the type of its elements, as in Array[f32]")
         if typing.get_origin(annotation) is Array:
             storage = ir.Storage(name, self.scalar_type(typing.get_args(annotation)[0]), "global")
             self.parameters.append(storage)

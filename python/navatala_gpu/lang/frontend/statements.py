@@ -14,6 +14,8 @@ from ..types import Scalar, TypeParameter, boolean
 from .builder import Scope, Static, Value, View, count_assignments
 from .calls import Calls
 
+_LOOP_FORMS = "a loop runs over range(...), unrolled(...) or a tuple defined outside the kernel"
+
 
 @dataclass
 class _Inlining:
@@ -154,7 +156,7 @@ class Statements(Calls):
         return bool(exits)
 
     @contextmanager
-    def loop_body(self, target: ast.expr | None, counter: ir.Var | None) -> Iterator[ir.Block]:
+    def loop_body(self, target: ast.expr | None, counter: Value | None) -> Iterator[ir.Block]:
         """A block that may run any number of times, so nothing that it binds outlives it."""
         scope, before = self.scope, self.scope.bound
         scope.bound = dict(before)
@@ -163,7 +165,8 @@ class Statements(Calls):
                 self.fail("a loop counts with one name")
             if target.id in before or target.id in scope.locals:
                 self.fail(f"'{target.id}' is already in use; give the loop another counter")
-            counter.name = target.id
+            if isinstance(counter, ir.Var):
+                counter.name = target.id
             scope.bound[target.id] = counter
         scope.loop_depth += 1
         with self.nested() as body:
@@ -173,16 +176,19 @@ class Statements(Calls):
 
     def _for(self, node: ast.For) -> None:
         call = node.iter
-        function = self.callee(call) if isinstance(call, ast.Call) else None
+        if not isinstance(call, ast.Call):
+            self._for_each_constant(node)
+            return
+        function = self.callee(call)
         if function is intrinsics.parallel or function is intrinsics.groups:
             self.fail(f"a kernel has one {function.__name__}() loop, at its top level")
-        if isinstance(call, ast.Call) and function is intrinsics.unrolled:
+        if function is intrinsics.unrolled:
             count = self.bind(call, inspect.signature(function))["count"]
             bounds: list[Value] = [Static(self.positive_constant(count, "an unrolled count"))]
-        elif isinstance(call, ast.Call) and function is range and not call.keywords:
+        elif function is range and not call.keywords:
             bounds = self.evaluate_all(call.args)
         else:
-            self.fail("a loop runs over range(...) or unrolled(...)")
+            self.fail(_LOOP_FORMS)
         if not 1 <= len(bounds) <= 3:
             self.fail("range() takes one to three arguments")
         if len(bounds) == 1:
@@ -196,6 +202,17 @@ class Statements(Calls):
         with self.loop_body(node.target, counter) as body:
             self.statements(node.body)
         self.emit(ir.For(counter, start, stop, body, stride, unroll=function is not range))
+
+    def _for_each_constant(self, node: ast.For) -> None:
+        table = self.evaluate(node.iter)
+        if not isinstance(table, Static) or not isinstance(table.value, tuple):
+            self.fail(_LOOP_FORMS)
+        for entry in table.value:
+            with self.loop_body(node.target, self.static(entry)) as body:
+                self.statements(node.body)
+            for jump in ir.escaping_jumps(body):
+                self.fail(f"a loop over a constant tuple is unrolled, so it cannot {jump.kind}")
+            self.block += body
 
     def _while(self, test: ast.expr, nodes: list[ast.stmt]) -> None:
         with self.loop_body(None, None) as body:

@@ -1,7 +1,5 @@
 """Checks that the iterations of a kernel's loop are independent, and finds its reductions."""
 
-from collections.abc import Iterator
-
 from .. import ir
 from ..errors import KernelError
 
@@ -10,22 +8,12 @@ Reductions = dict[ir.Var, str]
 MAX_PRIVATE_BYTES = 384 << 10
 
 
-def escaping_jumps(block: ir.Block) -> Iterator[ir.Jump]:
-    """The jumps that leave `block`."""
-    for statement in block:
-        if isinstance(statement, ir.Jump):
-            yield statement
-        is_loop = isinstance(statement, ir.For | ir.While)
-        for inner in ir.blocks(statement):
-            yield from (j for j in escaping_jumps(inner) if j.kind == "return" or not is_loop)
-
-
 def check_outline(kernel: ir.KernelBody) -> Reductions:
     """Returns each variable that the loop reduces, with its operation: +, min or max."""
     launch = kernel.launch
     is_map = launch.group_size is None
     _check_prologue(kernel)
-    for jump in escaping_jumps(launch.body):
+    for jump in ir.escaping_jumps(launch.body):
         if jump.kind != "continue" or not is_map:
             raise KernelError(jump.where, f"'{jump.kind}' cannot be used on this parallel loop")
     carried = {v: s for v, s in ir.assigned(launch.body).items() if v in launch.visible}

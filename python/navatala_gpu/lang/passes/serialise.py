@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from .. import ir
 from ..types import i32
-from .outline import escaping_jumps
 
 
 @dataclass(eq=False)
@@ -20,7 +19,7 @@ def _split(block: ir.Block) -> ir.Block:
     region: _Region | None = None
     for statement in block:
         synchronises = any(isinstance(node, ir.Barrier) for node in ir.walk(statement))
-        if synchronises or any(escaping_jumps([statement])):
+        if synchronises or any(ir.escaping_jumps([statement])):
             region = None
             if not isinstance(statement, ir.Barrier):
                 result.append(ir.rewrite_blocks(statement, _split))

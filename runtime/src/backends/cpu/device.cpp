@@ -4,11 +4,12 @@
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
-#include <string_view>
 
+#include "backends/cpu/compiler.hpp"
 #include "backends/cpu/host.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "backends/devices.hpp"
+#include "core/arguments.hpp"
 
 // NOLINTBEGIN(*-avoid-c-arrays): each ends in an empty entry.
 extern const navatala::rt::HostKernel navatala_host_kernels_baseline[];
@@ -21,6 +22,8 @@ namespace {
 struct InstructionSet {
   const char* name;
   const HostKernel* kernels;
+  // What the host compiler needs to match them.
+  const char* options;
 };
 
 InstructionSet choose_instruction_set() {
@@ -31,11 +34,16 @@ InstructionSet choose_instruction_set() {
   }
 #ifdef NAVATALA_HAS_AVX2_KERNELS
   if (wanted == "auto" && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    return {"AVX2", navatala_host_kernels_avx2};
+    return {"AVX2", navatala_host_kernels_avx2, "-mavx2 -mfma"};
   }
 #endif
-  return {"baseline", navatala_host_kernels_baseline};
+  return {"baseline", navatala_host_kernels_baseline, ""};
 }
+
+struct HostProgram final : Program {
+  using Program::Program;
+  HostEntry run = nullptr;
+};
 
 class CpuEvent final : public Event {
  public:
@@ -57,8 +65,8 @@ class CpuEvent final : public Event {
 
 class CpuDevice final : public Device {
  public:
-  CpuDevice(Traits traits, const HostKernel* kernels)
-      : Device(Backend::cpu, 0, std::move(traits)), kernels_(kernels) {
+  CpuDevice(Traits traits, InstructionSet isa)
+      : Device(Backend::cpu, 0, std::move(traits)), isa_(isa) {
     hold_across_fork(pool_mutex_);
   }
 
@@ -74,16 +82,6 @@ class CpuDevice final : public Device {
   }
 
   void release(void* handle, MemoryKind /*kind*/) noexcept override { std::free(handle); }
-
-  HostEntry entry(const Kernel& kernel, int stage) const {
-    auto& known = kernel.host_entries.at(static_cast<std::size_t>(stage));
-    if (const HostEntry run = known.load(std::memory_order_relaxed)) return run;
-    const std::string_view name = kernel.info.stages.at(static_cast<std::size_t>(stage)).entry;
-    for (const HostKernel* candidate = kernels_; candidate->entry != nullptr; ++candidate) {
-      if (name == candidate->entry) return known = candidate->run;
-    }
-    fail(Fault::unsupported, kernel.info.name, " is not built for the cpu backend");
-  }
 
   // A forked child has none of its parent's threads, so it starts a pool of its own.
   ThreadPool& pool() {
@@ -102,7 +100,19 @@ class CpuDevice final : public Device {
     return std::make_unique<CpuEvent>(*this);
   }
 
-  const HostKernel* kernels_;
+  std::unique_ptr<Program> do_compile(const Source& source) override {
+    auto program = std::make_unique<HostProgram>(*this, source);
+    if (source.kernel->is_built_in) {
+      const HostKernel* found = isa_.kernels;
+      while (source.entry != found->entry) ++found;
+      program->run = found->run;
+    } else {
+      load_host_code(source.code, isa_.options).bind(program->run, source.entry.c_str());
+    }
+    return program;
+  }
+
+  InstructionSet isa_;
   std::mutex pool_mutex_;
   ThreadPool* pool_ = nullptr;
   int pool_generation_ = 0;
@@ -114,14 +124,13 @@ class CpuQueue final : public Queue {
   void finish() override {}
 
  private:
-  void do_submit(const Kernel& kernel, int stage, int groups,
-                 std::span<const Argument> arguments) override {
-    const HostEntry entry = cpu_.entry(kernel, stage);
-    ArgumentPointers pointers(arguments);
-    if (groups == 1) {
-      entry(pointers.data(), 0, 1);
+  void do_submit(const Dispatch& dispatch) override {
+    const HostEntry entry = static_cast<HostProgram*>(dispatch.program)->run;
+    ArgumentPointers pointers(dispatch.arguments);
+    if (dispatch.groups[0] == 1) {
+      entry(pointers.all().data(), 0, 1);
     } else {
-      cpu_.pool().run(entry, pointers.data(), groups);
+      cpu_.pool().run(entry, pointers.all().data(), static_cast<int>(dispatch.groups[0]));
     }
   }
   void do_copy(void* to, std::size_t to_offset, void* from, std::size_t from_offset,
@@ -163,7 +172,7 @@ std::vector<Device*> cpu_devices() {
                 .shared_bytes = std::size_t{64} << 10,
                 .memory_bytes = physical_memory(),
                 .max_allocation = std::size_t{1} << 46};
-  return {new CpuDevice(std::move(traits), isa.kernels)};
+  return {new CpuDevice(std::move(traits), isa)};
 }
 
 }  // namespace navatala::rt

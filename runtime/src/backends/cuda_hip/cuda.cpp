@@ -1,8 +1,5 @@
 #include "backends/cuda_hip/cuda.hpp"
 
-#include <array>
-
-#include "backends/cuda_hip/driver.hpp"
 #include "backends/devices.hpp"
 
 namespace navatala::rt {
@@ -10,14 +7,19 @@ namespace cuda {
 namespace {
 
 using cuda_hip::Driver;
+using cuda_hip::Rtc;
 
 Driver load_driver() {
   const auto library = SharedLibrary::open("libcuda.so.1");
   if (!library) fail(Fault::not_found, "libcuda.so.1 was not found; it comes with NVIDIA's driver");
-  Driver driver{.backend = Backend::cuda, .source = &Stage::cuda, .default_stream = legacy_stream};
-#define NAVATALA_BIND(member, symbol, parameters) library->bind(driver.member, #symbol);
+  Driver driver{
+      .backend = Backend::cuda, .attributes = attributes, .default_stream = legacy_stream};
+#define NAVATALA_BIND(member, symbol, ...) library->bind(driver.member, #symbol);
   NAVATALA_DRIVER_FUNCTIONS(NAVATALA_BIND)
+  NAVATALA_ADAPTED_FUNCTIONS(NAVATALA_BIND)
 #undef NAVATALA_BIND
+  const char* optional = "cuFuncGetParamInfo";
+  if (library->find(optional) != nullptr) library->bind(driver.parameter_info, optional);
   driver.check(driver.init(0), "starting the driver");
   return driver;
 }
@@ -27,18 +29,12 @@ const Driver& driver() {
   return loaded;
 }
 
-int driver_version() {
-  int version = 0;
-  driver().check(driver().driver_version(&version), "asking for the version");
-  return version;
-}
-
 // The newest compiler that suits both the driver and the GPU: CUDA 13 dropped those before 7.5.
-std::shared_ptr<Nvrtc> find_compiler(int capability) {
+Rtc find_compiler(int capability) {
   for (int major = driver_major(); major >= oldest_major; --major) {
     if (const auto library = open_toolkit_library("nvrtc", major)) {
-      auto compiler = std::make_shared<Nvrtc>(*library);
-      if (!compiler->target_option(capability).empty()) return compiler;
+      Rtc compiler(*library, Backend::cuda);
+      if (!compiler.target_option(capability).empty()) return compiler;
     }
   }
   const bool needs_12 = driver_major() == 12 || capability < 75;
@@ -46,45 +42,18 @@ std::shared_ptr<Nvrtc> find_compiler(int capability) {
        needs_12 ? "nvidia-cuda-nvrtc-cu12" : "nvidia-cuda-nvrtc", "', or install the CUDA toolkit");
 }
 
-cuda_hip::Description describe(int ordinal) {
-  const Driver& api = driver();
-  const char* action = "describing a device";
-  int handle = 0;
-  api.check(api.device_get(&handle, ordinal), action);
-  const auto attribute = [&](int which) {
-    int value = 0;
-    api.check(api.device_attribute(&value, which, handle), action);
-    return value;
-  };
-  std::array<char, 256> name{};
-  api.check(api.device_name(name.data(), name.size() - 1, handle), action);
-  std::size_t memory = 0;
-  api.check(api.device_memory(&memory, handle), action);
-  const int capability = (10 * attribute(major_attribute)) + attribute(minor_attribute);
-  const auto compiler = find_compiler(capability);
-  const std::string target = compiler->target_option(capability);
-  return {.handle = handle,
-          .traits = {.name = name.data(),
-                     .driver = concat("CUDA ", driver_major(), '.', driver_version() % 1000 / 10,
-                                      ", NVRTC ", compiler->version()),
-                     .is_gpu = true,
-                     .has_f64 = true,
-                     .has_addresses = true,
-                     .has_managed_memory = attribute(managed_memory_attribute) != 0,
-                     .compute_units = attribute(multiprocessors_attribute),
-                     .max_group_size = attribute(max_threads_attribute),
-                     .shared_bytes = static_cast<std::size_t>(attribute(shared_bytes_attribute)),
-                     .memory_bytes = memory,
-                     .max_allocation = memory},
-          .toolchain = concat("NVRTC ", compiler->version(), ' ', target),
-          .compile = [compiler, target](const char* source, const char* entry) {
-            return compiler->compile(source, entry, target);
-          }};
+cuda_hip::Toolchain toolchain_for(int capability) {
+  const Rtc compiler = find_compiler(capability);
+  const std::string target = compiler.target_option(capability);
+  return {.versions = concat("CUDA ", driver_major(), '.', driver().version() % 1000 / 10, ", ",
+                             compiler.name()),
+          .key = concat(compiler.name(), ' ', target),
+          .compile = [=](const Source& source) { return compiler.compile(source, target); }};
 }
 
 }  // namespace
 
-int driver_major() { return driver_version() / 1000; }
+int driver_major() { return driver().version() / 1000; }
 
 std::optional<SharedLibrary> open_toolkit_library(const char* stem, int major) {
   std::vector<std::filesystem::path> toolkits;
@@ -95,23 +64,22 @@ std::optional<SharedLibrary> open_toolkit_library(const char* stem, int major) {
   return SharedLibrary::open(concat("lib", stem, ".so.", major), toolkits);
 }
 
+Rtc any_compiler() {
+  constexpr int newest_major = 15;
+  for (int major = newest_major; major >= oldest_major; --major) {
+    if (const auto library = open_toolkit_library("nvrtc", major)) return {*library, Backend::cuda};
+  }
+  fail(Fault::not_found, "NVRTC was not found; run 'pip install nvidia-cuda-nvrtc'");
+}
+
 }  // namespace cuda
 
 std::vector<Device*> cuda_devices() {
-  const auto& api = cuda::driver();
   if (cuda::driver_major() < cuda::oldest_major) {
     fail(Fault::not_found, "NVIDIA's driver is older than CUDA ", cuda::oldest_major,
          "; update it");
   }
-  int count = 0;
-  api.check(api.device_count(&count), "counting devices");
-  if (count == 0) fail(Fault::not_found, "NVIDIA's driver reports no GPU");
-  std::vector<Device*> devices;
-  devices.reserve(static_cast<std::size_t>(count));
-  for (int ordinal = 0; ordinal < count; ++ordinal) {
-    devices.push_back(cuda_hip::make_device(api, ordinal, cuda::describe(ordinal)));
-  }
-  return devices;
+  return cuda_hip::find_devices(cuda::driver(), cuda::toolchain_for);
 }
 
 }  // namespace navatala::rt

@@ -1,5 +1,9 @@
-// Devices, streams and events over a Driver.
+// Devices, streams, events and graphs over a Driver.
+#include <shared_mutex>
+
 #include "backends/cuda_hip/driver.hpp"
+#include "backends/cuda_hip/elf.hpp"
+#include "core/arguments.hpp"
 #include "core/program_cache.hpp"
 
 namespace navatala::rt::cuda_hip {
@@ -8,16 +12,19 @@ namespace {
 // NOLINTNEXTLINE(performance-no-int-to-ptr): DLPack passes streams as integers.
 void* as_stream(std::uintptr_t stream) { return reinterpret_cast<void*>(stream); }
 
+void* stream_of(const Queue& queue) { return as_stream(queue.native_stream().value_or(0)); }
+
 struct Function final : Program {
+  using Program::Program;
   void* handle = nullptr;
 };
 
 class GpuDevice final : public Device {
  public:
-  GpuDevice(const Driver& driver, int ordinal, Description description)
-      : Device(driver.backend, ordinal, description.traits),
+  GpuDevice(const Driver& driver, int ordinal, Traits traits, Toolchain toolchain)
+      : Device(driver.backend, ordinal, std::move(traits)),
         api(driver),
-        description_(std::move(description)) {}
+        toolchain_(std::move(toolchain)) {}
 
   // Makes the device's context current, and puts back the one that another library had chosen.
   class Current {
@@ -73,11 +80,17 @@ class GpuDevice final : public Device {
   }
 
   void release(void* handle, MemoryKind kind) noexcept override {
+    const std::shared_lock lock(capture_mutex_);
     attempt(api.context_sync);
     attempt(kind == MemoryKind::pinned ? api.free_pinned : api.free, handle);
   }
 
-  void wait_idle() override { call("running queued work", api.context_sync); }
+  void wait_idle() override {
+    const std::shared_lock lock(capture_mutex_);
+    call("running queued work", api.context_sync);
+  }
+
+  std::unique_ptr<Executable> instantiate(const Command& commands) override;
 
   std::optional<std::size_t> free_memory() override {
     default_queue();
@@ -99,23 +112,59 @@ class GpuDevice final : public Device {
   std::shared_ptr<Queue> do_create_queue(Priority priority) override;
   std::unique_ptr<Event> do_create_event(bool timed) override;
 
-  std::unique_ptr<Program> do_compile(const KernelInfo& kernel, const Stage& stage) override {
-    const char* source = stage.*api.source;
-    if (source == nullptr) fail(Fault::unsupported, kernel.name, " is not built for ", label());
-    const std::string key = concat(description_.toolchain, '\n', traits().name, '\n', source);
+  void* load_module(const Source& source) {
+    const Current current(*this);
+    const char* action = "loading a kernel";
     void* module = nullptr;
+    if (source.kind != translated_kind(backend())) {
+      // hipcc wraps its code objects in a bundle.
+      if (source.kind != SourceKind::ptx && !source.code.starts_with("__CLANG_OFFLOAD_BUNDLE__")) {
+        elf_code(source.code);
+      }
+      api.check(api.module_load(&module, source.code.c_str()), action);
+      return module;
+    }
+    const std::string key = concat(toolchain_.key, '\n', traits().name, '\n', source.code);
     const auto cached = load_cached_program(key);
-    if (!cached || attempt(api.module_load, &module, cached->c_str()) != 0) {
-      const std::string binary = description_.compile(source, stage.entry);
-      call("loading a kernel", api.module_load, &module, binary.c_str());
+    if (!cached || api.module_load(&module, cached->c_str()) != 0) {
+      const std::string binary = toolchain_.compile(source);
+      api.check(api.module_load(&module, binary.c_str()), action);
       store_cached_program(key, binary);
     }
-    auto function = std::make_unique<Function>();
-    call("loading a kernel", api.module_function, &function->handle, module, stage.entry);
+    return module;
+  }
+
+  std::size_t count_buffers(const Function& function) const {
+    std::size_t count = 0;
+    std::size_t offset = 0;
+    std::size_t size = 0;
+    for (; attempt(api.parameter_info, function.handle, count, &offset, &size) == 0; ++count) {
+      if (size != sizeof(void*)) {
+        fail(Fault::invalid_argument, "parameter ", count, " of ", function.name,
+             " is not a pointer, and raw source takes only buffers");
+      }
+    }
+    return count;
+  }
+
+  std::unique_ptr<Program> do_compile(const Source& source) override {
+    auto function = std::make_unique<Function>(*this, source);
+    const int status =
+        attempt(api.module_function, &function->handle, load_module(source), source.entry.c_str());
+    if (status == not_found_status) {
+      fail(Fault::invalid_argument, "the source has no kernel '", source.entry,
+           "'; is it declared extern \"C\"?");
+    }
+    api.check(status, "loading a kernel");
+    if (function->is_raw && api.parameter_info != nullptr) {
+      function->buffer_count = count_buffers(*function);
+    }
     return function;
   }
 
-  Description description_;
+  Toolchain toolchain_;
+  // A wait for the whole device fails while any of its streams is being captured.
+  std::shared_mutex capture_mutex_;
   void* context_ = nullptr;
 };
 
@@ -134,8 +183,7 @@ class GpuEvent final : public Event {
 
  private:
   void do_record(Queue& queue) override {
-    void* stream = as_stream(queue.native_stream().value_or(0));
-    gpu_.call("recording an event", gpu_.api.event_record, handle_, stream);
+    gpu_.call("recording an event", gpu_.api.event_record, handle_, stream_of(queue));
   }
   bool do_query() override { return gpu_.is_done(gpu_.api.event_query, handle_); }
   void do_sync() override { gpu_.call("running queued work", gpu_.api.event_sync, handle_); }
@@ -167,19 +215,19 @@ class Stream final : public Queue {
   void hold_back(std::uintptr_t stream) override {
     void* other = as_stream(stream == 0 ? gpu_.api.default_stream : stream);
     if (other == stream_) return;
-    GpuEvent event(gpu_, false);
-    event.record(*this);
-    event.hold_back(other);
+    static_cast<GpuEvent&>(*mark()).hold_back(other);
   }
 
  private:
-  void do_submit(const Kernel& kernel, int stage, int groups,
-                 std::span<const Argument> arguments) override {
-    void* function = static_cast<Function&>(gpu_.program(kernel, stage)).handle;
+  void do_submit(const Dispatch& dispatch) override {
+    const auto& [program, groups, size, arguments] = dispatch;
     ArgumentPointers pointers(arguments);
-    gpu_.call(kernel.info.name, gpu_.api.launch, function, static_cast<unsigned>(groups), 1U, 1U,
-              static_cast<unsigned>(kernel.info.group_size), 1U, 1U, 0U, stream_, pointers.data(),
-              nullptr);
+    // The driver reads as many as the kernel declares, which raw source may not have told us.
+    static std::array<std::byte, 4096> zeros{};
+    if (program->is_raw) std::ranges::fill(pointers.all().subspan(arguments.size()), zeros.data());
+    gpu_.call(program->name.c_str(), gpu_.api.launch, static_cast<Function*>(program)->handle,
+              groups[0], groups[1], groups[2], size[0], size[1], size[2], 0U, stream_,
+              pointers.all().data(), nullptr);
   }
   void do_copy(void* to, std::size_t to_offset, void* from, std::size_t from_offset,
                std::size_t bytes) override {
@@ -204,9 +252,51 @@ class Stream final : public Queue {
   void* stream_;
 };
 
+class NativeGraph final : public Executable {
+ public:
+  NativeGraph(GpuDevice& device, void* graph) : gpu_(device) {
+    gpu_.call("building a graph", gpu_.api.instantiate, &handle_, graph, 0ULL);
+  }
+  ~NativeGraph() override {
+    if (gpu_.is_usable()) gpu_.attempt(gpu_.api.executable_destroy, handle_);
+  }
+
+  void launch(Queue& queue) override {
+    gpu_.call("launching a graph", gpu_.api.graph_launch, handle_, stream_of(queue));
+  }
+
+ private:
+  GpuDevice& gpu_;
+  void* handle_ = nullptr;
+};
+
+// The driver captures only here, briefly and on a stream of its own, so that the user's capture
+// is free to allocate, compile and call other libraries.
+std::unique_ptr<Executable> GpuDevice::instantiate(const Command& commands) {
+  const char* action = "building a graph";
+  const auto queue = do_create_queue(Priority::normal);
+  const std::scoped_lock lock(capture_mutex_);
+  const Current current(*this);
+  api.check(api.begin_capture(stream_of(*queue), relaxed_capture), action);
+  std::exception_ptr failure;
+  try {
+    commands(*queue);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  void* graph = nullptr;
+  const int status = api.end_capture(stream_of(*queue), &graph);
+  const std::unique_ptr<void, int (*)(void*)> owned(graph, api.graph_destroy);
+  if (failure) std::rethrow_exception(failure);
+  api.check(status, action);
+  return std::make_unique<NativeGraph>(*this, graph);
+}
+
 std::shared_ptr<Queue> GpuDevice::do_start() {
   // The primary context is the one that CuPy, PyTorch and the runtime API use.
-  api.check(api.context_retain(&context_, description_.handle), "starting the device");
+  int handle = 0;
+  api.check(api.device_get(&handle, ordinal()), "starting the device");
+  api.check(api.context_retain(&context_, handle), "starting the device");
   return std::make_shared<Stream>(*this, as_stream(api.default_stream));
 }
 
@@ -227,16 +317,8 @@ std::unique_ptr<Event> GpuDevice::do_create_event(bool timed) {
 
 }  // namespace
 
-void Driver::check(int status, const char* action) const {
-  if (status == 0) return;
-  const char* text = nullptr;
-  error_string(status, &text);
-  fail(status == out_of_memory_status ? Fault::out_of_memory : Fault::gpu, name_of(backend),
-       " error ", status, " (", action, "): ", text != nullptr ? text : "unknown");
-}
-
-Device* make_device(const Driver& driver, int ordinal, Description description) {
-  return new GpuDevice(driver, ordinal, std::move(description));
+Device* make_device(const Driver& driver, int ordinal, Traits traits, Toolchain toolchain) {
+  return new GpuDevice(driver, ordinal, std::move(traits), std::move(toolchain));
 }
 
 }  // namespace navatala::rt::cuda_hip

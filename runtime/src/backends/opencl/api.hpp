@@ -29,6 +29,7 @@
   X(program_info, clGetProgramInfo, int, (void*, unsigned, size_t, void*, size_t*))               \
   X(release_program, clReleaseProgram, int, (void*))                                              \
   X(create_kernel, clCreateKernel, void*, (void*, const char*, int*))                             \
+  X(kernel_info, clGetKernelInfo, int, (void*, unsigned, size_t, void*, size_t*))                 \
   X(set_argument, clSetKernelArg, int, (void*, unsigned, size_t, const void*))                    \
   X(launch, clEnqueueNDRangeKernel, int,                                                          \
     (void*, void*, unsigned, const size_t*, const size_t*, const size_t*, unsigned, void* const*, \
@@ -55,6 +56,7 @@
   X(allocation_failure, CL_MEM_OBJECT_ALLOCATION_FAILURE, -4)                                     \
   X(out_of_resources, CL_OUT_OF_RESOURCES, -5)                                                    \
   X(out_of_host_memory, CL_OUT_OF_HOST_MEMORY, -6)                                                \
+  X(invalid_kernel_name, CL_INVALID_KERNEL_NAME, -46)                                             \
   X(platform_name, CL_PLATFORM_NAME, 0x0902U)                                                     \
   X(platform_version, CL_PLATFORM_VERSION, 0x0901U)                                               \
   X(default_type, CL_DEVICE_TYPE_DEFAULT, 1U)                                                     \
@@ -81,6 +83,7 @@
   X(binary_sizes, CL_PROGRAM_BINARY_SIZES, 0x1165U)                                               \
   X(binaries, CL_PROGRAM_BINARIES, 0x1166U)                                                       \
   X(build_log, CL_PROGRAM_BUILD_LOG, 0x1183U)                                                     \
+  X(argument_count, CL_KERNEL_NUM_ARGS, 0x1191U)                                                  \
   X(execution_status, CL_EVENT_COMMAND_EXECUTION_STATUS, 0x11D3U)                                 \
   X(command_end, CL_PROFILING_COMMAND_END, 0x1283U)
 // clang-format on
@@ -97,9 +100,10 @@ NAVATALA_OPENCL_CONSTANTS(NAVATALA_CONSTANT)
 #undef NAVATALA_CONSTANT
 
 struct Api {
-#define NAVATALA_MEMBER(member, symbol, result, parameters) result(*member) parameters = nullptr;
-  NAVATALA_OPENCL_FUNCTIONS(NAVATALA_MEMBER)
-#undef NAVATALA_MEMBER
+#define NAVATALA_OPENCL_MEMBER(member, symbol, result, parameters) \
+  result(*member) parameters = nullptr;
+  NAVATALA_OPENCL_FUNCTIONS(NAVATALA_OPENCL_MEMBER)
+#undef NAVATALA_OPENCL_MEMBER
 };
 // NOLINTEND(bugprone-macro-parentheses)
 

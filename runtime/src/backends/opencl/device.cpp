@@ -21,6 +21,7 @@ void wait_for(const Marker& marker) {
 }
 
 struct ClKernel final : Program {
+  using Program::Program;
   void* handle = nullptr;
   // A kernel object holds its arguments, so one thread at a time may set them and launch.
   std::mutex mutex;
@@ -58,27 +59,34 @@ class ClQueue final : public Queue {
     check(api().flush(queue_), action);
   }
 
-  void do_submit(const Kernel& kernel, int stage, int groups,
-                 std::span<const Argument> arguments) override {
-    auto& program = static_cast<ClKernel&>(device().program(kernel, stage));
+  void do_submit(const Dispatch& dispatch) override {
+    auto& program = static_cast<ClKernel&>(*dispatch.program);
+    const char* name = program.name.c_str();
     const std::scoped_lock lock(program.mutex);
     unsigned position = 0;
     const auto pass = [&](size_t size, const void* value) {
-      check(api().set_argument(program.handle, position++, size, value), kernel.info.name);
+      check(api().set_argument(program.handle, position++, size, value), name);
     };
-    for (const Argument& argument : arguments) {
+    for (const Argument& argument : dispatch.arguments) {
       if (argument.buffer == nullptr) {
         pass(argument.size, &argument.value);
       } else {
         void* memory = argument.buffer->handle();
         pass(sizeof memory, static_cast<const void*>(&memory));
-        pass(sizeof argument.value, &argument.value);
+        if (!program.is_raw) pass(sizeof argument.value, &argument.value);
       }
     }
-    const auto local = static_cast<size_t>(kernel.info.group_size);
-    const size_t global = local * static_cast<size_t>(groups);
-    queued(api().launch(queue_, program.handle, 1, nullptr, &global, &local, 0, nullptr, nullptr),
-           kernel.info.name);
+    std::array<size_t, 3> local{};
+    std::array<size_t, 3> global{};
+    unsigned axes = 1;
+    for (unsigned axis = 0; axis < local.size(); ++axis) {
+      local[axis] = dispatch.group_size[axis];
+      global[axis] = local[axis] * dispatch.groups[axis];
+      if (global[axis] > 1) axes = axis + 1;
+    }
+    queued(api().launch(queue_, program.handle, axes, nullptr, global.data(), local.data(), 0,
+                        nullptr, nullptr),
+           name);
   }
   void do_copy(void* to, size_t to_offset, void* from, size_t from_offset, size_t bytes) override {
     queued(api().copy(queue_, from, to, from_offset, to_offset, bytes, 0, nullptr, nullptr),
@@ -196,10 +204,12 @@ class ClDevice final : public Device {
     return std::make_unique<ClEvent>(*this);
   }
 
-  [[nodiscard]] std::string options_for(const KernelInfo& kernel) const {
-    if (!about_.takes_register_limit || kernel.resident_groups == 0) return about_.options;
+  [[nodiscard]] std::string options_for(const KernelInfo* kernel) const {
+    if (!about_.takes_register_limit || kernel == nullptr || kernel->resident_groups == 0) {
+      return about_.options;
+    }
     constexpr int registers_per_unit = 65536;
-    const int share = registers_per_unit / (kernel.group_size * kernel.resident_groups);
+    const int share = registers_per_unit / (kernel->group_size * kernel->resident_groups);
     // Registers are handed out in eights.
     const int limit = std::clamp(share / 8 * 8, 24, 255);
     return concat(about_.options, " -DREGISTER_LIMIT -cl-nv-maxrregcount=", limit);
@@ -221,14 +231,14 @@ class ClDevice final : public Device {
     return program;
   }
 
-  [[nodiscard]] Owned from_source(const Stage& stage, const std::string& options) const {
-    const char* source = stage.opencl;
+  [[nodiscard]] Owned from_source(const Source& source, const std::string& options) const {
+    const char* code = source.code.c_str();
     int status = 0;
-    Owned program(api().program_from_source(context_, 1, &source, nullptr, &status),
+    Owned program(api().program_from_source(context_, 1, &code, nullptr, &status),
                   api().release_program);
-    check(status, stage.entry);
+    check(status, source.entry.c_str());
     if (build(program, options) != 0) {
-      fail(Fault::gpu, "OpenCL cannot compile ", stage.entry, ":\n",
+      fail(Fault::gpu, "OpenCL cannot compile ", source.entry, ":\n",
            info<std::string>(api().build_info, program.get(), about_.handle, build_log));
     }
     return program;
@@ -245,21 +255,32 @@ class ClDevice final : public Device {
     return status == 0 ? binary : std::string();
   }
 
-  std::unique_ptr<Program> do_compile(const KernelInfo& kernel, const Stage& stage) override {
-    if (stage.opencl == nullptr) fail(Fault::unsupported, kernel.name, " is not built for opencl");
-    const std::string options = options_for(kernel);
-    const std::string key =
-        concat(about_.toolchain, '\n', traits().name, '\n', options, '\n', stage.opencl);
-    Owned program(nullptr, api().release_program);
-    if (const auto cached = load_cached_program(key)) program = from_binary(*cached, options);
-    if (!program) {
-      program = from_source(stage, options);
-      store_cached_program(key, binary_of(program));
+  [[nodiscard]] Owned load(const Source& source) const {
+    const std::string options = options_for(source.kernel);
+    if (source.kind == SourceKind::opencl_binary) {
+      Owned program = from_binary(source.code, options);
+      if (!program) fail(Fault::invalid_argument, "the source is not a binary for ", label());
+      return program;
     }
-    auto compiled = std::make_unique<ClKernel>();
+    const std::string key =
+        concat(about_.toolchain, '\n', traits().name, '\n', options, '\n', source.code);
+    if (const auto cached = load_cached_program(key)) {
+      if (Owned program = from_binary(*cached, options)) return program;
+    }
+    Owned program = from_source(source, options);
+    store_cached_program(key, binary_of(program));
+    return program;
+  }
+
+  std::unique_ptr<Program> do_compile(const Source& source) override {
+    auto compiled = std::make_unique<ClKernel>(*this, source);
     int status = 0;
-    compiled->handle = api().create_kernel(program.get(), stage.entry, &status);
-    check(status, stage.entry);
+    compiled->handle = api().create_kernel(load(source).get(), source.entry.c_str(), &status);
+    if (status == invalid_kernel_name) {
+      fail(Fault::invalid_argument, "the source has no kernel '", source.entry, "'");
+    }
+    check(status, source.entry.c_str());
+    compiled->buffer_count = info<unsigned>(api().kernel_info, compiled->handle, argument_count);
     return compiled;
   }
 

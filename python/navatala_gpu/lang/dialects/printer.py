@@ -10,9 +10,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import ClassVar
 
-from . import ir
-from .errors import Location
-from .types import Scalar, boolean
+from .. import ir
+from ..errors import Location
+from ..types import Scalar, boolean
 
 _INFIX = {name: name for name in ("+", "-", "*", "/", "<<", ">>", "&", "|", "^", *ir.COMPARISONS)}
 _INFIX |= {"div": "/", "rem": "%", "and": "&&", "or": "||"}
@@ -32,6 +32,9 @@ def identifier(prefix: str, name: str) -> str:
 class Printer(ABC):
     extension: ClassVar[str]
     on_host: ClassVar[bool] = False
+    has_f64: ClassVar[bool] = True
+    # False where the target promises too little of its own division, roots and functions.
+    has_accurate_math: ClassVar[bool] = True
     shuffle_width: ClassVar[int] = 0
     types: ClassVar[Mapping[str, str]]
     suffixes: ClassVar[Mapping[str, str]]
@@ -45,11 +48,15 @@ class Printer(ABC):
     unroll: ClassVar[str] = "#pragma unroll"
     infinity: ClassVar[str]
     nan: ClassVar[str]
+    # Gives one of those two a type.
+    special: ClassVar[str] = "(({}){})"
 
     def __init__(self, function: ir.Function) -> None:
         self.function = function
         self.entry = identifier("k", function.name)
         self.written = ir.written(function.body)
+        self.atomic_steps = [s for s in ir.statements(function.body) if isinstance(s, ir.Atomic)]
+        self.shared_arrays = ir.shared_arrays(function.body)
         self.lines: list[str] = []
         self._depth = 0
         self._names: dict[ir.Var | ir.Storage, str] = {}
@@ -102,12 +109,39 @@ class Printer(ABC):
         declared = [*map(self.parameter, self.function.parameters), *extra]
         return "(" + ",".join(f"\n    {text}" for text in declared) + ")"
 
+    def declaration(self, array: ir.Storage) -> str:
+        return f"{self.type(array.type)} {self.name(array)}[{array.length}]"
+
     def print_body(self) -> None:
-        body = self.function.body
-        for array in ir.shared_arrays(body):
-            declared = f"{self.type(array.type)} {self.name(array)}[{array.length}]"
-            self.line(self.shared_array.format(declared))
-        self._block(body, list(ir.assigned(body)))
+        for array in self.shared_arrays:
+            self.line(self.shared_array.format(self.declaration(array)))
+        self.print_block(self.function.body)
+
+    def print_block(self, block: ir.Block) -> None:
+        self._block(block, list(ir.assigned(block)))
+
+    def converted(self, value: ir.Expr, to: Scalar) -> str:
+        return f"({self.type(to)}){self.operand(value)}"
+
+    def element(self, array: ir.Storage, index: ir.Expr) -> str:
+        return f"{self.name(array)}[{self.expression(index)}]"
+
+    def store(self, array: ir.Storage, index: ir.Expr, value: str) -> str:
+        return f"{self.element(array, index)} = {value};"
+
+    def vector_at(self, array: ir.Storage, index: ir.Expr, *, reading: bool) -> str | None:
+        """The vector that starts at an element, or None if it must be reached lane by lane."""
+        if array.space == "private":
+            return None  # Taking its address would move it out of the registers.
+        qualifier = self.qualifiers.get(array.space, "") + ("const " if reading else "")
+        return f"*({qualifier}{self.vectors[array.type.name]}*)&{self.element(array, index)}"
+
+    def atomic(self, step: ir.Atomic) -> str:
+        array = step.array
+        spelling = self.atomics["add_f32" if array.type.is_float else step.operation]
+        address, values = "&" + self.element(array, step.index), map(self.expression, step.args)
+        qualifier, element = self.qualifiers.get(array.space), self.type(array.type)
+        return spelling.format(address, *values, space=array.space, q=qualifier, type=element)
 
     def constant(self, constant: ir.Const) -> str:
         value, scalar = constant.value, constant.type
@@ -115,7 +149,7 @@ class Printer(ABC):
             return "true" if value else "false"
         if scalar.is_float and not math.isfinite(value):
             special = self.nan if math.isnan(value) else self.infinity
-            return f"(({self.type(scalar)}){'-' if value < 0 else ''}{special})"
+            return self.special.format(self.type(scalar), "-" * (value < 0) + special)
         suffix = self.suffixes.get(scalar.name, "")
         if scalar.kind == "signed" and value == scalar.lowest:
             return f"({value + 1}{suffix} - 1)"
@@ -128,21 +162,21 @@ class Printer(ABC):
         if isinstance(node, ir.Const):
             return self.constant(node)
         if isinstance(node, ir.Load):
-            return f"{self.name(node.array)}[{self.expression(node.index)}]"
+            return self.element(node.array, node.index)
         if node.name in _INFIX:
             level = _PRECEDENCE.get(node.name, 3)
-            left = self._operand(node.args[0], max(level, 2) if node.name in _PRECEDENCE else 4)
-            return f"{left} {_INFIX[node.name]} {self._operand(node.args[1], level + 1)}"
+            left = self.operand(node.args[0], max(level, 2) if node.name in _PRECEDENCE else 4)
+            return f"{left} {_INFIX[node.name]} {self.operand(node.args[1], level + 1)}"
         if node.name == "select":
-            return "{} ? {} : {}".format(*(self._operand(arg, 1) for arg in node.args))
+            return "{} ? {} : {}".format(*(self.operand(arg, 1) for arg in node.args))
         if node.name == "cast":
-            return f"({self.type(node.type)}){self._operand(node.args[0], 4)}"
+            return self.converted(node.args[0], node.type)
         if node.name in _PREFIX:
-            return f"({_PREFIX[node.name]}{self._operand(node.args[0], 4)})"
+            return f"({_PREFIX[node.name]}{self.operand(node.args[0])})"
         single = "f" if node.args and node.args[0].type.name == "f32" else ""
         return self.operations[node.name].format(*map(self.expression, node.args), f=single)
 
-    def _operand(self, node: ir.Expr, least: int) -> str:
+    def operand(self, node: ir.Expr, least: int = 4) -> str:
         text = self.expression(node)
         loose = isinstance(node, ir.Op) and (node.name in _INFIX or node.name == "select")
         if isinstance(node, ir.Op) and loose and _PRECEDENCE.get(node.name, 0) < least:
@@ -175,9 +209,9 @@ class Printer(ABC):
             case ir.Assign(target, value):
                 self.line(f"{declaration}{show(target)} = {show(value)};")
             case ir.Store(array, index, value):
-                self.line(f"{show(ir.Load(array, index))} = {show(value)};")
+                self.line(self.store(array, index, show(value)))
             case ir.Declare(array):
-                self.line(f"{self.type(array.type)} {self.name(array)}[{array.length}];")
+                self.line(f"{self.declaration(array)};")
             case ir.If(condition, body, orelse):
                 with self.braces(f"if ({show(condition)})"):
                     self._block(body, inner)
@@ -200,37 +234,27 @@ class Printer(ABC):
                 self.line(f"{kind};")
             case ir.Barrier():
                 self.line(self.barrier)
-            case ir.Atomic(target, operation, array, index, args):
-                spelling = self.atomics["add_f32" if array.type.is_float else operation]
-                address = "&" + show(ir.Load(array, index))
-                call = spelling.format(address, *map(show, args), space=array.space)
-                self.line(f"{declaration}{show(target)} = {call};")
+            case ir.Atomic(target):
+                self.line(f"{declaration}{show(target)} = {self.atomic(statement)};")
             case ir.VectorCopy():
                 self._vector_copy(statement)
             case _:
                 raise AssertionError(f"{type(statement).__name__} was not lowered")
 
     def _vector_copy(self, copy: ir.VectorCopy) -> None:
-        """Private arrays are reached lane by lane, since taking their address spills them."""
         vector = self.vectors[copy.array.type.name]
         lanes = list(enumerate("xyzw"[: ir.VECTOR_BYTES // copy.array.type.size]))
-
-        def element(array: ir.Storage, index: ir.Expr, lane: int = 0) -> str:
-            return self.expression(ir.Load(array, ir.binary("+", index, lane)))
-
-        def whole(array: ir.Storage, index: ir.Expr, const: str) -> str:
-            qualifier = self.qualifiers.get(array.space, "")
-            return f"*({qualifier}{const}{vector}*)&{element(array, index)}"
-
         with self.braces(""):
-            if copy.source.space == "private":
+            if source := self.vector_at(copy.source, copy.source_index, reading=True):
+                self.line(f"{vector} lanes = {source};")
+            else:
                 self.line(f"{vector} lanes;")
                 for lane, field in lanes:
-                    self.line(f"lanes.{field} = {element(copy.source, copy.source_index, lane)};")
+                    element = self.element(copy.source, ir.binary("+", copy.source_index, lane))
+                    self.line(f"lanes.{field} = {element};")
+            if target := self.vector_at(copy.array, copy.index, reading=False):
+                self.line(f"{target} = lanes;")
             else:
-                self.line(f"{vector} lanes = {whole(copy.source, copy.source_index, 'const ')};")
-            if copy.array.space == "private":
                 for lane, field in lanes:
-                    self.line(f"{element(copy.array, copy.index, lane)} = lanes.{field};")
-            else:
-                self.line(f"{whole(copy.array, copy.index, '')} = lanes;")
+                    index = ir.binary("+", copy.index, lane)
+                    self.line(self.store(copy.array, index, f"lanes.{field}"))

@@ -1,0 +1,121 @@
+"""Runs a ``@lang.kernel``: picks its instance, and describes that to the runtime."""
+
+from __future__ import annotations
+
+import os
+import typing
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NoReturn
+
+from ._native import core
+from .errors import InvalidArgumentError, InvalidDTypeError
+from .lang.definition import Instance, Kernel
+from .lang.errors import KernelError
+from .lang.passes.bounds import Site
+from .lang.translation import Translation
+from .lang.types import Array, Scalar, TypeParameter
+
+DEBUG_VARIABLE = "NAVATALA_GPU_DEBUG_KERNELS"
+
+
+def _is_debugging() -> bool:
+    setting = os.environ.get(DEBUG_VARIABLE) or "0"
+    if setting not in ("0", "1"):
+        raise InvalidArgumentError(f"{DEBUG_VARIABLE} must be 0 or 1, got {setting!r}")
+    return setting == "1"
+
+
+def _report_fault(sites: Sequence[Site], number: int, index: int, length: int) -> NoReturn:
+    site = sites[number - 1]
+    if site.array is None:
+        raise KernelError(site.where, "integer division by zero")
+    raise KernelError(site.where, f"index {index} is outside {site.array}, of {length} elements")
+
+
+def _element_types(kernel: Kernel) -> dict[str, object]:
+    """For each array parameter."""
+    return {
+        name: typing.get_args(kernel.annotations[name])[0]
+        for name in kernel.signature.parameters
+        if typing.get_origin(kernel.annotations.get(name)) is Array
+    }
+
+
+def _instance_for(candidates: list[Instance], dtypes: Sequence[str]) -> Instance:
+    def dtype_in(instance: Instance, element: object) -> str:
+        scalar = instance.choices[element.name] if isinstance(element, TypeParameter) else element
+        assert isinstance(scalar, Scalar)
+        return scalar.dtype
+
+    kernel = candidates[0].kernel
+    for (name, element), dtype in zip(_element_types(kernel).items(), dtypes, strict=True):
+        offered = dict.fromkeys(dtype_in(instance, element) for instance in candidates)
+        if dtype not in offered:
+            raise InvalidDTypeError(f"{name} must be {' or '.join(offered)}, got {dtype}")
+        candidates = [i for i in candidates if dtype_in(i, element) == dtype]
+    for option in kernel.options:
+        if len({instance.labels[option] for instance in candidates}) > 1:
+            listed = ", ".join(map(repr, kernel.options[option].values()))
+            raise InvalidArgumentError(f"{kernel.name}() needs {option}=, one of {listed}")
+    return candidates[0]
+
+
+def _load(
+    candidates: list[Instance], debug: bool, backend: str, dtypes: Sequence[str]
+) -> dict[str, Any]:
+    instance = _instance_for(candidates, dtypes)
+    translation = Translation(instance, debug=debug)
+    described = translation.describe()
+    names = instance.kernel.argument_names
+    declared = described["arguments"][: len(names)]
+    positions = {spelled: i for i, n in enumerate(names) for spelled in (n, f"len({n})")}
+    return described | {
+        "sources": translation.sources(backend),
+        "positions": positions,
+        "parameters": [
+            # In the debug mode the kernel itself finds a short array, and names the line.
+            (a["dtype"], "write" in a["access"], a["name"] in translation.spanned and not debug)
+            for a in declared
+        ],
+        "lengths": [positions[array.name] for array in translation.kernel.lengths],
+        "report_fault": partial(_report_fault, translation.sites) if debug else None,
+    }
+
+
+class Launcher:
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._debug = kernel.debug or _is_debugging()
+        self._by_choice: dict[tuple[str, ...], core.UserKernel] = {}
+        # Reports a mistake in the kernel before any in the call.
+        Translation(kernel.instances[0])
+        names = kernel.argument_names
+        if len(names) >= core.MAX_ARGUMENTS:
+            reason = f"a kernel has fewer than {core.MAX_ARGUMENTS} parameters, got {len(names)}"
+            raise KernelError(kernel.where, reason)
+        # A call with just this many arguments, and none by name, needs no binding.
+        self.plain_arity = len(names) if len(names) == len(kernel.signature.parameters) else -1
+        self.plain = self._narrowed({}).launch
+
+    def _narrowed(self, chosen: Mapping[str, object]) -> core.UserKernel:
+        candidates = self._kernel.instances_with(chosen)
+        key = tuple(instance.name for instance in candidates)
+        if key not in self._by_choice:
+            names, arrays = self._kernel.argument_names, _element_types(self._kernel)
+            load = partial(_load, candidates, self._debug)
+            self._by_choice[key] = core.UserKernel(names, [n in arrays for n in names], load)
+        return self._by_choice[key]
+
+    def call_by_name(
+        self, arguments: Sequence[object], named: dict[str, object], *placement: object
+    ) -> None:
+        kernel, signature = self._kernel, self._kernel.signature
+        types = kernel.options.keys() - signature.parameters.keys()
+        chosen = {name: named.pop(name) for name in types & named.keys()}
+        try:
+            bound = signature.bind(*arguments, **named)
+        except TypeError as error:
+            raise TypeError(f"{kernel.name}(): {error}") from None
+        bound.apply_defaults()
+        self._narrowed(chosen | bound.kwargs).launch(bound.args, *placement)

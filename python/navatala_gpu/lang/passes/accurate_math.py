@@ -1,0 +1,61 @@
+"""For a target whose own float operations may be loose, and which must not reorder or fuse any.
+
+Functions, roots and quotients become calls of our routines, and products are fused here.
+"""
+
+import math
+from dataclasses import replace
+from functools import cache
+
+from .. import ir, mathlib
+from ..frontend import translate_routine
+from ..ir import Const, Op
+from ..types import Scalar
+from .arithmetic import lower_arithmetic
+
+
+@cache
+def _routine(operation: str, scalar: Scalar) -> ir.Routine:
+    routine = translate_routine(mathlib.ROUTINES[operation], scalar)
+    return replace(routine, body=lower_arithmetic(routine.body))
+
+
+def _negated(value: ir.Expr) -> ir.Expr:
+    return Op("negate", (value,), value.type)
+
+
+def _fuse(expression: ir.Expr) -> ir.Expr:
+    match expression:
+        case Op("+", (Op("*", (a, b)), c) | (c, Op("*", (a, b)))):
+            return Op("fma", (a, b, c), c.type)
+        case Op("-", (Op("*", (a, b)), c)):
+            return Op("fma", (a, b, _negated(c)), c.type)
+        case Op("-", (c, Op("*", (a, b)))):
+            return Op("fma", (_negated(a), b, c), c.type)
+    return expression
+
+
+def _exact_inverse(divisor: ir.Expr) -> Const | None:
+    if not isinstance(divisor, Const):
+        return None
+    fraction, exponent = math.frexp(divisor.value)
+    is_exact = abs(fraction) == 0.5 and abs(exponent) < 100
+    return Const(1 / divisor.value, divisor.type) if is_exact else None
+
+
+def use_accurate_math(function: ir.Function) -> ir.Function:
+    routines: dict[ir.Routine, None] = {}
+
+    def rule(node: ir.Expr) -> ir.Expr:
+        if not isinstance(node, Op) or not node.type.is_float:
+            return node
+        if node.name == "/" and (inverse := _exact_inverse(node.args[1])):
+            return ir.binary("*", node.args[0], inverse)
+        if node.name not in mathlib.ROUTINES:
+            return _fuse(node)
+        routine = _routine(node.name, node.type)
+        routines[routine] = None
+        return replace(node, name=routine.name)
+
+    body = ir.rewrite_expressions(function.body, rule)
+    return replace(function, body=body, routines=list(routines))

@@ -1,0 +1,63 @@
+// The part of Vulkan 1.2 that we call, and what we learn of a device before we start it.
+#pragma once
+
+#define VK_NO_PROTOTYPES
+#include <vulkan/vulkan.h>
+
+#include <string>
+#include <vector>
+
+#include "backends/vulkan/spirv.hpp"
+#include "core/device.hpp"
+
+// clang-format off
+#define NAVATALA_VULKAN_FUNCTIONS(X)                                                              \
+  X(EnumeratePhysicalDevices) X(EnumerateDeviceExtensionProperties)                               \
+  X(GetPhysicalDeviceProperties2) X(GetPhysicalDeviceFeatures2)                                   \
+  X(GetPhysicalDeviceMemoryProperties2) X(GetPhysicalDeviceQueueFamilyProperties) X(CreateDevice) \
+  X(GetDeviceQueue) X(QueueSubmit) X(CreateSemaphore) X(GetSemaphoreCounterValue)                 \
+  X(WaitSemaphores) X(CreateBuffer) X(DestroyBuffer) X(GetBufferMemoryRequirements)               \
+  X(GetBufferDeviceAddress) X(AllocateMemory) X(FreeMemory) X(BindBufferMemory) X(MapMemory)      \
+  X(CreateShaderModule) X(DestroyShaderModule) X(CreateDescriptorSetLayout)                       \
+  X(CreatePipelineLayout) X(CreatePipelineCache) X(DestroyPipelineCache) X(GetPipelineCacheData)  \
+  X(CreateComputePipelines) X(CreateCommandPool) X(DestroyCommandPool) X(ResetCommandPool)        \
+  X(AllocateCommandBuffers) X(BeginCommandBuffer) X(EndCommandBuffer) X(CmdBindPipeline)          \
+  X(CmdPushConstants) X(CmdPushDescriptorSetKHR) X(CmdDispatch) X(CmdPipelineBarrier)             \
+  X(CmdCopyBuffer) X(CmdFillBuffer) X(CmdUpdateBuffer) X(CmdExecuteCommands) X(CreateQueryPool)   \
+  X(GetQueryPoolResults) X(CmdResetQueryPool) X(CmdWriteTimestamp)
+// clang-format on
+
+namespace navatala::rt::vulkan {
+
+struct Api {
+#define NAVATALA_VULKAN_MEMBER(name) PFN_vk##name name = nullptr;
+  NAVATALA_VULKAN_FUNCTIONS(NAVATALA_VULKAN_MEMBER)
+#undef NAVATALA_VULKAN_MEMBER
+};
+
+const Api& vk();
+void check(VkResult status, const char* action);
+
+struct Description {
+  VkPhysicalDevice handle = nullptr;
+  Traits traits;
+  VkPhysicalDeviceProperties properties{};
+  VkPhysicalDeviceMemoryProperties memory{};
+  std::uint32_t largest_heap = 0;
+  std::uint32_t queue_family = 0;
+  std::uint32_t timestamp_bits = 0;
+  FloatControls float_controls;
+  std::uint32_t max_raw_buffers = 0;
+  bool has_memory_budget = false;
+  // lavapipe, whose old releases end a thread's loops after 65,535 iterations.
+  bool may_cut_loops = false;
+  // Those that we use, of those that it has.
+  std::vector<const char*> extensions;
+};
+
+// Mesa's exit handler joins its threads, and can hang a forked child, which has none of them. So
+// such a child ends before it reaches that handler. Call it after anything that starts threads.
+void guard_exit_of_forks(const Description& about);
+Device* make_device(int ordinal, Description description);
+
+}  // namespace navatala::rt::vulkan

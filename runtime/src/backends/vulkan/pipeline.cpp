@@ -1,0 +1,126 @@
+#include "backends/vulkan/pipeline.hpp"
+
+#include "core/program_cache.hpp"
+
+namespace navatala::rt::vulkan {
+namespace {
+
+constexpr const char* action = "building a pipeline";
+
+std::string spirv_for(const Source& source, FloatControls controls) {
+  if (source.kind == SourceKind::spirv) return source.code;
+  const std::string key =
+      concat(compiler_key(controls), source.kernel != nullptr ? "\n" : " raw\n", source.code);
+  if (auto cached = load_cached_program(key)) return std::move(*cached);
+  std::string spirv = compile_glsl(source, controls);
+  store_cached_program(key, spirv);
+  return spirv;
+}
+
+// A translated kernel takes push constants. Raw source takes `buffers` bindings of set 0.
+VkPipelineLayout create_layout(VkDevice device, std::size_t buffers) {
+  std::vector<VkDescriptorSetLayoutBinding> bindings;
+  bindings.reserve(buffers);
+  for (std::uint32_t binding = 0; binding < buffers; ++binding) {
+    bindings.push_back(
+        {binding, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT, nullptr});
+  }
+  const VkDescriptorSetLayoutCreateInfo set_info{
+      .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+      .flags = VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR,
+      .bindingCount = static_cast<std::uint32_t>(buffers),
+      .pBindings = bindings.data()};
+  VkDescriptorSetLayout set = VK_NULL_HANDLE;
+  if (buffers != 0) check(vk().CreateDescriptorSetLayout(device, &set_info, nullptr, &set), action);
+  const VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0, push_constant_bytes};
+  const VkPipelineLayoutCreateInfo info{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                        .setLayoutCount = buffers != 0 ? 1U : 0U,
+                                        .pSetLayouts = &set,
+                                        .pushConstantRangeCount = 1,
+                                        .pPushConstantRanges = &range};
+  VkPipelineLayout layout = VK_NULL_HANDLE;
+  check(vk().CreatePipelineLayout(device, &info, nullptr, &layout), action);
+  return layout;
+}
+
+// The driver's own code for one pipeline.
+class DriverCache {
+ public:
+  DriverCache(VkDevice device, const Description& about, const std::string& spirv,
+              const char* entry)
+      : device_(device) {
+    const auto& id = about.properties.pipelineCacheUUID;
+    key_ = concat(about.traits.name, ' ', about.traits.driver, ' ',
+                  std::string(std::begin(id), std::end(id)), ' ', entry, '\n', spirv);
+    const std::string known = load_cached_program(key_).value_or("");
+    was_known_ = !known.empty();
+    const VkPipelineCacheCreateInfo info{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+                                         .initialDataSize = known.size(),
+                                         .pInitialData = known.data()};
+    check(vk().CreatePipelineCache(device, &info, nullptr, &handle_), action);
+  }
+  DriverCache(const DriverCache&) = delete;
+  DriverCache& operator=(const DriverCache&) = delete;
+  ~DriverCache() { vk().DestroyPipelineCache(device_, handle_, nullptr); }
+
+  [[nodiscard]] VkPipelineCache handle() const { return handle_; }
+
+  void store() const {
+    std::size_t size = 0;
+    if (was_known_ || vk().GetPipelineCacheData(device_, handle_, &size, nullptr) != 0) return;
+    std::string data(size, '\0');
+    if (vk().GetPipelineCacheData(device_, handle_, &size, data.data()) != 0) return;
+    store_cached_program(key_, data.substr(0, size));
+  }
+
+ private:
+  VkDevice device_;
+  std::string key_;
+  bool was_known_ = false;
+  VkPipelineCache handle_ = VK_NULL_HANDLE;
+};
+
+}  // namespace
+
+Pipeline::Pipeline(Device& owner, const Source& source, VkDevice device, const Description& about)
+    : Program(owner, source) {
+  const std::string spirv = spirv_for(source, about.float_controls);
+  // GLSL has only one name for an entry point.
+  const char* entry = source.kind == SourceKind::spirv ? source.entry.c_str() : "main";
+  if (is_raw) {
+    const Interface interface = inspect(spirv, entry);
+    if (interface.buffers > about.max_raw_buffers) {
+      fail(Fault::unsupported, name, " has ", interface.buffers, " bindings, but ", owner.label(),
+           " can give raw source ", about.max_raw_buffers, " (by VK_KHR_push_descriptor)");
+    }
+    buffer_count = interface.buffers;
+    fixed_group_size = interface.group_size;
+  }
+  layout = create_layout(device, buffer_count.value_or(0));
+
+  const DriverCache cache(device, about, spirv, entry);
+  const std::vector<std::uint32_t> words = words_of(spirv);
+  const VkShaderModuleCreateInfo code{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                      .codeSize = words.size() * sizeof words[0],
+                                      .pCode = words.data()};
+  VkShaderModule module = VK_NULL_HANDLE;
+  check(vk().CreateShaderModule(device, &code, nullptr, &module), action);
+  const VkBool32 may_cut_loops = about.may_cut_loops ? VK_TRUE : VK_FALSE;
+  const VkSpecializationMapEntry constant{0, 0, sizeof may_cut_loops};
+  const VkSpecializationInfo constants{1, &constant, sizeof may_cut_loops, &may_cut_loops};
+  const VkComputePipelineCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+      .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                .module = module,
+                .pName = entry,
+                .pSpecializationInfo = is_raw ? nullptr : &constants},
+      .layout = layout};
+  const VkResult status =
+      vk().CreateComputePipelines(device, cache.handle(), 1, &info, nullptr, &handle);
+  vk().DestroyShaderModule(device, module, nullptr);
+  check(status, name.c_str());
+  cache.store();
+}
+
+}  // namespace navatala::rt::vulkan

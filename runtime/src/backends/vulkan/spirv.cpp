@@ -1,0 +1,178 @@
+#include "backends/vulkan/spirv.hpp"
+
+#include <glslang/Public/ResourceLimits.h>
+#include <glslang/Public/ShaderLang.h>
+#include <glslang/SPIRV/GlslangToSpv.h>
+
+#include <algorithm>
+#include <mutex>
+#include <span>
+#include <spirv-tools/libspirv.hpp>
+
+namespace navatala::rt::vulkan {
+namespace {
+
+using Words = std::vector<std::uint32_t>;
+using Operands = std::span<const std::uint32_t>;
+
+// SPIR-V's numbers. glslang's header of them has changed its name and its style between releases.
+constexpr std::size_t header_words = 5;
+constexpr std::uint32_t op_ext_inst = 12, op_entry_point = 15, op_execution_mode = 16;
+constexpr std::uint32_t op_capability = 17, op_type_image = 25, op_type_sampler = 26;
+constexpr std::uint32_t op_variable = 59, op_decorate = 71, op_member_decorate = 72;
+constexpr std::array<std::uint32_t, 4> float_arithmetic{129, 131, 133, 136};
+constexpr std::uint32_t fma_instruction = 50, compute_model = 5, local_size_mode = 17;
+constexpr std::uint32_t uniform_class = 2, push_constant_class = 9;
+constexpr std::uint32_t buffer_block = 3, binding = 33, descriptor_set = 34, no_contraction = 42;
+constexpr std::uint32_t denorm_preserve_mode = 4459, denorm_preserve_capability = 4464;
+constexpr std::uint32_t inf_nan_preserve_mode = 4461, inf_nan_preserve_capability = 4466;
+
+// The module must be well formed.
+template <typename Visit>
+void for_each_instruction(const Words& module, Visit visit) {
+  for (std::size_t at = header_words; at < module.size(); at += module[at] >> 16U) {
+    visit(module[at] & 0xFFFFU, Operands(module).subspan(at + 1, (module[at] >> 16U) - 1));
+  }
+}
+
+void append(Words& module, std::uint32_t opcode, Operands operands) {
+  module.push_back(static_cast<std::uint32_t>((operands.size() + 1) << 16U) | opcode);
+  module.insert(module.end(), operands.begin(), operands.end());
+}
+
+// Left alone, a Vulkan driver may reorder float arithmetic and assume that all of it is finite.
+// GLSL's `precise` reaches only what is assigned to a variable, and it has no word for the rest.
+Words made_strict(const Words& module, FloatControls controls) {
+  Words decorations;
+  for_each_instruction(module, [&](std::uint32_t opcode, Operands operands) {
+    if (std::ranges::count(float_arithmetic, opcode) != 0 ||
+        (opcode == op_ext_inst && operands[3] == fma_instruction)) {
+      append(decorations, op_decorate, {{operands[1], no_contraction}});
+    }
+  });
+  Words strict(module.begin(), module.begin() + header_words);
+  if (controls.keeps_infinities != 0)
+    append(strict, op_capability, {{inf_nan_preserve_capability}});
+  if (controls.keeps_subnormals != 0) append(strict, op_capability, {{denorm_preserve_capability}});
+  for_each_instruction(module, [&](std::uint32_t opcode, Operands operands) {
+    if (opcode == op_decorate || opcode == op_member_decorate) {
+      strict.insert(strict.end(), decorations.begin(), decorations.end());
+      decorations.clear();
+    }
+    append(strict, opcode, operands);
+    if (opcode != op_entry_point) return;
+    for (const std::uint32_t width : {16U, 32U, 64U}) {
+      if ((controls.keeps_infinities & width) != 0) {
+        append(strict, op_execution_mode, {{operands[1], inf_nan_preserve_mode, width}});
+      }
+      if ((controls.keeps_subnormals & width) != 0) {
+        append(strict, op_execution_mode, {{operands[1], denorm_preserve_mode, width}});
+      }
+    }
+  });
+  return strict;
+}
+
+Words run_glslang(const Source& source) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  [[maybe_unused]] static const bool started = glslang::InitializeProcess();
+  glslang::TShader shader(EShLangCompute);
+  const char* text = source.code.c_str();
+  shader.setStrings(&text, 1);
+  shader.setEnvInput(glslang::EShSourceGlsl, EShLangCompute, glslang::EShClientVulkan, 100);
+  shader.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_2);
+  shader.setEnvTarget(glslang::EShTargetSpv, glslang::EShTargetSpv_1_5);
+  const auto rules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);  // NOLINT
+  glslang::TProgram program;
+  program.addShader(&shader);
+  if (!shader.parse(GetDefaultResources(), 460, false, rules) || !program.link(rules)) {
+    fail(Fault::gpu, "glslang cannot compile ", source.entry, ":\n", shader.getInfoLog(),
+         program.getInfoLog());
+  }
+  Words module;
+  glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), module);
+  return module;
+}
+
+void validate(const Words& module) {
+  std::string problem;
+  spvtools::SpirvTools tools(SPV_ENV_VULKAN_1_2);
+  tools.SetMessageConsumer([&](spv_message_level_t, const char*, const spv_position_t&,
+                               const char* message) { problem = message; });
+  constexpr std::uint32_t magic = 0x07230203;
+  if (module.size() < header_words || module[0] != magic) {
+    fail(Fault::invalid_argument, "the source is not SPIR-V");
+  }
+  if (!tools.Validate(module)) {
+    fail(Fault::invalid_argument, "the source is not valid SPIR-V for Vulkan 1.2: ", problem);
+  }
+}
+
+}  // namespace
+
+Words words_of(const std::string& spirv) {
+  Words words(spirv.size() / sizeof(std::uint32_t));
+  spirv.copy(reinterpret_cast<char*>(words.data()), words.size() * sizeof(std::uint32_t));
+  return words;
+}
+
+std::string compiler_key(FloatControls controls) {
+  const glslang::Version version = glslang::GetVersion();
+  return concat("glslang ", version.major, '.', version.minor, '.', version.patch, " for ",
+                NAVATALA_GPU_VERSION, ' ', controls.keeps_infinities, ' ',
+                controls.keeps_subnormals);
+}
+
+std::string compile_glsl(const Source& source, FloatControls controls) {
+  Words module = run_glslang(source);
+  if (source.kernel != nullptr) module = made_strict(module, controls);
+  return {reinterpret_cast<const char*>(module.data()), module.size() * sizeof(std::uint32_t)};
+}
+
+std::string disassemble(const std::string& spirv) {
+  const Words module = words_of(spirv);
+  validate(module);
+  std::string text;
+  spvtools::SpirvTools(SPV_ENV_VULKAN_1_2)
+      .Disassemble(module, &text,
+                   SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES | SPV_BINARY_TO_TEXT_OPTION_INDENT);
+  return text;
+}
+
+Interface inspect(const std::string& spirv, const std::string& entry) {
+  const Words module = words_of(spirv);
+  validate(module);
+  Interface interface;
+  std::optional<std::uint32_t> function;
+  bool takes_more = false;
+  // Before SPIR-V 1.3 a storage buffer was a uniform whose type is marked as a buffer block.
+  int uniforms = 0;
+  for_each_instruction(module, [&](std::uint32_t opcode, Operands operands) {
+    if (opcode == op_entry_point && operands[0] == compute_model &&
+        entry == reinterpret_cast<const char*>(&operands[2])) {
+      function = operands[1];
+    } else if (opcode == op_execution_mode && operands[0] == function &&
+               operands[1] == local_size_mode) {
+      interface.group_size = {operands[2], operands[3], operands[4]};
+    } else if (opcode == op_decorate) {
+      if (operands[1] == binding) {
+        interface.buffers = std::max(interface.buffers, std::size_t{operands[2]} + 1);
+      }
+      if (operands[1] == buffer_block) --uniforms;
+      takes_more |= operands[1] == descriptor_set && operands[2] != 0;
+    } else if (opcode == op_variable) {
+      if (operands[2] == uniform_class) ++uniforms;
+      takes_more |= operands[2] == push_constant_class;
+    }
+    takes_more |= opcode == op_type_image || opcode == op_type_sampler;
+  });
+  if (!function) fail(Fault::invalid_argument, "the source has no kernel '", entry, "'");
+  if (takes_more || uniforms > 0) {
+    fail(Fault::invalid_argument, "raw Vulkan source may take only storage buffers of set 0: no ",
+         "uniforms, push constants or images");
+  }
+  return interface;
+}
+
+}  // namespace navatala::rt::vulkan

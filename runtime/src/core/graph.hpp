@@ -1,0 +1,62 @@
+// Work that is recorded once and launched many times.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "core/buffer.hpp"
+
+namespace navatala::rt {
+
+// A capture belongs to one thread. Until it ends, all that the thread does on the queue's device is
+// either recorded or refused.
+class Graph : public Immovable, public std::enable_shared_from_this<Graph> {
+ public:
+  static void begin_capture(Queue& queue);
+  static std::shared_ptr<Graph> end_capture(Queue& queue);
+  // From any thread. Does nothing if there is no capture.
+  static void abandon_capture(Queue& queue) noexcept;
+  // Where this thread's work for `queue` goes. Null if it runs now.
+  static Graph* recording(Queue& queue);
+
+  explicit Graph(Queue& captured);
+  ~Graph() override;
+
+  [[nodiscard]] Device& device() const { return captured_->device(); }
+  [[nodiscard]] Queue& captured_queue() const { return *captured_; }
+  [[nodiscard]] bool is_open() const { return captured_->captured_by_ == this; }
+
+  // The buffers that a command touches must have been kept.
+  void add(Command command) { commands_.push_back(std::move(command)); }
+  void keep(Buffer& buffer, Access access);
+  // The work is safe only for the buffer's present contents. `name` must live for good.
+  void rely_on(Buffer& buffer, const char* name);
+
+  void launch(Queue& queue);
+
+ private:
+  struct Premise {
+    std::shared_ptr<Buffer> buffer;
+    std::uint64_t stamp;
+    const char* name;
+  };
+
+  void replay(Queue& queue) const;
+
+  std::shared_ptr<Queue> captured_;
+  std::vector<Command> commands_;
+  std::map<std::shared_ptr<Buffer>, Access> buffers_;
+  std::vector<Premise> premises_;
+  std::shared_ptr<Executable> executable_;
+  std::mutex launch_mutex_;
+  std::shared_ptr<Queue> last_queue_;
+};
+
+// The queue of `device` that this thread is capturing, or null.
+Queue* captured_queue(const Device& device);
+// `action` completes "cannot ...".
+void refuse_during_capture(const Device& device, const char* action);
+
+}  // namespace navatala::rt
