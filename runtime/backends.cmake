@@ -55,6 +55,7 @@ if(NAVATALA_GPU_USE_VULKAN)
       src/backends/vulkan/device.cpp
       src/backends/vulkan/instance.cpp
       src/backends/vulkan/memory.cpp
+      src/backends/vulkan/objects.cpp
       src/backends/vulkan/pipeline.cpp
       src/backends/vulkan/spirv.cpp)
     target_include_directories(navatala_core SYSTEM PRIVATE

@@ -6,6 +6,7 @@ import sys
 import textwrap
 
 import numpy as np
+import pytest
 
 import navatala_gpu as ng
 from navatala_gpu._native import core
@@ -45,6 +46,15 @@ class Guarded:
         memory[self.where] = self.poison
         np.testing.assert_array_equal(memory, self.poison, "wrote outside the array")
         return values
+
+
+def skip_on_software(device):
+    if device != "cpu" and (not device.is_gpu or device.name == "stand-in"):
+        pytest.skip("too slow on a software device")
+
+
+def absent_backend():
+    return next(name for name in ("metal", "hip") if not core.probe(name)[0])
 
 
 def view(tensor, offset, shape, strides):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import navatala_gpu as ng
 from navatala_gpu import linalg
-from support import on
+from support import absent_backend, on
 
 
 def test_numpy_in_gives_numpy_out(device, dtype):
@@ -72,7 +72,7 @@ def test_two_devices_are_refused(accelerator):
         (np.ones(3), {"alpha": np.complex64(1j)}, ng.InvalidDTypeError, "alpha must be a real"),
         (np.ones(3), {"backend": "gpu"}, ng.InvalidArgumentError, "backend must be .* got 'gpu'"),
         (np.ones(3), {"backend": 3}, ng.InvalidDTypeError, "backend must be a string"),
-        (np.ones(3), {"backend": "metal"}, ng.NotFoundError, "metal backend is not available"),
+        (np.ones(3), {"backend": absent_backend()}, ng.NotFoundError, "backend is not available"),
         (np.ones(3), {"queue": 0}, ng.InvalidDTypeError, "queue must be a Queue, got int"),
     ],
 )

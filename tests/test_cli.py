@@ -9,11 +9,12 @@ import pytest
 
 import navatala_gpu as ng
 from navatala_gpu.cli import demo, main
+from support import absent_backend
 
 
 def test_info(device, tmp_path, capsys):
     assert main(["info", "--json", str(tmp_path / "info.json")]) == 0
-    assert "metal: this build has no metal backend" in capsys.readouterr().out
+    assert f"\n{absent_backend()}: " in capsys.readouterr().out
     report = json.loads((tmp_path / "info.json").read_text())
     assert report["format_version"] == 1
     assert device.name in [found["name"] for found in report["devices"]]
@@ -38,7 +39,13 @@ def test_demo_fails_on_a_wrong_result(monkeypatch, capsys):
         ([], "required"),
         (["solve"], "invalid choice"),
         (["demo", "--backend", "tpu"], "got 'tpu'"),
-        (["demo", "--backend", "metal"], "no metal backend"),
+        (["demo", "--backend", absent_backend()], "backend is not available"),
+        (["kernels"], "required"),
+        (["kernels", "show", "axpi", "--backend", "cuda"], "did you mean axpy?"),
+        (["kernels", "show", "axpy_f64", "--backend", "metal"], "needs float64, which metal lacks"),
+        (["kernels", "show", "gemm_host", "--backend", "hip"], "it runs on cpu"),
+        (["kernels", "show", "axpy", "--backend", "opencl", "--asm"], "shows no assembly"),
+        (["kernels", "export", "/dev/null/folder"], "cannot write"),
         (["info", "--json", "no/such/folder/info.json"], "cannot write"),
     ],
 )

@@ -72,6 +72,20 @@ def test_memory_is_shared_both_ways(library):
     assert library.to_numpy(theirs).tolist() == ours.to_numpy().tolist() == [2, 2, 2]
 
 
+def test_a_graph_is_ordered_with_their_stream(library, cuda):
+    x, y = (library.array(np.zeros(N, np.float32)) for _ in range(2))
+    queue = cuda.create_queue()
+    with queue.capture() as graph:
+        for _ in range(200):
+            linalg.axpy(x, y)
+    cuda.sync()
+    with library.side_stream():
+        for _ in range(300):
+            x += 1
+        graph.launch()
+        assert (library.to_numpy(y) == 300 * 200).all()
+
+
 def test_we_wait_for_their_stream(library, queue):
     with library.side_stream():
         x, a = library.array(np.zeros(N)), library.array(np.ones((4096, 4096)))

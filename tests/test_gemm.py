@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import navatala_gpu as ng
 from navatala_gpu import linalg
 from navatala_gpu._native import core
-from support import POINTER_BACKENDS, Guarded, assert_close, on, run_python, view
+from support import POINTER_BACKENDS, Guarded, assert_close, on, run_python, skip_on_software, view
 
 SHAPES = [
     (1, 1, 1),
@@ -119,8 +119,7 @@ def test_float32_keeps_every_bit(device, impl):
 
 
 def test_long_sums(device, impl):
-    if device.backend != "cpu" and not device.is_gpu:
-        pytest.skip("too slow on a software device")
+    skip_on_software(device)
     ones = np.ones((1, 20_000_000), np.float32)
     assert float(linalg.gemm(on(device, ones), on(device, ones.T), impl=impl)) == 2e7
 
@@ -159,7 +158,7 @@ def test_auto_takes_the_vendor_for_large_products_only(device):
 
 
 def test_a_forced_vendor_never_falls_back(device):
-    a = Guarded(np.ones((4, 4)), device, [16, 2]).tensor
+    a = Guarded(np.ones((4, 4), np.float32), device, [16, 2]).tensor
     error = ng.NonContiguousError if device in POINTER_BACKENDS else ng.UnsupportedBackendError
     with pytest.raises(error, match="vendor GEMM"):
         linalg.gemm(a, a, impl="vendor")

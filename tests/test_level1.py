@@ -7,7 +7,7 @@ import pytest
 
 import navatala_gpu as ng
 from navatala_gpu import linalg
-from support import SIZES, Guarded, assert_close, on, view
+from support import SIZES, Guarded, assert_close, on, skip_on_software, view
 
 # The steps of x and y, and how far both are from a 16-byte boundary.
 LAYOUTS = [(1, 1, 0), (1, 1, 1), (2, 1, 0), (1, -1, 3), (-3, 2, 1)]
@@ -111,8 +111,7 @@ def test_arrays_past_32_bits_are_refused(device):
 
 
 def test_the_longest_array_that_is_allowed(device):
-    if device.backend != "cpu" and not device.is_gpu:
-        pytest.skip("too slow on a software device")
+    skip_on_software(device)
     n = 2**31 - 2**16
     ones = view(on(device, [1.0]), 0, [n], [0])
     assert float(linalg.dot(ones, ones)) == n

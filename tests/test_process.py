@@ -8,10 +8,10 @@ import pytest
 from support import finish, run_python, start_python
 
 DOT = """
-    x = ng.asarray(np.arange(1000.0), "{}")
+    x = ng.asarray(np.arange(300, dtype="f"), "{}")
     print(float(ng.linalg.dot(x, x)))
 """
-SUM_OF_SQUARES = str(float(sum(i * i for i in range(1000))))
+SUM_OF_SQUARES = str(float(sum(i * i for i in range(300))))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -46,7 +46,7 @@ def test_eight_threads_from_cold(device, tmp_path):
         from concurrent.futures import ThreadPoolExecutor
         def work(number):
             n = 100_000 if number % 2 else 1000
-            x = ng.asarray(np.full(n, number + 1.0), "{device}")
+            x = ng.asarray(np.full(n, number + 1, "f"), "{device}")
             queue = x.device.create_queue() if number < 4 else None
             results = [ng.linalg.dot(x, x, queue=queue) for _ in range(1000)]
             return all(float(result) == n * (number + 1) ** 2 for result in results)
@@ -59,7 +59,7 @@ FORK = """
     import os, signal, sys, warnings
     warnings.simplefilter("ignore", DeprecationWarning)
     def length(device):
-        return float(ng.linalg.nrm2(ng.asarray(np.ones(1 << 20), device)))
+        return float(ng.linalg.nrm2(ng.asarray(np.ones(1 << 20, "f"), device)))
     def in_child(work):
         if os.fork() == 0:
             signal.alarm(60)
@@ -75,7 +75,7 @@ def test_fork_after_a_bare_import(device):
 
 def test_fork_after_use(device):
     code = f"""
-    kept, queue = ng.asarray(np.ones(4), "{device}"), ng.Queue("{device}")
+    kept, queue = ng.asarray(np.ones(4, "f"), "{device}"), ng.Queue("{device}")
     length("cpu"), length("{device}")
     def child():
         print(length("cpu"))
@@ -121,7 +121,7 @@ def test_exit_with_live_objects_and_queued_work(device, tmp_path):
     code = f"""
         import threading
         queue = ng.Queue("{device}")
-        x = ng.asarray(np.ones(1 << 22), queue=queue)
+        x = ng.asarray(np.ones(1 << 22, "f"), queue=queue)
         capsule = ng.asarray(np.ones(3)).to_dlpack()
         def spin():
             while True:
@@ -139,7 +139,8 @@ def test_exit_with_live_objects_and_queued_work(device, tmp_path):
 def test_a_busy_thread_holds_up_neither_a_wait_nor_the_exit(device):
     code = f"""
         import threading
-        x, small = ng.asarray(np.ones(1 << 17), "{device}"), ng.asarray([3.0, 4.0], "{device}")
+        x = ng.asarray(np.ones(1 << 17, "f"), "{device}")
+        small = ng.asarray(np.float32([3, 4]), "{device}")
         events, started = [ng.Event(x.device) for _ in range(8)], threading.Event()
         def spin():
             while True:
@@ -212,6 +213,9 @@ def test_opencl_devices_can_be_filtered_out():
 
 
 def test_the_program_cache(accelerator, tmp_path):
+    if accelerator == "metal":
+        pytest.skip("Metal's cache is the system's")
+
     def run():
         return start_python(DOT.format(accelerator), NAVATALA_GPU_CACHE_DIR=tmp_path)
 
@@ -220,8 +224,8 @@ def test_the_program_cache(accelerator, tmp_path):
 
     assert [finish(process) for process in [run() for _ in range(8)]] == [SUM_OF_SQUARES] * 8
     written = entries()
-    # A dot has two stages. Vulkan keeps SPIR-V and a pipeline of each, and Metal has its own cache.
-    count = {"vulkan": 4, "metal": 0}.get(accelerator.backend, 2)
+    # A dot has two stages, and Vulkan keeps both SPIR-V and a pipeline.
+    count = 4 if accelerator == "vulkan" else 2
     assert [path.suffix for path in written] == [".bin"] * count
     assert finish(run()) == SUM_OF_SQUARES
     assert entries() == written, "a warm cache was written again"

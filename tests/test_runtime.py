@@ -9,7 +9,7 @@ import pytest
 
 import navatala_gpu as ng
 from navatala_gpu import linalg
-from support import POINTER_BACKENDS, Guarded, on
+from support import POINTER_BACKENDS, Guarded, absent_backend, on
 
 
 def test_devices_are_listed_best_first():
@@ -31,8 +31,8 @@ def test_a_device_is_a_value(device):
 def test_missing_devices_are_explained():
     with pytest.raises(ng.NotFoundError, match="no cpu device 3; this host has 1"):
         ng.Device("cpu", 3)
-    with pytest.raises(ng.NotFoundError, match="this build has no metal backend"):
-        ng.Device("metal")
+    with pytest.raises(ng.NotFoundError, match=r"backend is not available: \w+"):
+        ng.Device(absent_backend())
     with pytest.raises(ng.InvalidArgumentError, match="got 'tpu'"):
         ng.Device("tpu")
     with pytest.raises(ng.InvalidArgumentError, match="got 'cpu:x'"):
@@ -242,5 +242,6 @@ def test_capabilities(device):
     assert set(found["backends"]) == {"cpu", "cuda", "hip", "metal", "opencl", "vulkan"}
     assert found["backends"][device.backend]["device_name"] == device.name
     assert [name for name, b in found["backends"].items() if b["selected"]] == [ng.Device().backend]
-    assert found["operations"]["linalg.gemm"]["backends"][device.backend] == ["float32", "float64"]
+    dtypes = ["float32", "float64"][: 1 + device._handle.has_f64]
+    assert found["operations"]["linalg.gemm"]["backends"][device.backend] == dtypes
     assert "cuda" in found["operations"]["linalg.dot"]["declared_backends"]

@@ -7,6 +7,7 @@ from navatala_gpu.lang import Array, T, f32, f64, helper, i32, kernel, parallel,
 
 @kernel(T=(f32, f64))
 def axpy(alpha: T, x: Array[T], y: Array[T]) -> None:
+    """y += alpha x."""
     for i in parallel(len(y)):
         y[i] += alpha * x[i]
 
@@ -15,6 +16,7 @@ def axpy(alpha: T, x: Array[T], y: Array[T]) -> None:
 def axpy_strided(
     n: i32, alpha: T, x: Array[T], x_start: i32, x_step: i32, y: Array[T], y_start: i32, y_step: i32
 ) -> None:
+    """axpy for any steps."""
     for i in parallel(n):
         y[y_start + i * y_step] += alpha * x[x_start + i * x_step]
 
@@ -28,6 +30,7 @@ def axpy_self(n: i32, alpha: T, y: Array[T], start: i32, step: i32) -> None:
 
 @kernel(T=(f32, f64))
 def dot(x: Array[T], y: Array[T], result: Array[T]) -> None:
+    """The sum of x y."""
     total = T(0)
     for i in parallel(len(x)):
         total += x[i] * y[i]
@@ -45,6 +48,7 @@ def dot_strided(
     y_step: i32,
     result: Array[T],
 ) -> None:
+    """dot for any steps."""
     total = T(0)
     for i in parallel(n):
         total += x[x_start + i * x_step] * y[y_start + i * y_step]

@@ -5,5 +5,6 @@ from navatala_gpu.lang import Array, Index, i32, i64, kernel, parallel
 
 @kernel(Index=(i32, i64))
 def pack_vector(source: Array[Index], start: i32, step: i32, packed: Array[Index]) -> None:
+    """Gathers a strided vector into a contiguous one."""
     for i in parallel(len(packed)):
         packed[i] = source[start + i * step]

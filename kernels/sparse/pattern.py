@@ -17,6 +17,7 @@ def find_bad_offset(offsets: Array[Index], nnz: Index, fault: Array[i32]) -> Non
 
 @kernel(Index=(i32, i64))
 def find_bad_column(columns: Array[Index], cols: Index, fault: Array[i32]) -> None:
+    """Columns must be from 0 to cols - 1."""
     first = NO_FAULT
     for entry in parallel(len(columns)):
         column = columns[entry]

@@ -51,32 +51,32 @@ static int holds(const Buffer* buffer, const void* expected, size_t bytes) {
     HOLDS(y, type, 7, 2);                                                            \
   }
 
-static void test_algebra(void) {
+static void test_algebra(const NavatalaBackendCapabilities* device) {
   Buffer* offsets = UPLOAD(uint32_t, 0, 3, 5);
   Buffer* columns = UPLOAD(uint32_t, 1, 0, 0, 1, 0);
   TEST_ALGEBRA(float, f32)
-  TEST_ALGEBRA(double, f64)
+  if (device->has_float64) TEST_ALGEBRA(double, f64)
   CHECK(navatala_gpu_last_gemm_impl() == NAVATALA_GEMM_PORTABLE);
 }
 
 /* Where backends are named as expected, so are their vendors' libraries. */
-static void test_gemm_routes(NavatalaBackend backend) {
-  Buffer* a = UPLOAD(double, 1, 2, 3, 4, 5, 6);
-  Buffer* c = UPLOAD(double, 1, 1, 1, 1);
+static void test_gemm_routes(const NavatalaBackendCapabilities* device) {
+  Buffer* a = UPLOAD(float, 1, 2, 3, 4, 5, 6);
+  Buffer* c = UPLOAD(float, 1, 1, 1, 1);
   OK(navatala_gpu_set_gemm_impl(NAVATALA_GEMM_VENDOR));
-  const NavatalaErrorCode status = navatala_gpu_gemm_f64(a, a, c, 2, 2, 3, 1, -1, queue);
+  const NavatalaErrorCode status = navatala_gpu_gemm_f32(a, a, c, 2, 2, 3, 1, -1, queue);
   if (status == NAVATALA_SUCCESS) {
     CHECK(navatala_gpu_last_gemm_impl() == NAVATALA_GEMM_VENDOR);
-    HOLDS(c, double, 21, 27, 48, 63);
+    HOLDS(c, float, 21, 27, 48, 63);
   } else {
-    CHECK(backend == NAVATALA_BACKEND_OPENCL_FFI || !getenv("NAVATALA_TEST_BACKENDS"));
+    CHECK(!device->has_device_pointers || !getenv("NAVATALA_TEST_BACKENDS"));
     FAILS(status, NAVATALA_NOT_IMPLEMENTED, "no vendor GEMM");
-    HOLDS(c, double, 1, 1, 1, 1);
+    HOLDS(c, float, 1, 1, 1, 1);
   }
   OK(navatala_gpu_set_gemm_impl(NAVATALA_GEMM_PORTABLE));
-  OK(navatala_gpu_gemm_f64(a, a, c, 2, 2, 3, 1, 0, queue));
+  OK(navatala_gpu_gemm_f32(a, a, c, 2, 2, 3, 1, 0, queue));
   CHECK(navatala_gpu_last_gemm_impl() == NAVATALA_GEMM_PORTABLE);
-  HOLDS(c, double, 22, 28, 49, 64);
+  HOLDS(c, float, 22, 28, 49, 64);
   OK(navatala_gpu_set_gemm_impl(NAVATALA_GEMM_AUTO));
 }
 
@@ -156,6 +156,77 @@ static void test_events(void) {
   navatala_gpu_destroy_event(end);
 }
 
+static void test_graphs(void) {
+  const float start[] = {1, 2};
+  const float after_two[] = {6, 12};
+  float host[2];
+  Buffer* x = upload(start, sizeof start);
+  Buffer* y = upload(start, sizeof start);
+  Buffer* scratch = NULL;
+  NavatalaGpuGraph* graph = NULL;
+  OK(navatala_gpu_create_buffer(context, sizeof start, &scratch));
+  FAILS(navatala_gpu_queue_end_capture(queue, &graph), NAVATALA_RUNTIME_ERROR, "not capturing");
+
+  /* x, y = 2 x, 3 x */
+  OK(navatala_gpu_queue_begin_capture(queue));
+  OK(navatala_gpu_buffer_fill(y, 0, queue));
+  OK(navatala_gpu_copy_d2d(scratch, x, sizeof start, NULL));
+  OK(navatala_gpu_axpy_f32(scratch, y, 3, 2, queue));
+  OK(navatala_gpu_axpy_f32(scratch, x, 1, 2, NULL));
+  FAILS(navatala_gpu_copy_d2h(y, host, sizeof host, queue), NAVATALA_RUNTIME_ERROR, "a capture");
+  FAILS(navatala_gpu_queue_sync(queue), NAVATALA_RUNTIME_ERROR, "a capture");
+  OK(navatala_gpu_queue_end_capture(queue, &graph));
+  navatala_gpu_destroy_buffer(scratch);
+  CHECK(holds(y, start, sizeof start));
+  OK(navatala_gpu_launch_graph(queue, graph));
+  OK(navatala_gpu_launch_graph(NULL, graph));
+  navatala_gpu_destroy_graph(graph);
+  CHECK(holds(y, after_two, sizeof after_two));
+  REFUSED(navatala_gpu_launch_graph(queue, NULL), "graph is NULL");
+
+  NavatalaGpuQueue* brief = NULL;
+  OK(navatala_gpu_create_queue(context, -1, &brief));
+  OK(navatala_gpu_queue_begin_capture(brief));
+  OK(navatala_gpu_buffer_fill(y, 0, brief));
+  navatala_gpu_destroy_queue(brief);
+  CHECK(holds(y, after_two, sizeof after_two));
+}
+
+static void test_programs(NavatalaBackend backend) {
+  static const char cuda[] = "extern \"C\" __global__ void twice(float* x) { x[blockIdx.x] *= 2; }";
+  /* By the number of the backend. */
+  static const struct {
+    NavatalaProgramSourceKind kind;
+    const char* text;
+  } sources[] = {
+      {NAVATALA_PROGRAM_SOURCE_CUDA_CPP, cuda},
+      {NAVATALA_PROGRAM_SOURCE_HIP_CPP, cuda},
+      {NAVATALA_PROGRAM_SOURCE_MSL,
+       "#include <metal_stdlib>\nkernel void twice(device float* x [[buffer(0)]],"
+       "uint i [[thread_position_in_grid]]) { x[i] *= 2; }"},
+      {NAVATALA_PROGRAM_SOURCE_OPENCL_C,
+       "__kernel void twice(__global float* x) { x[get_global_id(0)] *= 2; }"},
+      {NAVATALA_PROGRAM_SOURCE_GLSL,
+       "#version 450\nlayout(binding = 0) buffer X { float x[]; };"
+       "void main() { x[gl_WorkGroupID.x] *= 2; }"},
+  };
+  const float values[] = {1, 2, 3};
+  const float doubled[] = {2, 4, 3};
+  const char* text = sources[backend].text;
+  const NavatalaProgramSourceKind kind = sources[backend].kind;
+  Buffer* buffers[] = {upload(values, sizeof values), NULL};
+  NavatalaGpuProgram* program = NULL;
+  FAILS(navatala_gpu_create_program(context, kind, text, strlen(text) - 1, "twice", &program),
+        NAVATALA_GPU_ERROR, "cannot compile twice");
+  REFUSED(navatala_gpu_create_program(context, kind, NULL, 1, "twice", &program), "source is NULL");
+  OK(navatala_gpu_create_program(context, kind, text, strlen(text), "twice", &program));
+  REFUSED(navatala_gpu_launch_program(queue, program, buffers + 1, 1, 2, 1, 1, 1, 1, 1), "NULL");
+  REFUSED(navatala_gpu_launch_program(queue, program, buffers, 1, 0, 1, 1, 1, 1, 1), "grid must");
+  OK(navatala_gpu_launch_program(queue, program, buffers, 1, 2, 1, 1, 1, 1, 1));
+  navatala_gpu_destroy_program(program);
+  CHECK(holds(buffers[0], doubled, sizeof doubled));
+}
+
 static void test_another_devices_queue(void) {
   NavatalaGpuContext* cpu = NULL;
   NavatalaGpuQueue* foreign = NULL;
@@ -180,13 +251,17 @@ static void test_backend(NavatalaBackend backend) {
   OK(navatala_gpu_create_queue(context, 0, &queue));
   CHECK(navatala_gpu_queue_get_backend(queue) == backend &&
         navatala_get_current_backend() == backend);
-  test_algebra();
-  test_gemm_routes(backend);
+  test_algebra(&device);
+  test_gemm_routes(&device);
   test_bad_algebra();
   test_copies();
   test_memory(&device);
   test_events();
-  if (backend != NAVATALA_BACKEND_CPU_FFI) test_another_devices_queue();
+  test_graphs();
+  if (backend != NAVATALA_BACKEND_CPU_FFI) {
+    test_programs(backend);
+    test_another_devices_queue();
+  }
   navatala_gpu_destroy_context(context);
   while (made_count > 0) navatala_gpu_destroy_buffer(made[--made_count]);
   navatala_gpu_destroy_queue(queue);

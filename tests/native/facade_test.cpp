@@ -53,6 +53,16 @@ error_code thrown_by(Call call) {
   return error_code::success;
 }
 
+void test_graphs(resources& device) {
+  const queue& on = device.default_queue();
+  buffer x = upload<float>(device, {1, 2}, data_type::float32);
+  CHECK(thrown_by([&] { (void)on.capture([&] { on.sync(); }); }) == error_code::runtime_error);
+  const graph twice = on.capture([&] { linalg::axpy(x, x, 1, 2, on).value(); }).value();
+  twice.launch(on);
+  twice.launch(on);
+  CHECK(x.to_host<float>(device) == std::vector<float>{4, 8});
+}
+
 void test_errors() {
   const auto missing = resources::create(7, backend::cpu);
   CHECK(!missing && std::string(error_code_name(missing.error())) == "not_found");
@@ -77,7 +87,8 @@ int main() try {
     auto device = resources::create(which).value();
     CHECK(device.get_backend() == which && device.get_device_id() == 0);
     test_algebra<float>(device, data_type::float32);
-    test_algebra<double>(device, data_type::float64);
+    if (device.capabilities().has_float64 != 0) test_algebra<double>(device, data_type::float64);
+    test_graphs(device);
   }
   return failed_checks != 0 ? 1 : 0;
 } catch (const std::exception& error) {

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from .. import __version__
-from ..errors import InvalidArgumentError, NavatalaError, NotFoundError
+from ..errors import InvalidArgumentError, NavatalaError, NavatalaIOError, NotFoundError
 
 _FORMAT_VERSION = 1
 _FAILED, _BAD_USAGE, _INTERRUPTED = 1, 2, 130
@@ -21,6 +21,21 @@ class _Parser(argparse.ArgumentParser):
         self.exit(_BAD_USAGE, f"{self.prog}: {message} (see --help)\n")
 
 
+def _add_kernel_commands(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    """Returns the one that lists."""
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+    listing = actions.add_parser("list", help="every kernel, its types and its backends")
+    show = actions.add_parser("show", help="print a kernel as it is generated for a backend")
+    show.add_argument(
+        "name", metavar="NAME", help="such as blas.axpy_f32, or axpy for all its types"
+    )
+    show.add_argument("--backend", required=True, help="cpu, cuda, hip, metal, opencl or vulkan")
+    show.add_argument("--asm", action="store_true", help="compile it, and print the result")
+    export = actions.add_parser("export", help="write every backend's sources, and the manifest")
+    export.add_argument("folder", type=Path, metavar="DIR")
+    return listing
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="navatala", description="Linear algebra on any GPU, or none.")
     parser.add_argument("--version", action="version", version=f"navatala {__version__}")
@@ -28,21 +43,27 @@ def _parser() -> argparse.ArgumentParser:
     info = commands.add_parser("info", help="devices, what is missing, and how to get it")
     demo = commands.add_parser("demo", help="run, check and time axpy, GEMM and SpMV")
     demo.add_argument("--backend", default="auto", help="where to run (default: the best device)")
-    for command in (info, demo):
+    listing = _add_kernel_commands(commands.add_parser("kernels", help="read the built-in kernels"))
+    parser.set_defaults(json=None)
+    for command in (info, demo, listing):
         command.add_argument("--json", type=Path, metavar="FILE", help="also write the result here")
     return parser
 
 
 def write_json(path: Path, result: dict[str, Any]) -> None:
-    """A reader sees the old file or the new one, never a part of it."""
     text = json.dumps({"format_version": _FORMAT_VERSION, **result}, indent=1) + "\n"
+    write_atomically(path, text.encode())
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A reader sees the old file or the new one, never a part of it."""
     if path.exists() and not path.is_file():
-        path.write_text(text, encoding="utf-8")  # A pipe or a terminal cannot be replaced.
+        path.write_bytes(content)  # A pipe or a terminal cannot be replaced.
         return
     target = path.resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_bytes(content)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
@@ -57,10 +78,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     try:
         result = importlib.import_module(f".{args.command}", __name__).run(args)
-    except (InvalidArgumentError, NotFoundError) as error:
+    except (InvalidArgumentError, NavatalaIOError, NotFoundError) as error:
         return _complain(error, _BAD_USAGE)
     except (NavatalaError, MemoryError) as error:
         return _complain(error, _FAILED)
+    except BrokenPipeError:
+        # The reader, such as head, has seen enough. Python must not try the pipe again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
     except KeyboardInterrupt:
         return _complain("interrupted", _INTERRUPTED)
     if args.json:

@@ -43,7 +43,9 @@ class Translation:
         check_private_memory(self.kernel, 1 if runs_alone else self.group_size)
         if launch.group_size:
             check_barriers(self._group_body(), launch.group_size)
-        self.spanned = {a.name for a in spanned_arrays(launch) if a.space == "global"}
+        self.spanned = {
+            a.name for a in spanned_arrays(launch.counter, launch.body) if a.space == "global"
+        }
         self.sites: list[Site] = []
         if debug:
             checks = BoundsChecks(self.kernel)
@@ -133,6 +135,7 @@ class Translation:
         choices = self.instance.choices
         return {
             "kernel": self.instance.kernel.name,
+            "summary": (self.instance.kernel.function.__doc__ or "").partition("\n")[0],
             "kind": "group" if launch.group_size else "map",
             "entries": [identifier("k", function.name) for function in functions],
             "dtypes": {k: v.dtype for k, v in choices.items() if isinstance(v, Scalar)},

@@ -1,7 +1,5 @@
 #include "backends/devices.hpp"
 
-#include <cstdlib>
-
 namespace navatala::rt {
 namespace {
 
@@ -79,11 +77,7 @@ const BackendStatus& probe(Backend backend) {
   }
   slot.begun = fork_generation() + 1;
   const std::scoped_lock lock(slot.mutex);
-  if (slot.status == nullptr) {
-    slot.status = new BackendStatus(enumerate(backend));
-    // Registered after the driver's own handlers, so it runs before them.
-    if (backend != Backend::cpu && is_compiled(backend)) (void)std::atexit(quiesce);
-  }
+  if (slot.status == nullptr) slot.status = new BackendStatus(enumerate(backend));
   return *slot.status;
 }
 
@@ -111,19 +105,6 @@ Device& find_device(std::optional<Backend> backend, int ordinal) {
          status.devices.size());
   }
   return *status.devices[static_cast<std::size_t>(ordinal)];
-}
-
-void quiesce() noexcept {
-  for (const Slot& slot : slots) {
-    const BackendStatus* status = slot.status;
-    if (status == nullptr) continue;
-    for (Device* device : status->devices) {
-      try {
-        if (device->is_usable()) device->drain();
-      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): no one is left to tell
-      }
-    }
-  }
 }
 
 }  // namespace navatala::rt

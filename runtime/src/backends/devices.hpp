@@ -23,8 +23,6 @@ const BackendStatus& probe(Backend backend);
 Device& host_device();
 // No backend means GPU_RUNTIME_BACKEND if that is set, else the best GPU, else the CPU.
 Device& find_device(std::optional<Backend> backend, int ordinal = 0);
-// Finishes all queued work, so that no driver is still busy when the process ends.
-void quiesce() noexcept;
 
 // Each backend defines one of these. They throw if there is no device.
 std::vector<Device*> cpu_devices();

@@ -1,10 +1,50 @@
 #include "core/device.hpp"
 
+#include <cstdlib>
 #include <utility>
 
 #include "core/graph.hpp"
 
 namespace navatala::rt {
+namespace {
+
+struct Started {
+  Device* device;
+  const Started* next;
+};
+
+std::atomic<const Started*> started_devices{nullptr};
+
+void close_all() {
+  quiesce();
+  for (const Started* entry = started_devices; entry != nullptr; entry = entry->next) {
+    entry->device->close();
+  }
+}
+
+void note_started(Device& device) {
+  auto* entry = new Started{&device, started_devices};
+  while (!started_devices.compare_exchange_weak(entry->next, entry)) {
+  }
+  // Registered after the driver's own handlers, so it runs before them. The last to be registered
+  // closes every device, so that the others touch no driver that has shut down.
+  (void)std::atexit(close_all);
+}
+
+}  // namespace
+
+void quiesce() noexcept {
+  for (const Started* entry = started_devices; entry != nullptr; entry = entry->next) {
+    try {
+      if (entry->device->is_usable()) entry->device->drain();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): no one is left to tell
+    }
+  }
+}
+
+void Device::close() noexcept {
+  if (generation_.exchange(closed) == fork_generation()) do_close();
+}
 
 Device::Device(Backend backend, int ordinal, Traits traits)
     : backend_(backend), ordinal_(ordinal), traits_(std::move(traits)) {
@@ -21,6 +61,7 @@ std::string Device::label() const {
 
 void Device::check_usable() const {
   if (!is_usable()) {
+    if (generation_ == closed) fail(Fault::runtime, label(), " is closed: the process is ending");
     fail(Fault::runtime, label(), " was started before this process forked, and its driver does ",
          "not survive a fork; use the 'spawn' start method, or the cpu backend");
   }
@@ -34,6 +75,7 @@ Queue& Device::default_queue() {
     default_queue_owner_ = do_start();
     queues_.push_back(default_queue_owner_);
     default_queue_.store(default_queue_owner_.get(), std::memory_order_release);
+    if (!traits_.is_host) note_started(*this);
   }
   return *default_queue_owner_;
 }

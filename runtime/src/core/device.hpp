@@ -164,6 +164,9 @@ class Queue : public Immovable, public std::enable_shared_from_this<Queue> {
   std::atomic<const Graph*> captured_by_{nullptr};
 };
 
+// Finishes all queued work, so that no driver is still busy when the process ends.
+void quiesce() noexcept;
+
 // There is one for each device, and it is never destroyed. Its context starts on first use.
 class Device : public Immovable {
  public:
@@ -175,7 +178,7 @@ class Device : public Immovable {
   // As in "cuda:0".
   [[nodiscard]] std::string label() const;
   [[nodiscard]] bool is_started() const { return default_queue_ != nullptr; }
-  // False in a forked child, where the driver must not be touched.
+  // False in a forked child and after close(), where the driver must not be touched.
   [[nodiscard]] bool is_usable() const noexcept {
     return traits_.is_host || generation_ == fork_generation();
   }
@@ -196,6 +199,9 @@ class Device : public Immovable {
   void drain();
   // The same, but it can be interrupted.
   void sync();
+
+  // For the end of the process, once the work is done.
+  void close() noexcept;
 
   // Keeps `owner` alive until the work that `users` have queued so far is done.
   void retire(std::shared_ptr<void> owner, const Users& users) noexcept;
@@ -225,11 +231,13 @@ class Device : public Immovable {
   virtual std::shared_ptr<Queue> do_create_queue(Priority priority) = 0;
   virtual std::unique_ptr<Event> do_create_event(bool timed) = 0;
   virtual std::unique_ptr<Program> do_compile(const Source& source) = 0;
+  virtual void do_close() noexcept {}
 
   Backend backend_;
   int ordinal_;
   Traits traits_;
-  int generation_ = fork_generation();
+  static constexpr int closed = -1;
+  std::atomic<int> generation_ = fork_generation();
   Allocator allocator_{*this};
   std::atomic<Queue*> default_queue_{nullptr};
   std::mutex state_mutex_;

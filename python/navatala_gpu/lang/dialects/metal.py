@@ -7,7 +7,7 @@ from . import spellings
 from .printer import Printer
 
 _COMPARE_EXCHANGE = """\
-static {type} compare_exchange({q}{type}* address, {type} expected, {type} value) {{
+static {type} compare_exchange_{space}({q}{type}* address, {type} expected, {type} value) {{
   {type} seen = expected;
   while (!atomic_compare_exchange_weak_explicit(({q}atomic_{type}*)address, &seen, value,
                                                 memory_order_relaxed, memory_order_relaxed) &&
@@ -16,7 +16,7 @@ static {type} compare_exchange({q}{type}* address, {type} expected, {type} value
 }}"""
 
 _FLOAT_ADD = """\
-static float add_float({q}float* address, float value) {{
+static float add_float_{space}({q}float* address, float value) {{
   {q}atomic_int* bits = ({q}atomic_int*)address;
   int seen = atomic_load_explicit(bits, memory_order_relaxed);
   while (!atomic_compare_exchange_weak_explicit(
@@ -51,9 +51,9 @@ class Metal(Printer):
     }
     atomics: ClassVar = {
         **{name: _atomic(f"fetch_{name}") for name in ("add", "min", "max", "and", "or")},
-        "add_f32": "add_float({}, {})",
+        "add_f32": "add_float_{space}({}, {})",
         "exchange": _atomic("exchange"),
-        "compare_exchange": "compare_exchange({}, {}, {})",
+        "compare_exchange": "compare_exchange_{space}({}, {}, {})",
     }
     qualifiers: ClassVar = {"global": "device ", "shared": "threadgroup "}
     shared_array = "threadgroup {} __attribute__((aligned(16)));"
@@ -68,9 +68,8 @@ class Metal(Printer):
             array = step.array
             if array.type.is_float or step.operation == "compare_exchange":
                 text = _FLOAT_ADD if array.type.is_float else _COMPARE_EXCHANGE
-                helpers.append(
-                    text.format(q=self.qualifiers[array.space], type=self.type(array.type))
-                )
+                space, element = array.space, self.type(array.type)
+                helpers.append(text.format(space=space, q=self.qualifiers[space], type=element))
         for helper in dict.fromkeys(helpers):
             self.line(helper)
 

@@ -20,11 +20,11 @@ def _certain_accesses(node: ir.Node) -> Iterator[ir.Load | ir.Store | ir.Atomic]
         yield from _certain_accesses(operand)
 
 
-def spanned_arrays(launch: ir.Launch) -> set[ir.Storage]:
+def spanned_arrays(counter: ir.Var, body: ir.Block) -> set[ir.Storage]:
     """The arrays of which every iteration certainly takes the element of its own number."""
     arrays = set()
-    for statement in launch.body:
-        arrays |= {a.array for a in _certain_accesses(statement) if a.index is launch.counter}
+    for statement in body:
+        arrays |= {a.array for a in _certain_accesses(statement) if a.index is counter}
         if any(ir.escaping_jumps([statement])):
             break
     return arrays

@@ -7,6 +7,7 @@ one partial result. In the second, one group combines them and runs the epilogue
 from .. import ir
 from ..ir import GROUP_COUNT, GROUP_ID, LOCAL_ID, Assign, Const, For, If, Var, binary
 from ..types import Scalar, i32, i64
+from .bounds import spanned_arrays
 from .outline import Reductions
 
 GROUP_SIZE = 256
@@ -22,6 +23,31 @@ def _identity(operation: str, of: Scalar) -> Const:
     return Const({"+": 0, "min": of.highest, "max": of.lowest}[operation], of)
 
 
+HOIST = False
+
+
+def _split_own_loads(counter: Var, item: Var, body: ir.Block) -> tuple[list[ir.Store], ir.Block]:
+    """Loads of the iteration's own elements into private arrays, and the body that reads those."""
+    ahead = {
+        array: ir.Storage(f"{array.name}_ahead", array.type, "private", ITEMS_PER_THREAD)
+        for array in spanned_arrays(counter, body)
+        if array.space == "global"
+    }
+    used: dict[ir.Storage, None] = {}
+
+    def rule(node: ir.Expr) -> ir.Expr:
+        if isinstance(node, ir.Load) and node.index is counter and node.array in current:
+            used[node.array] = None
+            return ir.Load(ahead[node.array], item)
+        return node
+
+    current, rest = set(ahead), []
+    for statement in body:
+        rest.append(statement if ir.blocks(statement) else ir.rewrite_operands(statement, rule))
+        current -= ir.written([statement]).keys()
+    return [ir.Store(ahead[array], item, ir.Load(array, counter)) for array in used], rest
+
+
 def _device_loop(counter: Var, count: Var, body: ir.Block, reductions: Reductions) -> ir.Block:
     """Neighbouring threads take neighbouring elements of a tile.
 
@@ -32,11 +58,15 @@ def _device_loop(counter: Var, count: Var, body: ir.Block, reductions: Reduction
         counter, binary("+", binary("+", first, LOCAL_ID), binary("*", item, GROUP_SIZE))
     )
     items = Const(ITEMS_PER_THREAD)
-    whole = For(item, Const(0), items, [index, *body], unroll=True)
+    loads, rest = _split_own_loads(counter, item, body) if HOIST else ([], body)
+    whole: ir.Block = [
+        *(ir.Declare(load.array) for load in loads),
+        *(For(item, Const(0), items, [index, *b], unroll=True) for b in (loads, rest) if b),
+    ]
     ragged = For(item, Const(0), items, [index, If(binary("<", counter, count), body)])
     one_tile: ir.Block = [
         Assign(first, binary("*", tile, ITEMS_PER_GROUP)),
-        If(binary("<=", binary("+", first, ITEMS_PER_GROUP), count), [whole], [ragged]),
+        If(binary("<=", binary("+", first, ITEMS_PER_GROUP), count), whole, [ragged]),
     ]
     if not reductions:
         return [Assign(tile, GROUP_ID), *one_tile]

@@ -15,16 +15,18 @@
   X(EnumeratePhysicalDevices) X(EnumerateDeviceExtensionProperties)                               \
   X(GetPhysicalDeviceProperties2) X(GetPhysicalDeviceFeatures2)                                   \
   X(GetPhysicalDeviceMemoryProperties2) X(GetPhysicalDeviceQueueFamilyProperties) X(CreateDevice) \
-  X(GetDeviceQueue) X(QueueSubmit) X(CreateSemaphore) X(GetSemaphoreCounterValue)                 \
-  X(WaitSemaphores) X(CreateBuffer) X(DestroyBuffer) X(GetBufferMemoryRequirements)               \
-  X(GetBufferDeviceAddress) X(AllocateMemory) X(FreeMemory) X(BindBufferMemory) X(MapMemory)      \
-  X(CreateShaderModule) X(DestroyShaderModule) X(CreateDescriptorSetLayout)                       \
-  X(CreatePipelineLayout) X(CreatePipelineCache) X(DestroyPipelineCache) X(GetPipelineCacheData)  \
-  X(CreateComputePipelines) X(CreateCommandPool) X(DestroyCommandPool) X(ResetCommandPool)        \
-  X(AllocateCommandBuffers) X(BeginCommandBuffer) X(EndCommandBuffer) X(CmdBindPipeline)          \
-  X(CmdPushConstants) X(CmdPushDescriptorSetKHR) X(CmdDispatch) X(CmdPipelineBarrier)             \
-  X(CmdCopyBuffer) X(CmdFillBuffer) X(CmdUpdateBuffer) X(CmdExecuteCommands) X(CreateQueryPool)   \
-  X(GetQueryPoolResults) X(CmdResetQueryPool) X(CmdWriteTimestamp)
+  X(DestroyDevice) X(DeviceWaitIdle) X(GetDeviceQueue) X(QueueSubmit) X(CreateSemaphore)          \
+  X(DestroySemaphore) X(GetSemaphoreCounterValue) X(WaitSemaphores) X(CreateBuffer)               \
+  X(DestroyBuffer) X(GetBufferMemoryRequirements) X(GetBufferDeviceAddress) X(AllocateMemory)     \
+  X(FreeMemory) X(BindBufferMemory) X(MapMemory) X(CreateShaderModule) X(DestroyShaderModule)     \
+  X(CreateDescriptorSetLayout) X(DestroyDescriptorSetLayout) X(CreatePipelineLayout)              \
+  X(DestroyPipelineLayout) X(CreatePipelineCache) X(DestroyPipelineCache) X(GetPipelineCacheData) \
+  X(CreateComputePipelines) X(DestroyPipeline) X(CreateCommandPool) X(DestroyCommandPool)         \
+  X(ResetCommandPool) X(AllocateCommandBuffers) X(BeginCommandBuffer) X(EndCommandBuffer)         \
+  X(CmdBindPipeline) X(CmdPushConstants) X(CmdPushDescriptorSetKHR) X(CmdDispatch)                \
+  X(CmdPipelineBarrier) X(CmdCopyBuffer) X(CmdFillBuffer) X(CmdUpdateBuffer)                      \
+  X(CmdExecuteCommands) X(CreateQueryPool) X(DestroyQueryPool) X(GetQueryPoolResults)             \
+  X(CmdResetQueryPool) X(CmdWriteTimestamp)
 // clang-format on
 
 namespace navatala::rt::vulkan {
@@ -35,7 +37,20 @@ struct Api {
 #undef NAVATALA_VULKAN_MEMBER
 };
 
-const Api& vk();
+// Gives the functions. While one of these lives, an exiting process waits to destroy its devices,
+// and once it has begun to, any other thread that asks for one waits for the end.
+class Entered {
+ public:
+  Entered();
+  Entered(const Entered&) = delete;
+  Entered& operator=(const Entered&) = delete;
+  ~Entered();
+  const Api* operator->() const;
+};
+
+inline Entered vk() { return {}; }
+// For the exit. Returns once no other thread is in a call.
+const Api& shut_out_other_threads();
 void check(VkResult status, const char* action);
 
 struct Description {

@@ -16,7 +16,7 @@ void barrier(VkCommandBuffer commands, VkPipelineStageFlags before, VkAccessFlag
              VkPipelineStageFlags after, VkAccessFlags used) {
   const VkMemoryBarrier memory{
       .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER, .srcAccessMask = written, .dstAccessMask = used};
-  vk().CmdPipelineBarrier(commands, before, after, 0, 1, &memory, 0, nullptr, 0, nullptr);
+  vk()->CmdPipelineBarrier(commands, before, after, 0, 1, &memory, 0, nullptr, 0, nullptr);
 }
 
 void add_arguments(ArgumentStruct& to, std::span<const Argument> arguments) {
@@ -36,19 +36,19 @@ Commands::Commands(const Context& context, bool is_reusable)
     : context_(context), is_reusable_(is_reusable) {
   const VkCommandPoolCreateInfo pool{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                      .queueFamilyIndex = context.about.queue_family};
-  check(vk().CreateCommandPool(context.device, &pool, nullptr, &pool_), action);
+  pool_ = context.objects.create(vk()->CreateCommandPool, pool, vk()->DestroyCommandPool, action);
   const VkCommandBufferAllocateInfo buffer{
       .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
       .commandPool = pool_,
       .level = is_reusable ? VK_COMMAND_BUFFER_LEVEL_SECONDARY : VK_COMMAND_BUFFER_LEVEL_PRIMARY,
       .commandBufferCount = 1};
-  check(vk().AllocateCommandBuffers(context.device, &buffer, &handle_), action);
+  check(vk()->AllocateCommandBuffers(context.objects.device(), &buffer, &handle_), action);
 }
 
-Commands::~Commands() { vk().DestroyCommandPool(context_.device, pool_, nullptr); }
+Commands::~Commands() { context_.objects.destroy(pool_); }
 
 void Commands::begin() {
-  check(vk().ResetCommandPool(context_.device, pool_, 0), action);
+  check(vk()->ResetCommandPool(context_.objects.device(), pool_, 0), action);
   const VkCommandBufferInheritanceInfo nothing{
       .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO};
   const VkCommandBufferUsageFlags usage = is_reusable_
@@ -57,7 +57,7 @@ void Commands::begin() {
   const VkCommandBufferBeginInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                       .flags = usage,
                                       .pInheritanceInfo = is_reusable_ ? &nothing : nullptr};
-  check(vk().BeginCommandBuffer(handle_, &info), action);
+  check(vk()->BeginCommandBuffer(handle_, &info), action);
   bound_ = nullptr;
   last_was_dispatch_ = false;
 }
@@ -66,7 +66,7 @@ void Commands::end() {
   if (!is_reusable_) {
     barrier(handle_, both_stages, any_write, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
   }
-  check(vk().EndCommandBuffer(handle_), action);
+  check(vk()->EndCommandBuffer(handle_), action);
 }
 
 // Between two dispatches the narrow barrier is enough: the first one's covered all that was before.
@@ -100,24 +100,24 @@ void Commands::bind_buffers(const Dispatch& dispatch, VkPipelineLayout layout) {
     }
   }
   if (count == 0) return;
-  vk().CmdPushDescriptorSetKHR(handle_, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, count,
+  vk()->CmdPushDescriptorSetKHR(handle_, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, count,
                                writes.data());
 }
 
 void Commands::dispatch(const Dispatch& dispatch) {
   const auto& pipeline = static_cast<const Pipeline&>(*dispatch.program);
   if (bound_ != &pipeline) {
-    vk().CmdBindPipeline(handle_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle);
+    vk()->CmdBindPipeline(handle_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle);
     bound_ = &pipeline;
   }
   if (pipeline.is_raw) {
     bind_buffers(dispatch, pipeline.layout);
     order(true);
-    vk().CmdDispatch(handle_, dispatch.groups[0], dispatch.groups[1], dispatch.groups[2]);
+    vk()->CmdDispatch(handle_, dispatch.groups[0], dispatch.groups[1], dispatch.groups[2]);
     return;
   }
   const auto push = [&](std::uint32_t offset, std::uint32_t bytes, const void* values) {
-    vk().CmdPushConstants(handle_, pipeline.layout, VK_SHADER_STAGE_COMPUTE_BIT, offset, bytes,
+    vk()->CmdPushConstants(handle_, pipeline.layout, VK_SHADER_STAGE_COMPUTE_BIT, offset, bytes,
                           values);
   };
   ArgumentStruct head;
@@ -130,7 +130,7 @@ void Commands::dispatch(const Dispatch& dispatch) {
     add_arguments(spilled, dispatch.arguments);
     order(false);
     const Slot& spill = context_.spill;
-    vk().CmdUpdateBuffer(handle_, spill.buffer(), spill.offset, spilled.size(), spilled.data());
+    vk()->CmdUpdateBuffer(handle_, spill.buffer(), spill.offset, spilled.size(), spilled.data());
     pushed = head;
     pushed.add(spill.address(), sizeof(VkDeviceAddress));
   }
@@ -139,7 +139,7 @@ void Commands::dispatch(const Dispatch& dispatch) {
   const std::uint32_t most = context_.about.traits.max_groups[0];
   for (std::uint32_t first = 0; first < dispatch.groups[0]; first += most) {
     if (first != 0) push(first_group_offset, sizeof first, &first);
-    vk().CmdDispatch(handle_, std::min(most, dispatch.groups[0] - first), 1, 1);
+    vk()->CmdDispatch(handle_, std::min(most, dispatch.groups[0] - first), 1, 1);
   }
 }
 
@@ -147,23 +147,23 @@ void Commands::copy(const Slot& to, std::size_t to_offset, const Slot& from,
                     std::size_t from_offset, std::size_t bytes) {
   order(false);
   const VkBufferCopy region{from.offset + from_offset, to.offset + to_offset, bytes};
-  vk().CmdCopyBuffer(handle_, from.buffer(), to.buffer(), 1, &region);
+  vk()->CmdCopyBuffer(handle_, from.buffer(), to.buffer(), 1, &region);
 }
 
 void Commands::fill(const Slot& to, std::uint8_t pattern, std::size_t bytes) {
   order(false);
   // Vulkan fills whole words, and every slot has room for its last one.
-  vk().CmdFillBuffer(handle_, to.buffer(), to.offset, (bytes + 3) / 4 * 4, pattern * 0x01010101U);
+  vk()->CmdFillBuffer(handle_, to.buffer(), to.offset, (bytes + 3) / 4 * 4, pattern * 0x01010101U);
 }
 
 void Commands::timestamp(VkQueryPool pool) {
-  vk().CmdResetQueryPool(handle_, pool, 0, 1);
+  vk()->CmdResetQueryPool(handle_, pool, 0, 1);
   order(false);
-  vk().CmdWriteTimestamp(handle_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, 0);
+  vk()->CmdWriteTimestamp(handle_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, 0);
 }
 
 void Commands::run(const Commands& reusable) {
-  vk().CmdExecuteCommands(handle_, 1, &reusable.handle_);
+  vk()->CmdExecuteCommands(handle_, 1, &reusable.handle_);
   bound_ = nullptr;
   last_was_dispatch_ = false;
 }

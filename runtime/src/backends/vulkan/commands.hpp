@@ -7,7 +7,7 @@ namespace navatala::rt::vulkan {
 
 // What a device's command buffers share.
 struct Context {
-  VkDevice device;
+  Objects& objects;
   const Description& about;
   // Holds the arguments of the one kernel that is running, if they are too many to push.
   const Slot& spill;

@@ -13,47 +13,22 @@ namespace {
 // The host fills or empties one staging buffer while the device copies the other.
 constexpr std::size_t staging_bytes = std::size_t{8} << 20;
 
-VkDevice create_device(const Description& about) {
-  const float priority = 1;
-  const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                      .queueFamilyIndex = about.queue_family,
-                                      .queueCount = 1,
-                                      .pQueuePriorities = &priority};
-  const VkPhysicalDeviceVulkan12Features newer{
-      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
-      .timelineSemaphore = VK_TRUE,
-      .bufferDeviceAddress = VK_TRUE};
-  const VkPhysicalDeviceFeatures features{
-      .shaderFloat64 = about.traits.has_f64 ? VK_TRUE : VK_FALSE, .shaderInt64 = VK_TRUE};
-  const VkDeviceCreateInfo info{
-      .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-      .pNext = &newer,
-      .queueCreateInfoCount = 1,
-      .pQueueCreateInfos = &queue,
-      .enabledExtensionCount = static_cast<std::uint32_t>(about.extensions.size()),
-      .ppEnabledExtensionNames = about.extensions.data(),
-      .pEnabledFeatures = &features};
-  VkDevice device = nullptr;
-  check(vk().CreateDevice(about.handle, &info, nullptr, &device), "starting the device");
-  guard_exit_of_forks(about);
-  return device;
-}
-
 // A started device: its memory, and its one queue, whose semaphore counts the finished batches.
 class Engine final : public Timeline {
  public:
   explicit Engine(const Description& about)
-      : device(create_device(about)),
-        memory(device, about),
-        context{device, about, memory.reserve(sizeof(ArgumentStruct), MemoryKind::device),
-                memory.reserve(2 * sizeof(int), MemoryKind::pinned)},
+      : objects(about),
+        device(objects.device()),
+        memory(objects, about),
+        context{objects, about, *memory.allocate(sizeof(ArgumentStruct), MemoryKind::device),
+                *memory.allocate(2 * sizeof(int), MemoryKind::pinned)},
         alarm_(new (context.alarm.mapped()) std::array<std::atomic<int>, 2>{0, 4}) {
-    vk().GetDeviceQueue(device, about.queue_family, 0, &queue_);
+    vk()->GetDeviceQueue(device, about.queue_family, 0, &queue_);
     const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                          .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
     const VkSemaphoreCreateInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
                                      .pNext = &type};
-    check(vk().CreateSemaphore(device, &info, nullptr, &semaphore_), "starting the device");
+    semaphore_ = objects.create(vk()->CreateSemaphore, info, vk()->DestroySemaphore, "starting the device");
   }
 
   // Valid within record().
@@ -74,7 +49,7 @@ class Engine final : public Timeline {
       const VkQueryPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                        .queryType = VK_QUERY_TYPE_TIMESTAMP,
                                        .queryCount = 1};
-      check(vk().CreateQueryPool(device, &info, nullptr, &pool), "creating an event");
+      pool = objects.create(vk()->CreateQueryPool, info, vk()->DestroyQueryPool, "creating an event");
     } else {
       pool = spare_clocks_.back();
       spare_clocks_.pop_back();
@@ -90,10 +65,11 @@ class Engine final : public Timeline {
   // Call with `staging_mutex` held.
   const Slot& staging(std::size_t chunk) {
     const Slot*& slot = staging_.at(chunk % 2);
-    if (slot == nullptr) slot = &memory.reserve(staging_bytes, MemoryKind::pinned);
+    if (slot == nullptr) slot = memory.allocate(staging_bytes, MemoryKind::pinned);
     return *slot;
   }
 
+  Objects objects;
   VkDevice device;
   Memory memory;
   const Context context;
@@ -119,12 +95,12 @@ class Engine final : public Timeline {
                             .pCommandBuffers = &open_->handle(),
                             .signalSemaphoreCount = 1,
                             .pSignalSemaphores = &semaphore_};
-    check(vk().QueueSubmit(queue_, 1, &info, VK_NULL_HANDLE), "submitting work");
+    check(vk()->QueueSubmit(queue_, 1, &info, VK_NULL_HANDLE), "submitting work");
   }
 
   bool do_query(Ticket ticket) override {
     Ticket reached = 0;
-    check(vk().GetSemaphoreCounterValue(device, semaphore_, &reached), "running queued work");
+    check(vk()->GetSemaphoreCounterValue(device, semaphore_, &reached), "running queued work");
     return reached >= ticket;
   }
 
@@ -133,7 +109,7 @@ class Engine final : public Timeline {
                                    .semaphoreCount = 1,
                                    .pSemaphores = &semaphore_,
                                    .pValues = &ticket};
-    check(vk().WaitSemaphores(device, &info, UINT64_MAX), "running queued work");
+    check(vk()->WaitSemaphores(device, &info, UINT64_MAX), "running queued work");
   }
 
   std::array<std::atomic<int>, 2>* alarm_;
@@ -233,7 +209,7 @@ class TimedEvent final : public TimelineEvent {
 
   [[nodiscard]] std::uint64_t ticks() const {
     std::uint64_t value = 0;
-    check(vk().GetQueryPoolResults(engine_.device, clock_, 0, 1, sizeof value, &value, sizeof value,
+    check(vk()->GetQueryPoolResults(engine_.device, clock_, 0, 1, sizeof value, &value, sizeof value,
                                    VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
           "timing two events");
     return value;
@@ -284,7 +260,12 @@ class VulkanDevice final : public Device {
       : Device(Backend::vulkan, ordinal, description.traits), about_(std::move(description)) {}
 
   void* allocate(std::size_t bytes, MemoryKind kind) override {
-    return engine_->memory.allocate(bytes, kind);
+    try {
+      return engine_->memory.allocate(bytes, kind);
+    } catch (const Error& error) {
+      if (error.fault() != Fault::out_of_memory) throw;
+      return nullptr;
+    }
   }
 
   // A slot's next tenant comes later in the one timeline, so only a whole slab needs a wait.
@@ -310,7 +291,7 @@ class VulkanDevice final : public Device {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
     VkPhysicalDeviceMemoryProperties2 all{
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, .pNext = &budget};
-    vk().GetPhysicalDeviceMemoryProperties2(about_.handle, &all);
+    vk()->GetPhysicalDeviceMemoryProperties2(about_.handle, &all);
     const VkDeviceSize allowed = budget.heapBudget[about_.largest_heap];
     return allowed - std::min(allowed, budget.heapUsage[about_.largest_heap]);
   }
@@ -320,6 +301,8 @@ class VulkanDevice final : public Device {
   }
 
  private:
+  void do_close() noexcept override { engine_->objects.destroy_all(shut_out_other_threads()); }
+
   std::shared_ptr<Queue> do_start() override {
     engine_ = new Engine(about_);
     return do_create_queue(Priority::normal);
@@ -335,7 +318,7 @@ class VulkanDevice final : public Device {
   }
 
   std::unique_ptr<Program> do_compile(const Source& source) override {
-    return std::make_unique<Pipeline>(*this, source, engine_->device, about_);
+    return std::make_unique<Pipeline>(*this, source, engine_->objects, about_);
   }
 
   Description about_;

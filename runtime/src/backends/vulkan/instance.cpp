@@ -15,6 +15,10 @@ namespace navatala::rt {
 namespace vulkan {
 namespace {
 
+std::atomic<bool> is_closing{false};
+std::atomic<int> callers{0};
+thread_local int depth = 0;
+
 struct Instance {
   VkInstance handle = nullptr;
   Api api;
@@ -77,7 +81,7 @@ std::vector<Item> list(Call call, Arguments... arguments) {
 VkPhysicalDeviceProperties read_properties(VkPhysicalDevice device, void* head) {
   VkPhysicalDeviceProperties2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
                                   .pNext = head};
-  vk().GetPhysicalDeviceProperties2(device, &all);
+  vk()->GetPhysicalDeviceProperties2(device, &all);
   return all.properties;
 }
 
@@ -112,7 +116,7 @@ FloatControls float_controls_of(const VkPhysicalDeviceVulkan12Properties& device
 // A queue for compute alone is not shared with the display, so it is taken if there is one.
 void choose_queue_family(Description& about) {
   const auto families =
-      list<VkQueueFamilyProperties>(vk().GetPhysicalDeviceQueueFamilyProperties, about.handle);
+      list<VkQueueFamilyProperties>(vk()->GetPhysicalDeviceQueueFamilyProperties, about.handle);
   std::optional<std::uint32_t> chosen;
   for (std::uint32_t family = 0; family < families.size(); ++family) {
     const VkQueueFlags flags = families[family].queueFlags;
@@ -127,7 +131,7 @@ void choose_queue_family(Description& about) {
 void read_memory(Description& about) {
   VkPhysicalDeviceMemoryProperties2 all{.sType =
                                             VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2};
-  vk().GetPhysicalDeviceMemoryProperties2(about.handle, &all);
+  vk()->GetPhysicalDeviceMemoryProperties2(about.handle, &all);
   about.memory = all.memoryProperties;
   for (std::uint32_t index = 0; index < about.memory.memoryHeapCount; ++index) {
     const VkMemoryHeap& heap = about.memory.memoryHeaps[index];
@@ -149,7 +153,7 @@ void read_memory(Description& about) {
 
 void read_extensions(Description& about) {
   const auto offered =
-      list<VkExtensionProperties>(vk().EnumerateDeviceExtensionProperties, about.handle, nullptr);
+      list<VkExtensionProperties>(vk()->EnumerateDeviceExtensionProperties, about.handle, nullptr);
   const auto has = [&](const char* name) {
     return std::ranges::any_of(
         offered, [&](const auto& known) { return std::strcmp(known.extensionName, name) == 0; });
@@ -195,7 +199,7 @@ Description describe(VkPhysicalDevice handle) {
                                              VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
   VkPhysicalDeviceFeatures2 features{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
                                      .pNext = &newer};
-  vk().GetPhysicalDeviceFeatures2(handle, &features);
+  vk()->GetPhysicalDeviceFeatures2(handle, &features);
   for (const auto& [present, name] : {std::pair(newer.bufferDeviceAddress, "bufferDeviceAddress"),
                                       std::pair(newer.timelineSemaphore, "timelineSemaphore"),
                                       std::pair(features.features.shaderInt64, "shaderInt64")}) {
@@ -231,7 +235,25 @@ int rank(const Description& about) {
 
 }  // namespace
 
-const Api& vk() { return instance().api; }
+Entered::Entered() {
+  if (depth++ != 0) return;
+  ++callers;
+  if (!is_closing) return;
+  --callers;
+  for (;;) pause();
+}
+
+Entered::~Entered() {
+  if (--depth == 0) --callers;
+}
+
+const Api* Entered::operator->() const { return &instance().api; }  // NOLINT(*-to-static)
+
+const Api& shut_out_other_threads() {
+  is_closing = true;
+  while (callers != 0) std::this_thread::yield();
+  return instance().api;
+}
 
 void guard_exit_of_forks([[maybe_unused]] const Description& about) {
 #ifdef __GLIBC__
@@ -248,7 +270,7 @@ void guard_exit_of_forks([[maybe_unused]] const Description& about) {
 
 void check(VkResult status, const char* action) {
   if (status >= VK_SUCCESS) return;
-  if (status == VK_ERROR_OUT_OF_HOST_MEMORY || status == VK_ERROR_OUT_OF_DEVICE_MEMORY) {
+  if (status == VK_ERROR_OUT_OF_HOST_MEMORY || status == VK_ERROR_OUT_OF_DEVICE_MEMORY || status == VK_ERROR_TOO_MANY_OBJECTS) {
     fail(Fault::out_of_memory, "Vulkan is out of memory (", action, ")");
   }
   const char* cause = "";
@@ -264,9 +286,10 @@ void check(VkResult status, const char* action) {
 
 std::vector<Device*> vulkan_devices() {
   using namespace vulkan;
+  VkInstance loaded = instance().handle;
   std::vector<Description> usable;
   std::string problem = "Vulkan reports no device; install your GPU's Vulkan driver";
-  for (auto* handle : list<VkPhysicalDevice>(vk().EnumeratePhysicalDevices, instance().handle)) {
+  for (auto* handle : list<VkPhysicalDevice>(vk()->EnumeratePhysicalDevices, loaded)) {
     try {
       usable.push_back(describe(handle));
     } catch (const Error& error) {

@@ -9,11 +9,6 @@ constexpr std::size_t smallest_slot = 512;
 constexpr std::size_t largest_shared_slot = std::size_t{256} << 10;
 constexpr std::size_t shared_slab_bytes = std::size_t{4} << 20;
 
-bool is_exhausted(VkResult status) {
-  return status == VK_ERROR_OUT_OF_DEVICE_MEMORY || status == VK_ERROR_OUT_OF_HOST_MEMORY ||
-         status == VK_ERROR_TOO_MANY_OBJECTS;
-}
-
 }  // namespace
 
 // Of the types that have the flags, the driver lists the plainest first.
@@ -38,6 +33,7 @@ std::uint32_t Memory::memory_type(std::uint32_t allowed, MemoryKind kind) const 
 
 Slab* Memory::create_slab(std::size_t slot_bytes, std::size_t slots, MemoryKind kind) {
   const char* action = "allocating memory";
+  VkDevice device = objects_.device();
   const auto discard = [this](Slab* made) { destroy(made); };
   std::unique_ptr<Slab, decltype(discard)> slab(
       new Slab{.kind = kind, .slot_bytes = slot_bytes, .slots = slots}, discard);
@@ -46,29 +42,23 @@ Slab* Memory::create_slab(std::size_t slot_bytes, std::size_t slots, MemoryKind 
       .size = slot_bytes * slots,
       .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
                VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
-  VkResult status = vk().CreateBuffer(device_, &buffer, nullptr, &slab->buffer);
-  if (is_exhausted(status)) return nullptr;
-  check(status, action);
+  slab->buffer = objects_.create(vk()->CreateBuffer, buffer, vk()->DestroyBuffer, action);
   VkMemoryRequirements needs{};
-  vk().GetBufferMemoryRequirements(device_, slab->buffer, &needs);
+  vk()->GetBufferMemoryRequirements(device, slab->buffer, &needs);
   const VkMemoryAllocateFlagsInfo flags{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                         .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
   const VkMemoryAllocateInfo allocation{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
                                         .pNext = &flags,
                                         .allocationSize = needs.size,
                                         .memoryTypeIndex = memory_type(needs.memoryTypeBits, kind)};
-  VkDeviceMemory memory = VK_NULL_HANDLE;
-  status = vk().AllocateMemory(device_, &allocation, nullptr, &memory);
-  if (is_exhausted(status)) return nullptr;
-  check(status, action);
-  slab->memory = memory;
-  check(vk().BindBufferMemory(device_, slab->buffer, memory, 0), action);
+  slab->memory = objects_.create(vk()->AllocateMemory, allocation, vk()->FreeMemory, action);
+  check(vk()->BindBufferMemory(device, slab->buffer, slab->memory, 0), action);
   const VkBufferDeviceAddressInfo address{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
                                           .buffer = slab->buffer};
-  slab->address = vk().GetBufferDeviceAddress(device_, &address);
+  slab->address = vk()->GetBufferDeviceAddress(device, &address);
   if (kind == MemoryKind::pinned) {
     void* mapped = nullptr;
-    check(vk().MapMemory(device_, memory, 0, VK_WHOLE_SIZE, 0, &mapped), action);
+    check(vk()->MapMemory(device, slab->memory, 0, VK_WHOLE_SIZE, 0, &mapped), action);
     slab->mapped = static_cast<std::byte*>(mapped);
   }
   slab->free_offsets.reserve(slots);
@@ -84,7 +74,6 @@ Slot* Memory::allocate(std::size_t bytes, MemoryKind kind) {
   Slab* slab = open != open_slabs_.end() && !open->second.empty()
                    ? *open->second.begin()
                    : create_slab(slot_bytes, is_shared ? shared_slab_bytes / slot_bytes : 1, kind);
-  if (slab == nullptr) return nullptr;
   auto* slot = new Slot{slab, slab->free_offsets.back()};
   slab->free_offsets.pop_back();
   if (is_shared) {
@@ -96,12 +85,6 @@ Slot* Memory::allocate(std::size_t bytes, MemoryKind kind) {
     }
   }
   return slot;
-}
-
-const Slot& Memory::reserve(std::size_t bytes, MemoryKind kind) {
-  const Slot* slot = allocate(bytes, kind);
-  if (slot == nullptr) check(VK_ERROR_OUT_OF_DEVICE_MEMORY, "starting the device");
-  return *slot;
 }
 
 Slab* Memory::release(Slot* slot) {
@@ -120,8 +103,8 @@ Slab* Memory::release(Slot* slot) {
 }
 
 void Memory::destroy(Slab* slab) {
-  vk().DestroyBuffer(device_, slab->buffer, nullptr);
-  vk().FreeMemory(device_, slab->memory, nullptr);
+  objects_.destroy(slab->buffer);
+  objects_.destroy(slab->memory);
   delete slab;
 }
 

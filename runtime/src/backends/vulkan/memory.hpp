@@ -5,7 +5,7 @@
 #include <mutex>
 #include <set>
 
-#include "backends/vulkan/api.hpp"
+#include "backends/vulkan/objects.hpp"
 
 namespace navatala::rt::vulkan {
 
@@ -35,12 +35,10 @@ struct Slot {
 
 class Memory {
  public:
-  Memory(VkDevice device, const Description& about) : device_(device), about_(about) {}
+  Memory(Objects& objects, const Description& about) : objects_(objects), about_(about) {}
 
-  // Null if the memory is exhausted.
+  // Throws if the memory is exhausted.
   Slot* allocate(std::size_t bytes, MemoryKind kind);
-  // For the backend's own small needs. Throws if the memory is exhausted.
-  const Slot& reserve(std::size_t bytes, MemoryKind kind);
   // Returns the slot's slab if that is now unused. Destroy it once no queued work touches it.
   Slab* release(Slot* slot);
   void destroy(Slab* slab);
@@ -49,7 +47,7 @@ class Memory {
   Slab* create_slab(std::size_t slot_bytes, std::size_t slots, MemoryKind kind);
   [[nodiscard]] std::uint32_t memory_type(std::uint32_t allowed, MemoryKind kind) const;
 
-  VkDevice device_;
+  Objects& objects_;
   const Description& about_;
   std::mutex mutex_;
   // The slabs that have a free slot, by kind and slot size.

@@ -18,7 +18,7 @@ std::string spirv_for(const Source& source, FloatControls controls) {
 }
 
 // A translated kernel takes push constants. Raw source takes `buffers` bindings of set 0.
-VkPipelineLayout create_layout(VkDevice device, std::size_t buffers) {
+VkPipelineLayout create_layout(Objects& objects, std::size_t buffers) {
   std::vector<VkDescriptorSetLayoutBinding> bindings;
   bindings.reserve(buffers);
   for (std::uint32_t binding = 0; binding < buffers; ++binding) {
@@ -31,24 +31,22 @@ VkPipelineLayout create_layout(VkDevice device, std::size_t buffers) {
       .bindingCount = static_cast<std::uint32_t>(buffers),
       .pBindings = bindings.data()};
   VkDescriptorSetLayout set = VK_NULL_HANDLE;
-  if (buffers != 0) check(vk().CreateDescriptorSetLayout(device, &set_info, nullptr, &set), action);
+  if (buffers != 0) { set = objects.create(vk()->CreateDescriptorSetLayout, set_info, vk()->DestroyDescriptorSetLayout, action); }
   const VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0, push_constant_bytes};
   const VkPipelineLayoutCreateInfo info{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                         .setLayoutCount = buffers != 0 ? 1U : 0U,
                                         .pSetLayouts = &set,
                                         .pushConstantRangeCount = 1,
                                         .pPushConstantRanges = &range};
-  VkPipelineLayout layout = VK_NULL_HANDLE;
-  check(vk().CreatePipelineLayout(device, &info, nullptr, &layout), action);
-  return layout;
+  return objects.create(vk()->CreatePipelineLayout, info, vk()->DestroyPipelineLayout, action);
 }
 
 // The driver's own code for one pipeline.
 class DriverCache {
  public:
-  DriverCache(VkDevice device, const Description& about, const std::string& spirv,
+  DriverCache(Objects& objects, const Description& about, const std::string& spirv,
               const char* entry)
-      : device_(device) {
+      : objects_(objects) {
     const auto& id = about.properties.pipelineCacheUUID;
     key_ = concat(about.traits.name, ' ', about.traits.driver, ' ',
                   std::string(std::begin(id), std::end(id)), ' ', entry, '\n', spirv);
@@ -57,24 +55,24 @@ class DriverCache {
     const VkPipelineCacheCreateInfo info{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
                                          .initialDataSize = known.size(),
                                          .pInitialData = known.data()};
-    check(vk().CreatePipelineCache(device, &info, nullptr, &handle_), action);
+    handle_ = objects.create(vk()->CreatePipelineCache, info, vk()->DestroyPipelineCache, action);
   }
   DriverCache(const DriverCache&) = delete;
   DriverCache& operator=(const DriverCache&) = delete;
-  ~DriverCache() { vk().DestroyPipelineCache(device_, handle_, nullptr); }
+  ~DriverCache() { objects_.destroy(handle_); }
 
   [[nodiscard]] VkPipelineCache handle() const { return handle_; }
 
   void store() const {
     std::size_t size = 0;
-    if (was_known_ || vk().GetPipelineCacheData(device_, handle_, &size, nullptr) != 0) return;
+    if (was_known_ || vk()->GetPipelineCacheData(objects_.device(), handle_, &size, nullptr) != 0) return;
     std::string data(size, '\0');
-    if (vk().GetPipelineCacheData(device_, handle_, &size, data.data()) != 0) return;
+    if (vk()->GetPipelineCacheData(objects_.device(), handle_, &size, data.data()) != 0) return;
     store_cached_program(key_, data.substr(0, size));
   }
 
  private:
-  VkDevice device_;
+  Objects& objects_;
   std::string key_;
   bool was_known_ = false;
   VkPipelineCache handle_ = VK_NULL_HANDLE;
@@ -82,8 +80,9 @@ class DriverCache {
 
 }  // namespace
 
-Pipeline::Pipeline(Device& owner, const Source& source, VkDevice device, const Description& about)
+Pipeline::Pipeline(Device& owner, const Source& source, Objects& objects, const Description& about)
     : Program(owner, source) {
+  const Entered entered = vk();
   const std::string spirv = spirv_for(source, about.float_controls);
   // GLSL has only one name for an entry point.
   const char* entry = source.kind == SourceKind::spirv ? source.entry.c_str() : "main";
@@ -96,15 +95,14 @@ Pipeline::Pipeline(Device& owner, const Source& source, VkDevice device, const D
     buffer_count = interface.buffers;
     fixed_group_size = interface.group_size;
   }
-  layout = create_layout(device, buffer_count.value_or(0));
+  layout = create_layout(objects, buffer_count.value_or(0));
 
-  const DriverCache cache(device, about, spirv, entry);
+  const DriverCache cache(objects, about, spirv, entry);
   const std::vector<std::uint32_t> words = words_of(spirv);
   const VkShaderModuleCreateInfo code{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                       .codeSize = words.size() * sizeof words[0],
                                       .pCode = words.data()};
-  VkShaderModule module = VK_NULL_HANDLE;
-  check(vk().CreateShaderModule(device, &code, nullptr, &module), action);
+  VkShaderModule module = objects.create(vk()->CreateShaderModule, code, vk()->DestroyShaderModule, action);
   const VkBool32 may_cut_loops = about.may_cut_loops ? VK_TRUE : VK_FALSE;
   const VkSpecializationMapEntry constant{0, 0, sizeof may_cut_loops};
   const VkSpecializationInfo constants{1, &constant, sizeof may_cut_loops, &may_cut_loops};
@@ -117,9 +115,10 @@ Pipeline::Pipeline(Device& owner, const Source& source, VkDevice device, const D
                 .pSpecializationInfo = is_raw ? nullptr : &constants},
       .layout = layout};
   const VkResult status =
-      vk().CreateComputePipelines(device, cache.handle(), 1, &info, nullptr, &handle);
-  vk().DestroyShaderModule(device, module, nullptr);
+      vk()->CreateComputePipelines(objects.device(), cache.handle(), 1, &info, nullptr, &handle);
+  objects.destroy(module);
   check(status, name.c_str());
+  objects.adopt(handle, vk()->DestroyPipeline);
   cache.store();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/vulkan/api.hpp"
+#include "backends/vulkan/objects.hpp"
 
 namespace navatala::rt::vulkan {
 
@@ -9,7 +9,7 @@ inline constexpr std::uint32_t push_constant_bytes = 128;
 
 struct Pipeline final : Program {
   // Compiles, or takes both the SPIR-V and the driver's own code from the program cache.
-  Pipeline(Device& owner, const Source& source, VkDevice device, const Description& about);
+  Pipeline(Device& owner, const Source& source, Objects& objects, const Description& about);
 
   VkPipelineLayout layout = VK_NULL_HANDLE;
   VkPipeline handle = VK_NULL_HANDLE;

@@ -1,0 +1,64 @@
+"""Renders the docs that follow from the manifest: python -m kernelgen.pages MANIFEST DOCS"""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from navatala_gpu.lang.catalogue import summarise
+
+from .corpus import Manifest
+
+_NOTICE = "<!-- Rendered from the kernel manifest by `make docs`. Do not edit. -->"
+
+
+def _table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [heads, ["---"] * len(heads), *rows]
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+
+def _short(dtypes: Sequence[str]) -> str:
+    return " ".join(dtype.replace("float", "f").replace("int", "i") for dtype in dtypes)
+
+
+def _index(manifest: Manifest) -> str:
+    rows = [
+        [f"`{name}`", k["kind"], _short(k["dtypes"]), ", ".join(k["constants"]), k["summary"]]
+        for name, k in summarise(manifest).items()
+    ]
+    return (
+        f"# Kernel index\n\n{_NOTICE}\n\n"
+        "A kernel has an instance for each choice of its types and constants. Its source is in\n"
+        "`kernels/`, and `navatala kernels show NAME --backend B` prints its translation.\n\n"
+        + _table(["Kernel", "Kind", "Types", "Constants", "What it does"], rows)
+    )
+
+
+def _coverage(manifest: Manifest) -> str:
+    backends = manifest["backends"]
+    operations = [
+        [f"`{name}`", *(_short(operation["backends"].get(b, [])) for b in backends)]
+        for name, operation in manifest["operations"].items()
+    ]
+    kernels = [
+        [f"`{name}`", len(kernel["instances"]), *(kernel["backends"].get(b, "") for b in backends)]
+        for name, kernel in summarise(manifest).items()
+    ]
+    return (
+        f"# Backend coverage\n\n{_NOTICE}\n\n"
+        "This is what is written for each backend. [BACKENDS.md](BACKENDS.md) says what has run on\n"
+        "hardware.\n\n## Types of each operation\n\n"
+        + _table(["Operation", *backends], operations)
+        + "\n## Instances of each kernel\n\n"
+        "Metal has no float64. Some operations use one kernel on the CPU and another on GPUs.\n\n"
+        + _table(["Kernel", "all", *backends], kernels)
+    )
+
+
+def render_pages(manifest: Manifest) -> dict[str, str]:
+    return {"KERNEL_INDEX.md": _index(manifest), "BACKEND_COVERAGE.md": _coverage(manifest)}
+
+
+if __name__ == "__main__":
+    for page, text in render_pages(json.loads(Path(sys.argv[1]).read_bytes())).items():
+        Path(sys.argv[2], page).write_text(text, encoding="utf-8")
