@@ -48,11 +48,12 @@ def _graph_case(device: ng.Device) -> Case:
 def _saxpy_case(device: ng.Device, n: int, label: str) -> Case:
     values = np.random.default_rng(0).random(n, np.float32)
     x, y = (ng.Tensor.from_numpy(values, device=device) for _ in range(2))
+    built_in = Contender(partial(linalg.axpy, x, y, 0.5), device.sync)
     return Case(
         f"user's saxpy {label}", device, partial(saxpy, 0.5, x, y),
         lambda: relative_error(y.to_numpy()[-1 << 20 :], 1.5 * values[-1 << 20 :]),
-        tolerance("float32"), {"linalg.axpy": Contender(partial(linalg.axpy, x, y, 0.5), device.sync)},
-        12e-9 * n, "GB/s", 0.97 if n > _SMALL else None,
+        tolerance("float32"), {"linalg.axpy": built_in},
+        12e-9 * n, "GB/s", 0.97,
     )  # fmt: skip
 
 

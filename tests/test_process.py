@@ -22,7 +22,8 @@ def test_host_work_and_supports_start_no_driver():
         assert ng.supports("linalg.gemm", backend="opencl", dtype="float64")
         ng.linalg.axpy(np.ones(3), np.ones(3)), ng.sparse.list_bindings()
         loaded = open("/proc/self/maps").read()
-        print([name for name in ("libcuda", "libOpenCL", "libvulkan", "libamdhip") if name in loaded])
+        drivers = "libcuda", "libnvrtc", "libOpenCL", "libvulkan", "libamdhip"
+        print([name for name in drivers if name in loaded])
         print([name for name in ("scipy", "rich") if name in sys.modules])
     """
     assert run_python(code) == "[]\n[]"

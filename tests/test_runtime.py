@@ -143,7 +143,8 @@ def test_kinds_of_memory(device, memory):
         return
     c = ng.Tensor.empty((3, 3), "float64", device, memory=memory)
     linalg.gemm(on(device, np.eye(3)), on(device, np.ones((3, 3))), c)
-    if memory != "device" and device in POINTER_BACKENDS:
+    # DLPack has no number for HIP's managed memory.
+    if memory != "device" and device in POINTER_BACKENDS and (device, memory) != ("hip", "managed"):
         np.testing.assert_array_equal(np.from_dlpack(c), 1)
     np.testing.assert_array_equal(c.to_numpy(), 1)
 

@@ -62,8 +62,9 @@ def square(value: T) -> T:
 
 @kernel(T=(f32, f64), strided=(False, True))
 def nrm2(n: i32, x: Array[T], start: i32, step: i32, result: Array[T], *, strided: bool) -> None:
-    """Blue's algorithm: tiny and huge elements are scaled and summed apart from the others.
+    """The Euclidean length, by Blue's algorithm.
 
+    Tiny and huge elements are scaled and summed apart from the others.
     The limits leave room for 2^31 squares in each sum, and the scales keep every square normal.
     """
     single = sizeof(T) == 4

@@ -26,9 +26,10 @@ from navatala_gpu.lang import (
 )
 
 GROUP = 128
-STAGED_BYTES_PER_THREAD = 32
-# Fewer groups than could fit, or NVIDIA's compiler saves registers by issuing loads one by one.
-RESIDENT = 12
+STAGED_PER_THREAD = 8
+# By the size of a value. Fewer groups than could fit, or NVIDIA's compiler saves registers by
+# issuing loads one by one.
+RESIDENT = {4: 12, 8: 8}
 SEGMENT = 32
 # A row is summed in runs of at most this length, so that a long one loses little to rounding.
 RUN = 1024
@@ -120,9 +121,8 @@ def spmv_staged(
     strided: bool,
 ) -> None:
     """For short rows: a group streams its rows' products into shared memory, then sums by row."""
-    per_thread = STAGED_BYTES_PER_THREAD // sizeof(T)
-    capacity = GROUP * per_thread
-    for group in groups(ceil_div(rows, GROUP), size=GROUP, resident=RESIDENT):
+    capacity = GROUP * STAGED_PER_THREAD
+    for group in groups(ceil_div(rows, GROUP), size=GROUP, resident=RESIDENT[sizeof(T)]):
         products = shared(T, capacity)
         row = group * GROUP + local_id()
         row_begin = i32(offsets[min(row, rows)])
@@ -138,13 +138,13 @@ def spmv_staged(
             begin = end
         for first in range(begin, end, capacity):
             # Loads past the end repeat the last entry: without branches all are in flight at once.
-            column = private(i32, per_thread)
-            value = private(T, per_thread)
-            for j in unrolled(per_thread):
+            column = private(i32, STAGED_PER_THREAD)
+            value = private(T, STAGED_PER_THREAD)
+            for j in unrolled(STAGED_PER_THREAD):
                 entry = min(first + j * GROUP + local_id(), end - 1)
                 column[j] = i32(columns[entry])
                 value[j] = values[entry]
-            for j in unrolled(per_thread):
+            for j in unrolled(STAGED_PER_THREAD):
                 factor = x[position(column[j], x_start, x_step, strided)]
                 products[j * GROUP + local_id()] = value[j] * factor
             barrier()

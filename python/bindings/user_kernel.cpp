@@ -166,7 +166,9 @@ class UserKernel {
     }
     const Instance& instance = instance_for(call.device().backend(), operands);
     Integers integers{};
-    std::vector<rt::Argument> arguments(names_.size());
+    std::vector<rt::Argument> arguments;
+    arguments.reserve((2 * names_.size()) + 1);
+    arguments.resize(names_.size());
     for (std::size_t i = 0; i < names_.size(); ++i) {
       const Parameter& parameter = instance.parameters[i];
       if (operands[i] == nullptr) {

@@ -33,8 +33,8 @@ def launch(
     """Run `grid` groups of `block` threads on `queue`. Equal source is compiled only once.
 
     `source_kind` is cuda_cpp, ptx, cubin, hip_cpp, hsaco, opencl_c, opencl_binary, glsl, spirv, msl
-    or metallib. The kernel gets `args` in order: as pointers on CUDA, HIP and OpenCL, as the storage
-    buffers of set 0 on Vulkan, and from buffer(0) on Metal. A Vulkan shader states its own block.
+    or metallib. The kernel gets `args` in order: as pointers on CUDA, HIP and OpenCL, as set 0's
+    storage buffers on Vulkan, and from buffer(0) on Metal. A Vulkan shader states its own block.
     """
     if queue is None:
         raise InvalidArgumentError("launch needs a queue, which says where the source runs")

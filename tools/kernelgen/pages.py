@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from navatala_gpu.lang.catalogue import summarise
+from navatala_gpu.lang.catalogue import short_types, summarise
 
 from .corpus import Manifest
 
@@ -17,13 +17,9 @@ def _table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
 
 
-def _short(dtypes: Sequence[str]) -> str:
-    return " ".join(dtype.replace("float", "f").replace("int", "i") for dtype in dtypes)
-
-
 def _index(manifest: Manifest) -> str:
     rows = [
-        [f"`{name}`", k["kind"], _short(k["dtypes"]), ", ".join(k["constants"]), k["summary"]]
+        [f"`{name}`", k["kind"], short_types(k["dtypes"]), ", ".join(k["constants"]), k["summary"]]
         for name, k in summarise(manifest).items()
     ]
     return (
@@ -37,7 +33,7 @@ def _index(manifest: Manifest) -> str:
 def _coverage(manifest: Manifest) -> str:
     backends = manifest["backends"]
     operations = [
-        [f"`{name}`", *(_short(operation["backends"].get(b, [])) for b in backends)]
+        [f"`{name}`", *(short_types(operation["backends"].get(b, [])) for b in backends)]
         for name, operation in manifest["operations"].items()
     ]
     kernels = [
@@ -46,8 +42,8 @@ def _coverage(manifest: Manifest) -> str:
     ]
     return (
         f"# Backend coverage\n\n{_NOTICE}\n\n"
-        "This is what is written for each backend. [BACKENDS.md](BACKENDS.md) says what has run on\n"
-        "hardware.\n\n## Types of each operation\n\n"
+        "This is what is written for each backend. [BACKENDS.md](BACKENDS.md) says what has run\n"
+        "on hardware.\n\n## Types of each operation\n\n"
         + _table(["Operation", *backends], operations)
         + "\n## Instances of each kernel\n\n"
         "Metal has no float64. Some operations use one kernel on the CPU and another on GPUs.\n\n"

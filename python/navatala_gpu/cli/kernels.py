@@ -12,7 +12,7 @@ from rich.table import Table
 
 from .._native import core
 from ..errors import InvalidArgumentError, NavatalaIOError, NotFoundError
-from ..lang.catalogue import summarise
+from ..lang.catalogue import short_types, summarise
 from ..runtime._arguments import backend_name
 from ..runtime.capabilities import manifest
 from . import write_atomically, write_json
@@ -23,7 +23,10 @@ def _list() -> dict[str, Any]:
     table = Table("kernel", "kind", "types", "instances", "backends", box=None)
     table.columns[0].no_wrap = True
     for name, kernel in kernels.items():
-        types, backends = (" ".join(kernel[key]) for key in ("dtypes", "backends"))
+        types, lacking = short_types(kernel["dtypes"]), set(core.BACKENDS) - set(kernel["backends"])
+        backends = " ".join(kernel["backends"])
+        if len(lacking) <= 1:
+            backends = "".join(["all", *(f" but {backend}" for backend in lacking)])
         table.add_row(name, kernel["kind"], types, str(len(kernel["instances"])), backends)
     Console(markup=False, highlight=False).print(table)
     return {"manifest_id": manifest()["id"], "kernels": kernels}

@@ -1,6 +1,11 @@
 """A manifest by kernel, where it is stored by instance. The command and the docs both list this."""
 
+from collections.abc import Sequence
 from typing import Any
+
+
+def short_types(dtypes: Sequence[str]) -> str:
+    return " ".join(dtype.replace("float", "f").replace("int", "i") for dtype in dtypes)
 
 
 def summarise(manifest: dict[str, Any]) -> dict[str, dict[str, Any]]:

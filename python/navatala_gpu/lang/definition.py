@@ -169,7 +169,7 @@ class Kernel(Definition):
         sync: bool = False,
         **named: object,
     ) -> None:
-        """Run where the arrays live. Given `backend` or `queue`, host arrays are copied in and out."""
+        """Run where the arrays live. With `backend` or `queue`, host arrays go in and out."""
         launcher = self._launcher
         if named or len(arguments) != launcher.plain_arity:
             launcher.call_by_name(arguments, named, backend, queue, sync)

@@ -10,7 +10,6 @@ from .printer import Printer
 # The least that a device may offer. Arguments that need more are passed in memory.
 PUSH_CONSTANT_BYTES = 128
 _ADDRESS_BYTES = 8
-RESTRICT = ""
 
 _HEADER = """\
 #version 460
@@ -170,7 +169,7 @@ class Glsl(Printer):
         def reference(name: str, alignment: int, member: str) -> str:
             access = "readonly " * ("Input" in name)
             layout = f"buffer_reference, std430, buffer_reference_align = {alignment}"
-            return f"layout({layout}) {RESTRICT}{access}buffer {name} {{ {member}; }};"
+            return f"layout({layout}) {access}buffer {name} {{ {member}; }};"
 
         lines = []
         for array in (p for p in self.function.parameters if isinstance(p, ir.Storage)):

@@ -23,11 +23,11 @@ def _identity(operation: str, of: Scalar) -> Const:
     return Const({"+": 0, "min": of.highest, "max": of.lowest}[operation], of)
 
 
-HOIST = False
-
-
 def _split_own_loads(counter: Var, item: Var, body: ir.Block) -> tuple[list[ir.Store], ir.Block]:
-    """Loads of the iteration's own elements into private arrays, and the body that reads those."""
+    """Loads of the iteration's own elements into private arrays, and the body that reads those.
+
+    NVIDIA's Vulkan compiler moves no load above a store, so it would have only one in flight.
+    """
     ahead = {
         array: ir.Storage(f"{array.name}_ahead", array.type, "private", ITEMS_PER_THREAD)
         for array in spanned_arrays(counter, body)
@@ -58,7 +58,7 @@ def _device_loop(counter: Var, count: Var, body: ir.Block, reductions: Reduction
         counter, binary("+", binary("+", first, LOCAL_ID), binary("*", item, GROUP_SIZE))
     )
     items = Const(ITEMS_PER_THREAD)
-    loads, rest = _split_own_loads(counter, item, body) if HOIST else ([], body)
+    loads, rest = _split_own_loads(counter, item, body)
     whole: ir.Block = [
         *(ir.Declare(load.array) for load in loads),
         *(For(item, Const(0), items, [index, *b], unroll=True) for b in (loads, rest) if b),
