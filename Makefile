@@ -12,14 +12,18 @@ CUDA_MAJOR := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-9
 EXTRAS ?= test$(if $(CUDA_MAJOR),$(if $(filter 12,$(CUDA_MAJOR)),$(COMMA)cuda12,$(COMMA)cuda))
 COMMA := ,
 
-.PHONY: demo test lint install clean
+.PHONY: demo test docs lint install clean
 
 demo: install
 	$(BIN)/navatala demo
 
 test: install
 	$(BIN)/ctest --test-dir $(BUILD) --output-on-failure
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2
+
+# The pages that are rendered from the kernel manifest.
+docs: install
+	PYTHONPATH=tools $(BIN)/python -m kernelgen.pages $(BUILD)/generated/manifest.json docs
 
 # One build gives the Python package, the C library, the examples and the C tests.
 install: .venv/tools

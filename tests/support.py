@@ -25,6 +25,7 @@ class Guarded:
 
     def __init__(self, values, device, strides=None, shift=0):
         values = np.asarray(values)
+        skip_if_too_large(device, values)
         if strides is None:
             strides = [int(np.prod(values.shape[axis + 1 :])) for axis in range(values.ndim)]
         spans = [max(n - 1, 0) * stride for n, stride in zip(values.shape, strides, strict=True)]
@@ -53,6 +54,12 @@ def skip_on_software(device):
         pytest.skip("too slow on a software device")
 
 
+def skip_if_too_large(device, values):
+    """Oclgrind interprets each instruction."""
+    if np.size(values) > 20_000 and "Oclgrind" in getattr(device, "name", ""):
+        pytest.skip("too slow under Oclgrind")
+
+
 def absent_backend():
     return next(name for name in ("metal", "hip") if not core.probe(name)[0])
 
@@ -62,6 +69,7 @@ def view(tensor, offset, shape, strides):
 
 
 def on(device, values, dtype=None):
+    skip_if_too_large(device, values)
     return ng.Tensor.from_numpy(np.asarray(values, dtype), device=device)
 
 

@@ -155,8 +155,35 @@ void check_layout(const Operand& operand) {
 class UserKernel {
  public:
   // `load(backend, dtypes)` describes the instance that suits the dtypes of the arrays.
-  UserKernel(std::vector<std::string> names, std::vector<bool> is_array, py::object load)
-      : names_(std::move(names)), is_array_(std::move(is_array)), load_(std::move(load)) {}
+  // `call_by_name` takes any call that has more than the arguments in order, and where to run.
+  UserKernel(std::vector<std::string> names, std::vector<bool> is_array, py::object load,
+             py::object call_by_name)
+      : names_(std::move(names)), is_array_(std::move(is_array)), load_(std::move(load)),
+        call_by_name_(std::move(call_by_name)) {}
+
+  void call(const py::args& given, const py::kwargs& named) {
+    constexpr std::array keywords{"backend", "queue", "sync"};
+    std::array<py::handle, keywords.size()> placement{Py_None, Py_None, Py_False};
+    bool is_plain = given.size() == names_.size();
+    for (const auto& [name, value] : named) {
+      std::size_t at = 0;
+      while (at < keywords.size() && PyUnicode_CompareWithASCIIString(name.ptr(), keywords[at]) != 0) ++at;
+      if (at < keywords.size()) {
+        placement[at] = value;
+      } else {
+        is_plain = false;
+      }
+    }
+    if (is_plain) {
+      launch(given, placement[0], placement[1], placement[2]);
+    } else {
+      call_by_name_(*given, **named);
+    }
+  }
+
+ private:
+  // Null for a scalar.
+  using Operands = std::array<Operand*, rt::max_arguments>;
 
   void launch(const py::tuple& given, py::handle backend, py::handle queue, py::handle sync) {
     Call call(backend, queue, sync, names_.size());
@@ -197,10 +224,6 @@ class UserKernel {
     });
     if (fault[0] != 0) instance.report_fault(fault[0], fault[1], fault[2]);
   }
-
- private:
-  // Null for a scalar.
-  using Operands = std::array<Operand*, rt::max_arguments>;
 
   const Instance& instance_for(rt::Backend backend, const Operands& operands) {
     std::string key(1, static_cast<char>(backend));
@@ -256,6 +279,7 @@ class UserKernel {
   std::vector<std::string> names_;
   std::vector<bool> is_array_;
   py::object load_;
+  py::object call_by_name_;
   std::map<std::string, Instance> instances_;
 };
 
@@ -264,8 +288,8 @@ class UserKernel {
 void bind_user_kernel(py::module_& module) {
   module.attr("MAX_ARGUMENTS") = rt::max_arguments;
   py::class_<UserKernel>(module, "UserKernel")
-      .def(py::init<std::vector<std::string>, std::vector<bool>, py::object>())
-      .def("launch", &UserKernel::launch);
+      .def(py::init<std::vector<std::string>, std::vector<bool>, py::object, py::object>())
+      .def("call", &UserKernel::call);
 }
 
 }  // namespace navatala::python

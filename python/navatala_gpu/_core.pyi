@@ -52,9 +52,14 @@ class Graph:
 
 class UserKernel:
     def __init__(
-        self, names: list[str], is_array: list[bool], load: Callable[..., dict[str, Any]], /
+        self,
+        names: list[str],
+        is_array: list[bool],
+        load: Callable[..., dict[str, Any]],
+        call_by_name: Callable[..., None],
+        /,
     ) -> None: ...
-    def launch(self, arguments: tuple[object, ...], /, *placement: object) -> None: ...
+    def call(self, *arguments: object, **named: object) -> None: ...
 
 def begin_capture(queue: Queue, /) -> None: ...
 def end_capture(queue: Queue, /) -> Graph: ...

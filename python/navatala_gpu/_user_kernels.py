@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import typing
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NoReturn
 
@@ -16,6 +16,7 @@ from .lang.passes.bounds import Site
 from .lang.translation import Translation
 from .lang.types import Array, Scalar, TypeParameter
 
+_PLACEMENT = ("backend", "queue", "sync")
 DEBUG_VARIABLE = "NAVATALA_GPU_DEBUG_KERNELS"
 
 
@@ -94,9 +95,10 @@ class Launcher:
         if len(names) >= core.MAX_ARGUMENTS:
             reason = f"a kernel has fewer than {core.MAX_ARGUMENTS} parameters, got {len(names)}"
             raise KernelError(kernel.where, reason)
-        # A call with just this many arguments, and none by name, needs no binding.
-        self.plain_arity = len(names) if len(names) == len(kernel.signature.parameters) else -1
-        self.plain = self._narrowed({}).launch
+        has_constants = len(names) < len(kernel.signature.parameters)
+        self.call: Callable[..., None] = (
+            self._call_by_name if has_constants else self._narrowed({}).call
+        )
 
     def _narrowed(self, chosen: Mapping[str, object]) -> core.UserKernel:
         candidates = self._kernel.instances_with(chosen)
@@ -104,13 +106,13 @@ class Launcher:
         if key not in self._by_choice:
             names, arrays = self._kernel.argument_names, _element_types(self._kernel)
             load = partial(_load, candidates, self._debug)
-            self._by_choice[key] = core.UserKernel(names, [n in arrays for n in names], load)
+            is_array = [name in arrays for name in names]
+            self._by_choice[key] = core.UserKernel(names, is_array, load, self._call_by_name)
         return self._by_choice[key]
 
-    def call_by_name(
-        self, arguments: Sequence[object], named: dict[str, object], *placement: object
-    ) -> None:
+    def _call_by_name(self, /, *arguments: object, **named: object) -> None:
         kernel, signature = self._kernel, self._kernel.signature
+        placement = {name: named.pop(name) for name in _PLACEMENT if name in named}
         types = kernel.options.keys() - signature.parameters.keys()
         chosen = {name: named.pop(name) for name in types & named.keys()}
         try:
@@ -118,4 +120,4 @@ class Launcher:
         except TypeError as error:
             raise TypeError(f"{kernel.name}(): {error}") from None
         bound.apply_defaults()
-        self._narrowed(chosen | bound.kwargs).launch(bound.args, *placement)
+        self._narrowed(chosen | bound.kwargs).call(*bound.args, **placement)

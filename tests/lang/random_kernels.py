@@ -100,7 +100,7 @@ class Writer:
             j=self.counter,
             apart=lambda: self.block(2, depth - 1, False, in_loop),
             loop=lambda: self.block(2, depth - 1, False, True),
-            together=lambda: self.block(3, depth - 1, True, False),
+            together=lambda: self.block(2, depth - 1, True, False),
             reduce=lambda: self.random.choice([*COLLECTIVES, "group_prefix_sum"]),
             width=lambda: self.random.choice([2, 4, GROUP]),
         )

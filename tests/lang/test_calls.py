@@ -37,6 +37,8 @@ def test_host_arrays_go_in_and_out(device):
     saxpy(2, np.arange(12, dtype=np.float32)[::-2], y, backend=device.backend)
     saxpy(y=y, x=ones(6), a=np.float32(1), queue=device.create_queue(), sync=True)
     assert y.tolist() == [[24, 20, 16], [12, 8, 4]]
+    with pytest.raises(TypeError, match="unexpected keyword argument 'device'"):
+        saxpy(1, ones(6), y, device=device)
 
 
 def test_a_strided_input_on_the_device(device):

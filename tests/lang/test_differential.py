@@ -22,7 +22,8 @@ def test_a_random_kernel(device, tmp_path, seed):
     path = tmp_path / "subject.py"
     path.write_text(kernel_source(body, is_group))
     subject = runpy.run_path(str(path))["subject"]
-    if seed % 6 >= 4:
+    # PoCL takes minutes over a kernel with both many barriers and many checks.
+    if seed % 3 == 2 and (device != "opencl" or not is_group):
         subject = kernel(debug=True)(subject.function)
     numbers = np.random.default_rng(seed)
     a = numbers.integers(-100, 100, ELEMENTS, np.int32)

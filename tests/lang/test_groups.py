@@ -158,3 +158,19 @@ def test_a_nan_hides_no_other_value(device):
     x = np.tile(np.array([np.nan, np.nan, 3, 9, 2, 1, 2, 2], np.float32), 4)
     run(extremes, device, x)
     np.testing.assert_array_equal(x, 91)
+
+
+@kernel
+def reverse_in_place(x: Array[i32]):
+    for group in groups(len(x) // 64, size=64):
+        mine = x[group * 64 + local_id()]
+        barrier()
+        x[group * 64 + 63 - local_id()] = mine
+
+
+def test_a_barrier_orders_accesses_to_arguments(device):
+    x = np.arange(192, dtype=np.int32)
+    run(reverse_in_place, device, x)
+    np.testing.assert_array_equal(x, np.arange(192).reshape(3, 64)[:, ::-1].ravel())
+    assert "CLK_GLOBAL_MEM_FENCE" in reverse_in_place.source("opencl")
+    assert "CLK_GLOBAL_MEM_FENCE" not in transpose_tiles.source("opencl")

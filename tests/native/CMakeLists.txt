@@ -11,11 +11,12 @@ target_link_libraries(core_test PRIVATE navatala_core)
 add_test(NAME core_test COMMAND core_test)
 
 set(NAVATALA_GPU_VENDOR_HEADERS "" CACHE STRING
-  "Folders with NVIDIA's, AMD's and OpenCL's headers, to check our declarations against")
+  "Folders, joined by colons, with NVIDIA's, AMD's and OpenCL's headers")
 if(NAVATALA_GPU_VENDOR_HEADERS)
   add_library(vendor_declarations OBJECT
     cuda_declarations.cpp hip_declarations.cpp opencl_declarations.cpp)
-  target_include_directories(vendor_declarations SYSTEM PRIVATE ${NAVATALA_GPU_VENDOR_HEADERS})
+  string(REPLACE ":" ";" folders "${NAVATALA_GPU_VENDOR_HEADERS}")
+  target_include_directories(vendor_declarations SYSTEM PRIVATE ${folders})
   target_link_libraries(vendor_declarations PRIVATE navatala_core)
 
   # It takes minutes, so it is run by name and not by CTest.

@@ -6,6 +6,7 @@ import ast
 import builtins
 import inspect
 import itertools
+import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +17,6 @@ from .errors import KernelError, Location
 from .types import Scalar
 
 if TYPE_CHECKING:
-    from .._user_kernels import Launcher
     from ..runtime import Device, Queue
 
 PythonFunction = Callable[..., Any]
@@ -103,7 +103,10 @@ class Instance:
 
 
 class Kernel(Definition):
-    """What ``@kernel`` makes of a function. Call it to run it."""
+    """What ``@kernel`` makes of a function. A call runs it where its arrays live.
+
+    Given ``backend=`` or ``queue=``, host arrays are copied in and out. ``sync=True`` waits.
+    """
 
     def __init__(
         self, function: PythonFunction, on: Placement, debug: bool, options: Mapping[str, Any]
@@ -155,26 +158,26 @@ class Kernel(Definition):
         return source_text(self.instances_with(chosen), backend)
 
     @cached_property
-    def _launcher(self) -> Launcher:
+    def _call(self) -> Callable[..., None]:
         # The translator must load without the native module, which the build makes with it.
         from .._user_kernels import Launcher  # noqa: PLC0415
 
-        return Launcher(self)
+        return Launcher(self).call
 
-    def __call__(
-        self,
-        *arguments: object,
-        backend: Device | str = "auto",
-        queue: Queue | None = None,
-        sync: bool = False,
-        **named: object,
-    ) -> None:
-        """Run where the arrays live. With `backend` or `queue`, host arrays go in and out."""
-        launcher = self._launcher
-        if named or len(arguments) != launcher.plain_arity:
-            launcher.call_by_name(arguments, named, backend, queue, sync)
-        else:
-            launcher.plain(arguments, backend, queue, sync)
+    if TYPE_CHECKING:
+
+        def __call__(
+            self,
+            *arguments: object,
+            backend: Device | str = "auto",
+            queue: Queue | None = None,
+            sync: bool = False,
+            **named: object,
+        ) -> None: ...
+
+    else:
+        # Straight to native code: a Python frame would add a tenth to the cost of a small call.
+        __call__ = property(operator.attrgetter("_call"))
 
     def __repr__(self) -> str:
         return f"<kernel {self.name} at {self.where.file}:{self.where.line}>"

@@ -48,7 +48,7 @@ def private(dtype: type[Element], *shape: int, fill: Element | None = None) -> A
 
 
 def barrier() -> None:
-    """Wait for the whole group, and see what it has written to shared arrays."""
+    """Wait for the whole group, and see what it has written."""
     _outside_kernel()
 
 

@@ -124,7 +124,9 @@ class Jump(Stmt):
 
 @dataclass(eq=False)
 class Barrier(Stmt):
-    pass
+    """It always orders accesses to shared arrays."""
+
+    orders_arguments: bool = False
 
 
 @dataclass(eq=False)

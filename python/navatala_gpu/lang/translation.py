@@ -17,6 +17,7 @@ from .passes.accurate_math import use_accurate_math
 from .passes.arithmetic import guard_division, lower_arithmetic, split_vector_copies
 from .passes.bounds import BoundsChecks, Site, spanned_arrays
 from .passes.collectives import lower_collectives
+from .passes.fences import mark_fences
 from .passes.outline import check_outline, check_private_memory
 from .passes.serialise import serialise_group
 from .passes.uniformity import check_barriers
@@ -89,7 +90,7 @@ class Translation:
             )
         functions = []
         for written, suffix in zip(bodies, ("", "_finish"), strict=False):
-            body = lower_collectives(written, size, dialect.shuffle_width)
+            body = mark_fences(lower_collectives(written, size, dialect.shuffle_width))
             if not dialect.vectors:
                 body = split_vector_copies(body)
             if dialect.on_host and kernel.launch.group_size:

@@ -33,7 +33,7 @@ class Cuda(Printer):
         "compare_exchange": "atomicCAS({}, {}, {})",
     }
     shared_array = "__shared__ __align__(16) {};"
-    barrier = "__syncthreads();"
+    barriers = ("__syncthreads();", "__syncthreads();")
     infinity = "__int_as_float(0x7f800000)"
     nan = "__int_as_float(0x7fc00000)"
 

@@ -87,7 +87,7 @@ class Glsl(Printer):
         "compare_exchange": "atomicCompSwap",
     }
     shared_array = "shared {};"
-    barrier = "barrier();"
+    barriers = ("barrier();", "groupMemoryBarrier(); barrier();")
     unroll = "[[unroll]]"
     infinity = "intBitsToFloat(0x7f800000)"
     nan = "intBitsToFloat(0x7fc00000)"
@@ -166,8 +166,11 @@ class Glsl(Printer):
         return f"{values}; ADD_FLOAT({place}, {self.name(step.target)})"
 
     def _print_references(self) -> None:
+        steps = ir.statements(self.function.body)
+        has_fences = any(isinstance(s, ir.Barrier) and s.orders_arguments for s in steps)
+
         def reference(name: str, alignment: int, member: str) -> str:
-            access = "readonly " * ("Input" in name)
+            access = "readonly " if "Input" in name else "coherent " * has_fences
             layout = f"buffer_reference, std430, buffer_reference_align = {alignment}"
             return f"layout({layout}) {access}buffer {name} {{ {member}; }};"
 

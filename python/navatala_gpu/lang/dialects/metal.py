@@ -57,7 +57,10 @@ class Metal(Printer):
     }
     qualifiers: ClassVar = {"global": "device ", "shared": "threadgroup "}
     shared_array = "threadgroup {} __attribute__((aligned(16)));"
-    barrier = "threadgroup_barrier(mem_flags::mem_threadgroup);"
+    barriers = (
+        "threadgroup_barrier(mem_flags::mem_threadgroup);",
+        "threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);",
+    )
     unroll = "#pragma clang loop unroll(full)"
     infinity = "INFINITY"
     nan = "NAN"

@@ -43,7 +43,10 @@ class OpenCl(Printer):
     }
     qualifiers: ClassVar = {"global": "__global ", "shared": "__local "}
     shared_array = "__local {} __attribute__((aligned(16)));"
-    barrier = "barrier(CLK_LOCAL_MEM_FENCE);"
+    barriers = (
+        "barrier(CLK_LOCAL_MEM_FENCE);",
+        "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
+    )
     infinity = "INFINITY"
     nan = "NAN"
 

@@ -44,7 +44,8 @@ class Printer(ABC):
     atomics: ClassVar[Mapping[str, str]]
     qualifiers: ClassVar[Mapping[str, str]] = {}
     shared_array: ClassVar[str]
-    barrier: ClassVar[str] = ""
+    # Over shared arrays, and over arguments too.
+    barriers: ClassVar[tuple[str, str]]
     unroll: ClassVar[str] = "#pragma unroll"
     infinity: ClassVar[str]
     nan: ClassVar[str]
@@ -232,8 +233,8 @@ class Printer(ABC):
                     self._block(body, inner)
             case ir.Jump(kind):
                 self.line(f"{kind};")
-            case ir.Barrier():
-                self.line(self.barrier)
+            case ir.Barrier(orders_arguments):
+                self.line(self.barriers[orders_arguments])
             case ir.Atomic(target):
                 self.line(f"{declaration}{show(target)} = {self.atomic(statement)};")
             case ir.VectorCopy():

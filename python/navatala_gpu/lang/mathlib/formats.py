@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
-from ..types import Scalar, i32, i64
+from .. import i32, i64
 
 _WORKING_BITS = 1400
 Table = tuple[float, ...]
@@ -42,7 +42,7 @@ def _series(terms: int, coefficient: Callable[[int], float]) -> Table:
 
 @dataclass(frozen=True)
 class Format:
-    bits: Scalar
+    bits: type[int]
     precision: int
     bias: int
     # Taylor terms for exp, log and sin or cos: enough to leave a hundredth of a unit in the last
