@@ -51,25 +51,41 @@ def is_negative(x: T) -> bool:
 
 
 @helper
-def divide(a: T, b: T) -> T:
-    """One Newton step on the target's quotient, with both operands kept from the range's ends."""
+def exponent_of(x: T) -> i32:
+    """Outside the normal numbers it is the least or the greatest that its field can hold."""
     form = FORMATS[sizeof(T)]
-    small = form.smallest * form.lift
-    scale = T(1)
-    if abs(b) > 1 / small:
-        scale = 1 / form.lift if abs(a) > small else 1
-    elif abs(a) < small or (abs(b) < small and abs(a) < 1 / small):
-        scale = form.lift
-    top = a * scale
-    bottom = b * scale
+    return i32(bit_cast(abs(x), form.bits) >> form.fraction_bits) - form.bias
+
+
+@helper
+def significand_of(x: T) -> T:
+    """With the sign of x, and from 1 up to 2."""
+    form = FORMATS[sizeof(T)]
+    exponent_field = (2 * form.bias + 1) << form.fraction_bits
+    return bit_cast(bit_cast(x, form.bits) & ~exponent_field | bit_cast(T(1), form.bits), T)
+
+
+@helper
+def scaled(x: T, exponent: i32) -> T:
+    """In two steps, since the whole power of two may not be a normal number."""
+    half = exponent // 2
+    return x * power_of_two(half) * power_of_two(exponent - half)
+
+
+@helper
+def divide(a: T, b: T) -> T:
+    """One Newton step on the target's quotient of the significands, where nothing can underflow."""
+    bias = FORMATS[sizeof(T)].bias
+    top = significand_of(a)
+    bottom = significand_of(b)
+    if not -bias < exponent_of(b) <= bias:
+        return a / b
+    if not -bias < exponent_of(a) <= bias:
+        # A target that multiplies by the inverse may take a large number's for zero.
+        return a / (bottom if math.isinf(a) else b)
     rough = top / bottom
-    # The correction of a small quotient would be subnormal, which a device may take for zero.
-    is_small = abs(rough) < small
-    lift = T(form.lift if is_small else 1)
-    correction = product_error(rough, bottom, top) * lift / bottom
-    quotient = (rough * lift - correction) * (1 / form.lift if is_small else 1)
-    # A correction that is not slight comes of a zero, an infinity or an overflow.
-    return quotient if abs(correction) < abs(rough) * lift * 2**-16 else rough
+    shift = max(min(exponent_of(a) - exponent_of(b), 2 * bias), 2 - 2 * bias)
+    return scaled(rough - product_error(rough, bottom, top) / bottom, shift)
 
 
 @helper

@@ -3,7 +3,7 @@
 import math
 
 from .. import Array, T, bit_cast, fma, helper, i32, i64, private, sizeof
-from .exact import divide, horner, is_negative, power_of_two, product_error, sum_error
+from .exact import divide, horner, is_negative, power_of_two, product_error, scaled, sum_error
 from .formats import FORMATS
 
 
@@ -29,9 +29,7 @@ def exp_of_sum(high: T, low: T) -> T:
     if not abs(high) < limit:
         return T(0) if high < 0 else high + math.inf
     octave = octave_of(high)
-    # In two steps, since the whole power of two may not be a normal number.
-    half = octave // 2
-    return (1 + reduced_expm1(high, low, octave)) * power_of_two(half) * power_of_two(octave - half)
+    return scaled(1 + reduced_expm1(high, low, octave), octave)
 
 
 @helper

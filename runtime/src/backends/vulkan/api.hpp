@@ -70,9 +70,9 @@ struct Description {
   std::vector<const char*> extensions;
 };
 
-// Mesa's exit handler joins its threads, and can hang a forked child, which has none of them. So
+// A driver's exit handler may join its threads, and can hang a forked child, which has none of them. So
 // such a child ends before it reaches that handler. Call it after anything that starts threads.
-void guard_exit_of_forks(const Description& about);
+void guard_exit_of_forks();
 Device* make_device(int ordinal, Description description);
 
 }  // namespace navatala::rt::vulkan

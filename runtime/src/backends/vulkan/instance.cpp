@@ -211,7 +211,6 @@ Description describe(VkPhysicalDevice handle) {
       handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
   traits.driver = concat("Vulkan ", VK_API_VERSION_MAJOR(basic.apiVersion), '.',
                          VK_API_VERSION_MINOR(basic.apiVersion), ", ", driver.driverInfo);
-  guard_exit_of_forks(about);
   traits.is_gpu = basic.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
   traits.overcommits = !traits.is_gpu;
   traits.has_f64 = features.features.shaderFloat64 != VK_FALSE;
@@ -255,9 +254,8 @@ const Api& shut_out_other_threads() {
   return instance().api;
 }
 
-void guard_exit_of_forks([[maybe_unused]] const Description& about) {
+void guard_exit_of_forks() {
 #ifdef __GLIBC__
-  if (about.traits.driver.find("Mesa") == std::string::npos) return;
   static const int generation = fork_generation();
   const auto leave = [](int status, void* /*unused*/) {
     if (fork_generation() == generation) return;
@@ -296,6 +294,7 @@ std::vector<Device*> vulkan_devices() {
       problem = error.what();
     }
   }
+  guard_exit_of_forks();
   if (usable.empty()) fail(Fault::not_found, problem);
   std::ranges::stable_sort(usable, {}, rank);
   std::vector<Device*> devices;

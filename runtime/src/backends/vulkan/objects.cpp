@@ -23,7 +23,7 @@ Objects::Objects(const Description& about) {
       .ppEnabledExtensionNames = about.extensions.data(),
       .pEnabledFeatures = &features};
   check(vk()->CreateDevice(about.handle, &info, nullptr, &device_), "starting the device");
-  guard_exit_of_forks(about);
+  guard_exit_of_forks();
 }
 
 void Objects::destroy_all(const Api& api) {
