@@ -12,10 +12,14 @@ require_empty() {
 
 echo "== CUDA and HIP: the whole corpus"
 build/python/tests/native/corpus_test sm_90
+with_rocm=(env)
 if [[ -n $rocm ]]; then
-  printf '%s\n' gfx90a gfx942 | ROCM_PATH=$rocm xargs -P 2 -n 1 build/python/tests/native/corpus_test
+  # conda-forge's ROCm needs a newer C++ library than Debian 12 has.
+  with_rocm+=(ROCM_PATH="$rocm" LD_PRELOAD="$rocm/lib/libstdc++.so.6")
+  "${with_rocm[@]}" build/python/tests/native/corpus_test gfx90a
+  "${with_rocm[@]}" build/python/tests/native/corpus_test gfx942
 fi
-ROCM_PATH=$rocm NAVATALA_TEST_COMPILERS=cuda,vulkan${rocm:+,hip} \
+"${with_rocm[@]}" NAVATALA_TEST_COMPILERS="cuda,vulkan${rocm:+,hip}" \
   python -m pytest tests/test_inspection.py
 
 echo "== Vulkan: validation and synchronisation checks, at subgroups of 4, 8 and 16"

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-import navatala_gpu as ng
-from navatala_gpu import lang, linalg
-from support import on
+from navatala_gpu import linalg
+from support import on, run_python
 
 
 def test_more_calls_than_the_batches_in_flight_hold(accelerator):
@@ -26,18 +25,29 @@ def test_more_small_arrays_than_a_driver_may_allocate(accelerator):
     assert all((a.to_numpy() == 2 * number + 1).all() for number, a in enumerate(arrays))
 
 
-@lang.kernel
-def add_up(x: lang.Array[lang.i32], out: lang.Array[lang.i32]):
-    for i in lang.parallel(len(out)):
+LONG_LOOP = """
+from navatala_gpu.lang import *
+@kernel
+def add_up(x: Array[i32], out: Array[i32]):
+    for i in parallel(len(out)):
         for j in range(len(x)):
             out[i] += x[j]
+"""
 
 
-def test_a_long_loop_is_right_or_an_error(vulkan):
-    out = np.zeros(1, np.int32)
-    try:
-        add_up(np.ones(100_000, np.int32), out, backend=vulkan)
-    except ng.GpuRuntimeError as error:
-        assert "llvmpipe" in vulkan.name and "after 65,535 iterations" in str(error)
-        add_up(np.full(50_000, 2, np.int32), out, backend=vulkan)
-    assert out[0] == 100_000
+def test_a_long_loop_is_right_or_an_error(vulkan, tmp_path):
+    (tmp_path / "long.py").write_text(LONG_LOOP)
+    code = f"""
+        import runpy
+        add_up = runpy.run_path("{tmp_path}/long.py")["add_up"]
+        for n in (50_000, 100_000):
+            out = np.zeros(1, np.int32)
+            try:
+                add_up(np.ones(n, "i"), out, backend="vulkan")
+                print(out[0])
+            except ng.GpuRuntimeError as error:
+                print(error)
+    """
+    short, long = run_python(code).splitlines()
+    assert short == "50000"
+    assert long == "100000" or ("llvmpipe" in vulkan.name and "after 65,535 iterations" in long)

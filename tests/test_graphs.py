@@ -113,6 +113,7 @@ REFUSED = {
     "float of a host result": lambda queue, x, event: float(
         linalg.nrm2(np.ones(2, np.float32), queue=queue)
     ),
+    "a result as a scalar": lambda queue, x, event: linalg.axpy(x, x, linalg.dot(x, x)),
     "upload": lambda queue, x, event: ng.Tensor.from_numpy(np.ones(2), queue=queue),
     "sync=True": lambda queue, x, event: linalg.axpy(x, x, sync=True),
     "queue.sync": lambda queue, x, event: queue.sync(),

@@ -103,15 +103,16 @@ def test_fork_after_use(device):
 def test_fork_while_another_thread_computes():
     code = """
     import threading
-    length("cpu")
+    with ng.Queue("cpu").capture() as graph:
+        ng.linalg.nrm2(np.ones(1 << 22))
     stop = threading.Event()
     def work():
         while not stop.is_set():
-            length("cpu")
+            length("cpu"), graph.launch()
     thread = threading.Thread(target=work)
     thread.start()
     for _ in range(30):
-        in_child(lambda: os._exit(length("cpu") != 1024))
+        in_child(lambda: os._exit(graph.launch() or length("cpu") != 1024))
     stop.set()
     print("done")
     """

@@ -141,6 +141,23 @@ def test_spirv(vulkan):
     add.assert_ran(1)
 
 
+@pytest.mark.parametrize(
+    ("declaration", "use", "message"),
+    [
+        ("layout(binding = 0) buffer B { float v; } b[2];", "b[1].v = 1;", "no arrays of them"),
+        ("shared vec4 s[65536];", "s[0].x = 1;", "bytes of shared memory"),
+        (
+            "#extension GL_EXT_shader_atomic_float : require\nshared float s;",
+            "atomicAdd(s, 1.0);",
+            "capability 6033 is not enabled",
+        ),
+    ],
+)
+def test_a_shader_that_the_device_was_not_set_up_for(vulkan, declaration, use, message):
+    with pytest.raises(ng.NavatalaError, match=message):
+        Adder(vulkan)(source=f"#version 450\n{declaration}\nvoid main() {{ {use} }}")
+
+
 def test_ptx(cuda):
     add = Adder(cuda)
     source = SOURCES["cuda"].replace("#include", "//")

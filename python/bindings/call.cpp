@@ -17,6 +17,11 @@ using rt::Fault;
 bool on_host(const Operand& operand) { return operand.array.device().traits().is_host; }
 
 [[noreturn]] void wrong_type(py::handle value, const char* name, const char* expected) {
+  // Such as the refusal to read a Tensor during a capture.
+  if (PyErr_Occurred() != nullptr && PyErr_ExceptionMatches(PyExc_RuntimeError) != 0 &&
+      PyErr_ExceptionMatches(PyExc_ValueError) == 0) {
+    throw py::error_already_set();
+  }
   PyErr_Clear();
   fail(Fault::invalid_dtype, name, " must be ", expected, ", got ", Py_TYPE(value.ptr())->tp_name);
 }

@@ -16,8 +16,8 @@ using rt::Fault;
 
 // The values of a kernel's declared parameters: an integer, or the length of an array.
 using Integers = std::array<std::int64_t, rt::max_arguments>;
-// The site of the first fault, from 1, then the index and the length.
-using FaultRecord = std::array<std::int32_t, 3>;
+// The site of the first fault, from 1, and three numbers about it.
+using FaultRecord = std::array<std::int32_t, 4>;
 
 // The count or the cost of a kernel's loop, as the manifest writes it.
 class Formula {
@@ -75,6 +75,7 @@ class Instance {
       : lengths(described["lengths"].cast<std::vector<std::size_t>>()),
         count(described["count"], described["positions"]),
         cost(described["cost"], described["positions"]),
+        is_current(described["is_current"]),
         report_fault(described["report_fault"]),
         kernel(describe(described, backend)) {
     using Listed = std::vector<std::tuple<std::string, bool, bool>>;
@@ -114,6 +115,8 @@ class Instance {
   std::vector<std::size_t> lengths;
   Formula count;
   Formula cost;
+  // None, unless values from outside were built in. It says whether they are still the same.
+  py::object is_current;
   // None, unless the kernel was translated with checks. It raises.
   py::object report_fault;
   rt::Kernel kernel;
@@ -158,7 +161,9 @@ class UserKernel {
   // `call_by_name` takes any call that has more than the arguments in order, and where to run.
   UserKernel(std::vector<std::string> names, std::vector<bool> is_array, py::object load,
              py::object call_by_name)
-      : names_(std::move(names)), is_array_(std::move(is_array)), load_(std::move(load)),
+      : names_(std::move(names)),
+        is_array_(std::move(is_array)),
+        load_(std::move(load)),
         call_by_name_(std::move(call_by_name)) {}
 
   void call(const py::args& given, const py::kwargs& named) {
@@ -167,7 +172,9 @@ class UserKernel {
     bool is_plain = given.size() == names_.size();
     for (const auto& [name, value] : named) {
       std::size_t at = 0;
-      while (at < keywords.size() && PyUnicode_CompareWithASCIIString(name.ptr(), keywords[at]) != 0) ++at;
+      while (at < keywords.size() &&
+             PyUnicode_CompareWithASCIIString(name.ptr(), keywords[at]) != 0)
+        ++at;
       if (at < keywords.size()) {
         placement[at] = value;
       } else {
@@ -191,7 +198,8 @@ class UserKernel {
     for (std::size_t i = 0; i < names_.size(); ++i) {
       if (is_array_[i]) operands.at(i) = &call.add(names_[i].c_str(), given[i], Role::input);
     }
-    const Instance& instance = instance_for(call.device().backend(), operands);
+    const auto held = instance_for(call.device().backend(), operands);
+    const Instance& instance = *held;
     Integers integers{};
     std::vector<rt::Argument> arguments;
     arguments.reserve((2 * names_.size()) + 1);
@@ -222,21 +230,23 @@ class UserKernel {
       rt::launch(on, instance.kernel, extent, arguments);
       if (record) on.download(fault.data(), *record, 0, sizeof fault);
     });
-    if (fault[0] != 0) instance.report_fault(fault[0], fault[1], fault[2]);
+    if (fault[0] != 0) instance.report_fault(fault[0], fault[1], fault[2], fault[3]);
   }
 
-  const Instance& instance_for(rt::Backend backend, const Operands& operands) {
+  std::shared_ptr<const Instance> instance_for(rt::Backend backend, const Operands& operands) {
     std::string key(1, static_cast<char>(backend));
     for (std::size_t i = 0; i < names_.size(); ++i) {
       if (operands[i] != nullptr) key += static_cast<char>(operands[i]->array.dtype);
     }
-    if (const auto found = instances_.find(key); found != instances_.end()) return found->second;
+    // Held by value: Python code may run here, and in it another thread may replace the instance.
+    if (auto known = instances_[key];
+        known && (known->is_current.is_none() || known->is_current().cast<bool>()))
+      return known;
     py::list dtypes;
     for (const char dtype : key.substr(1))
       dtypes.append(rt::info_of(static_cast<DType>(dtype)).name);
-    // Python code may run here, and in it another thread may load the same instance.
     const py::dict described = load_(rt::name_of(backend), dtypes);
-    return instances_.try_emplace(key, described, backend).first->second;
+    return instances_[key] = std::make_shared<const Instance>(described, backend);
   }
 
   void check_arrays(const Instance& instance, const Operands& operands, std::int64_t count) const {
@@ -280,7 +290,7 @@ class UserKernel {
   std::vector<bool> is_array_;
   py::object load_;
   py::object call_by_name_;
-  std::map<std::string, Instance> instances_;
+  std::map<std::string, std::shared_ptr<const Instance>> instances_;
 };
 
 }  // namespace

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import typing
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NoReturn
 
@@ -27,11 +28,18 @@ def _is_debugging() -> bool:
     return setting == "1"
 
 
-def _report_fault(sites: Sequence[Site], number: int, index: int, length: int) -> NoReturn:
+def _report_fault(sites: Sequence[Site], number: int, high: int, low: int, limit: int) -> NoReturn:
     site = sites[number - 1]
-    if site.array is None:
-        raise KernelError(site.where, "integer division by zero")
-    raise KernelError(site.where, f"index {index} is outside {site.array}, of {length} elements")
+    raise KernelError(site.where, site.reason.format(high * 2**32 + low % 2**32, limit))
+
+
+@contextmanager
+def _within_depth(kernel: Kernel) -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        reason = f"{kernel.name} is nested too deeply; shorten its chains of elif or of operators"
+        raise KernelError(kernel.where, reason) from None
 
 
 def _element_types(kernel: Kernel) -> dict[str, object]:
@@ -66,13 +74,16 @@ def _load(
     candidates: list[Instance], debug: bool, backend: str, dtypes: Sequence[str]
 ) -> dict[str, Any]:
     instance = _instance_for(candidates, dtypes)
-    translation = Translation(instance, debug=debug)
-    described = translation.describe()
+    with _within_depth(instance.kernel):
+        translation = Translation(instance, debug=debug)
+        described, sources = translation.describe(), translation.sources(backend)
+    premises = translation.kernel.premises
     names = instance.kernel.argument_names
     declared = described["arguments"][: len(names)]
     positions = {spelled: i for i, n in enumerate(names) for spelled in (n, f"len({n})")}
     return described | {
-        "sources": translation.sources(backend),
+        "sources": sources,
+        "is_current": (lambda: all(premise.holds() for premise in premises)) if premises else None,
         "positions": positions,
         "parameters": [
             # In the debug mode the kernel itself finds a short array, and names the line.
@@ -90,7 +101,8 @@ class Launcher:
         self._debug = kernel.debug or _is_debugging()
         self._by_choice: dict[tuple[str, ...], core.UserKernel] = {}
         # Reports a mistake in the kernel before any in the call.
-        Translation(kernel.instances[0])
+        with _within_depth(kernel):
+            Translation(kernel.instances[0])
         names = kernel.argument_names
         if len(names) >= core.MAX_ARGUMENTS:
             reason = f"a kernel has fewer than {core.MAX_ARGUMENTS} parameters, got {len(names)}"

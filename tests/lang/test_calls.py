@@ -187,6 +187,95 @@ def test_the_debug_mode_names_the_line(device, index, length, divisor, line, rea
     assert out.tolist() == [7, 0, 6, 5]
 
 
+@kernel(debug=True)
+def mistakes(which: i32, far: i64, x: Array[f32]):
+    for i in parallel(1):
+        tile = lang.private(f32, 3, 3, fill=0)
+        j = i
+        while which == 0 and x[j] < 5:
+            j += 1
+        if which == 1:
+            x[far] = 7
+        if which == 2:
+            x[0] = 7 + tile[0, i + 3]
+        if which == 3:
+            x[2:][i - 1] = 7
+        if which == 4:
+            x[0] = f32(far >> far)
+
+
+@pytest.mark.parametrize(
+    ("which", "reason"),
+    [
+        (0, "index 3 is outside x, of 3"),
+        (1, "index 4294967297 is outside x"),
+        (2, "index 3 is outside axis 1 of tile, of 3"),
+        (3, "index -1 is outside a view of x, of 1"),
+        (4, "a shift by 4294967297 is outside 64 bits"),
+    ],
+)
+def test_the_debug_mode_sees_what_a_flat_index_hides(device, which, reason):
+    x = on(device, ones(3))
+    with pytest.raises(KernelError, match=reason):
+        mistakes(which, 2**32 + 1, x)
+    assert x.to_numpy().tolist() == [1, 1, 1]
+
+
+def test_a_kernel_follows_the_names_that_it_uses(device):
+    step, settings, x = 1, {"gain": np.float32(10)}, ones(1)
+
+    @kernel
+    def advance(x: Array[f32]):
+        for i in parallel(len(x)):
+            x[i] += step * settings["gain"]
+
+    run(advance, device, x)
+    step = 2
+    run(advance, device, x)
+    settings["gain"] = 100
+    run(advance, device, x)
+    assert x[0] == 231
+
+
+@kernel
+def stencil(n: i32, x: Array[f32], out: Array[f32], wide: Array[i64]):
+    for i in parallel(n**2):
+        sign = f32(0.5 * (2.0 if x[i] > 2 else -2.0 if x[i] < 2 else 0.0))
+        for offset, weight in ((0, 1), (1, -3.0)):
+            for _ in range(len(WEIGHTS)):
+                for _ in (1, 2):
+                    out[i] += sign * weight * x[i + offset] * WEIGHTS[0]
+        out[i] += f32(2**24) + f32(1) - f32(2**24)
+        wide[i] = i64(math.floor(x[i] * 2**33)) + i64((100_000 if i == 0 else 0) * 100_000)
+
+
+def test_constants_keep_their_meaning(device):
+    x, out, wide = np.float32([1, 2, 3, 4, 5]), 0 * ones(4), np.zeros(4, np.int64)
+    run(stencil, device, 2, x, out, wide)
+    assert out.tolist() == [15, 0, -27, -33]
+    assert wide.tolist() == [2**33 + 10**10, 2**34, 3 * 2**33, 2**35]
+
+
+FACTORY = """\
+from __future__ import annotations
+from navatala_gpu.lang import *
+real = f32
+def make(real):
+    @kernel
+    def store(value: real, out: Array[f64]):
+        for i in parallel(1):
+            out[i] = f64(value)
+    return store
+"""
+
+
+def test_postponed_annotations_see_the_enclosing_function(tmp_path):
+    path, out = tmp_path / "factory.py", np.zeros(1)
+    path.write_text(FACTORY)
+    runpy.run_path(str(path))["make"](f64)(0.1, out)
+    assert out[0] == 0.1
+
+
 def test_the_debug_mode_from_the_environment(monkeypatch):
     monkeypatch.setenv("NAVATALA_GPU_DEBUG_KERNELS", "1")
     with pytest.raises(KernelError, match="index 3 is outside x"):

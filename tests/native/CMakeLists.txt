@@ -19,7 +19,7 @@ if(NAVATALA_GPU_VENDOR_HEADERS)
   target_include_directories(vendor_declarations SYSTEM PRIVATE ${folders})
   target_link_libraries(vendor_declarations PRIVATE navatala_core)
 
-  # It takes minutes, so it is run by name and not by CTest.
+  # It needs the vendors' compilers, so CI runs it by name.
   add_executable(corpus_test corpus_test.cpp)
   target_link_libraries(corpus_test PRIVATE navatala_core)
 endif()

@@ -10,11 +10,12 @@ import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, overload
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, get_origin, overload
 
 from ..errors import InvalidArgumentError
 from .errors import KernelError, Location
-from .types import Scalar
+from .types import Array, Scalar, TypeParameter
 
 if TYPE_CHECKING:
     from ..runtime import Device, Queue
@@ -22,6 +23,22 @@ if TYPE_CHECKING:
 PythonFunction = Callable[..., Any]
 Decorated = TypeVar("Decorated", bound=PythonFunction)
 Placement = Literal["any", "host", "device"]
+
+
+def _enclosing_types(function: PythonFunction) -> dict[str, object]:
+    """What a postponed annotation may name in the function that is now defining this one."""
+    frame = inspect.currentframe()
+    while frame is not None and not any(c is function.__code__ for c in frame.f_code.co_consts):
+        frame = frame.f_back
+    if frame is None or frame.f_locals is frame.f_globals:
+        return {}
+    return {
+        name: value
+        for name, value in frame.f_locals.items()
+        if isinstance(value, Scalar | TypeParameter | ModuleType)
+        or value is Array
+        or get_origin(value) is Array
+    }
 
 
 class Definition:
@@ -40,6 +57,7 @@ class Definition:
             self._source: str | None = inspect.getsource(function.__code__)
         except OSError:
             self._source = None
+        self._enclosing_types = _enclosing_types(function)
 
     @cached_property
     def tree(self) -> ast.FunctionDef:
@@ -60,8 +78,10 @@ class Definition:
     @cached_property
     def annotations(self) -> dict[str, object]:
         try:
-            return inspect.get_annotations(self.function, eval_str=True)
-        except NameError as error:
+            return inspect.get_annotations(
+                self.function, locals=self._enclosing_types, eval_str=True
+            )
+        except (AttributeError, NameError, SyntaxError, TypeError) as error:
             raise KernelError(self.where, f"in an annotation, {error}") from error
 
     def free_name(self, name: str) -> object:
@@ -71,7 +91,10 @@ class Definition:
         )
         for free, cell in cells:
             if free == name:
-                return cell.cell_contents
+                try:
+                    return cell.cell_contents
+                except ValueError:
+                    raise KeyError(name) from None
         module = self.function.__globals__
         return module[name] if name in module else vars(builtins)[name]
 
@@ -118,7 +141,7 @@ class Kernel(Definition):
 
     def _labelled(self, option: str, values: object) -> dict[str, object]:
         if isinstance(values, Mapping):
-            return dict(values)
+            return {str(label): value for label, value in values.items()}
         if isinstance(values, tuple) and all(isinstance(v, Scalar | bool) for v in values):
             return {repr(value).lower(): value for value in values}
         reason = f"{option} must be a tuple of types or bools, or a dict of named constants"

@@ -14,6 +14,9 @@ from .types import Scalar, boolean, i32
 
 Space: TypeAlias = Literal["global", "shared", "private"]
 VECTOR_BYTES = 16
+# Begins the name of an Op that the debug mode checks. Its operands are an index and its limit, and
+# the rest of its name says into what.
+CHECKED_INDEX = "index into "
 COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
 
 
@@ -173,6 +176,21 @@ class Launch:
     where: Location
 
 
+@dataclass(frozen=True)
+class Premise:
+    """A value from outside that was built into a kernel, and the way to read it again."""
+
+    read: Callable[[], object]
+    value: object
+
+    def holds(self) -> bool:
+        try:
+            now = self.read()
+        except (AttributeError, LookupError, TypeError):
+            return False
+        return now is self.value or repr(now) == repr(self.value)
+
+
 @dataclass
 class KernelBody:
     """A kernel as written: what comes before its loop, the loop, and what comes after."""
@@ -182,6 +200,7 @@ class KernelBody:
     prologue: Block
     launch: Launch
     epilogue: Block
+    premises: list[Premise]
 
 
 @dataclass(eq=False)

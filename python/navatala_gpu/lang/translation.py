@@ -32,7 +32,7 @@ class Translation:
 
     def __init__(self, instance: Instance, *, debug: bool = False) -> None:
         self.instance = instance
-        self.kernel = translate_kernel(instance)
+        self.kernel = translate_kernel(instance, checks_indices=debug)
         self.reductions = check_outline(self.kernel)
         self._count = ir.Var("count", i32)
         self._partials = {

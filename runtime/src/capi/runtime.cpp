@@ -7,6 +7,17 @@ namespace rt = navatala::rt;
 
 namespace {
 
+// A driver that compiles as it runs registers exit handlers after ours, and they would pull its
+// compiler from under queued work. The main thread's own objects are destroyed before any of them.
+struct ExitWatch {
+  ~ExitWatch() { rt::quiesce(); }
+};
+
+[[maybe_unused]] const bool watches_exit = [] {
+  thread_local const ExitWatch watch;
+  return true;
+}();
+
 std::atomic<rt::Device*> last_context_device{nullptr};
 
 std::optional<rt::Backend> from_c(NavatalaBackend backend) {

@@ -122,6 +122,9 @@ void Graph::launch(Queue& queue) {
     return;
   }
   // The launches of one graph share its temporaries, so they take turns.
+  // A forked child may have inherited the lock from a thread that it does not have.
+  if (generation_.exchange(fork_generation()) != fork_generation())
+    std::construct_at(&launch_mutex_);
   const std::scoped_lock lock(launch_mutex_);
   if (last_queue_) queue.wait(*last_queue_);
   last_queue_ = queue.shared_from_this();

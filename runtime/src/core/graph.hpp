@@ -51,6 +51,7 @@ class Graph : public Immovable, public std::enable_shared_from_this<Graph> {
   std::vector<Premise> premises_;
   std::shared_ptr<Executable> executable_;
   std::mutex launch_mutex_;
+  std::atomic<int> generation_ = fork_generation();
   std::shared_ptr<Queue> last_queue_;
 };
 

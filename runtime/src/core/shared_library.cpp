@@ -47,6 +47,11 @@ std::optional<SharedLibrary> SharedLibrary::open(const std::string& name,
   return std::nullopt;
 }
 
+std::string SharedLibrary::last_problem() {
+  const char* text = dlerror();  // NOLINT(concurrency-mt-unsafe): it is kept for each thread
+  return text != nullptr ? text : "no reason was given";
+}
+
 void* SharedLibrary::find(const char* symbol) const { return dlsym(handle_, symbol); }
 
 fs::path SharedLibrary::directory_of(const char* symbol) const {

@@ -16,6 +16,8 @@ class SharedLibrary {
   // Tries what is already loaded, the added directories, the system's path, then `elsewhere`.
   static std::optional<SharedLibrary> open(
       const std::string& name, const std::vector<std::filesystem::path>& elsewhere = {});
+  // Why this thread's last attempt to open one failed.
+  static std::string last_problem();
   static std::optional<SharedLibrary> find_loaded(const std::string& name);
   // For libraries that came in Python wheels.
   static void add_directory(const std::filesystem::path& directory);

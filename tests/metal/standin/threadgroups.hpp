@@ -24,8 +24,8 @@ struct Binding {
     return static_cast<T*>(address);
   }
   template <typename T>
-    requires __is_class(T)
-  operator const T&() const {
+    requires __is_class
+  (T) operator const T&() const {
     return *static_cast<const T*>(address);
   }
   void* address;
@@ -110,8 +110,8 @@ static void run(void (*kernel)(const Thread&), bool has_barriers, void* const* b
 
 static void standin_barrier() { standin::give_way(); }
 
-#define STANDIN_ENTRY(name, has_barriers, ...)                                                    \
-  extern "C" void run_##name(void* const* buffers, standin::Size groups, standin::Size size) {    \
-    standin::run([](const standin::Thread& at) { name(__VA_ARGS__); }, has_barriers, buffers,     \
-                 groups, size);                                                                   \
+#define STANDIN_ENTRY(name, has_barriers, ...)                                                 \
+  extern "C" void run_##name(void* const* buffers, standin::Size groups, standin::Size size) { \
+    standin::run([](const standin::Thread& at) { name(__VA_ARGS__); }, has_barriers, buffers,  \
+                 groups, size);                                                                \
   }

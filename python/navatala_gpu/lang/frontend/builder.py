@@ -6,9 +6,9 @@ import ast
 import math
 import struct
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeAlias
 
 from .. import ir
@@ -22,6 +22,8 @@ class Static:
     """A Python value that is known during translation. A number has no type until it is used."""
 
     value: Any
+    # Reads it again, if it came from outside the kernel.
+    origin: Callable[[], Any] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,11 @@ class Scope:
         counts.update(list(definition.signature.parameters))
         self.locals = set(counts)
         self.counters = {
-            node.target.id
+            name.id
             for node in ast.walk(definition.tree)
-            if isinstance(node, ast.For) and isinstance(node.target, ast.Name)
+            if isinstance(node, ast.For)
+            for name in ast.walk(node.target)
+            if isinstance(name, ast.Name)
         }
         # A name that holds one value throughout may stand for a constant or an array.
         self.changing = {name for name, count in counts.items() if count > 1}
@@ -88,6 +92,8 @@ class Builder:
         self.block: ir.Block = []
         self.lengths: dict[ir.Storage, ir.Var] = {}
         self.group_size: int | None = None
+        self.premises: list[ir.Premise] = []
+        self.checks_indices = False
 
     def fail(self, reason: str) -> NoReturn:
         raise KernelError(self.where, reason)

@@ -28,6 +28,7 @@ _COLLECTIVES = {
     "group_max": "max",
     "group_prefix_sum": "prefix_sum",
 }
+MAX_UNROLLED = 1024
 _NONE = Static(None)
 
 
@@ -69,7 +70,7 @@ class Calls(Expressions):
         if not callable(function):
             self.fail(f"'{ast.unparse(node.func)}' cannot be called from a kernel")
         if function is len:
-            return self._length(self.array(self._positional(node, 1)[0], "the argument of len"))
+            return self._length(self._positional(node, 1)[0])
         if function is abs or function is min or function is max:
             count = 1 if function is abs else max(len(node.args), 2)
             return self._numeric(function, self._positional(node, count))
@@ -98,18 +99,21 @@ class Calls(Expressions):
             if not isinstance(value.value, int | float):
                 self.fail(f"cannot convert {value.value!r} to {to}")
             return self.literal(self.fold(float if to.is_float else int, value).value, to)
+        match value:
+            case ir.Op("cast", (ir.Op("floor" | "ceil") as rounded,)) if value.type == i32:
+                return ir.cast(rounded, to)  # It need not fit in 32 bits on the way.
         return ir.cast(self.typed(value), to)
 
-    def _length(self, view: View) -> Value:
-        storage = view.storage
+    def _length(self, value: Value) -> Value:
+        if isinstance(value, Static):
+            origin = value.origin
+            return self.static(self.fold(len, value).value, origin and (lambda: len(origin())))
+        view = self.array(value, "the argument of len")
         if view.shape:
             return Static(view.shape[0])
-        if storage.space != "global":
+        if view.storage.space != "global":
             self.fail("a view of a shared or private array has no length")
-        length = self.lengths.setdefault(storage, ir.Var(f"{storage.name}_length", i32))
-        if view.offset == ir.ZERO:
-            return length
-        return ir.binary("max", ir.binary("-", length, view.offset), 0)
+        return self.length(view)
 
     def _numeric(self, function: Callable[..., Any], values: list[Value]) -> Value:
         if statics := _all_static(values):
@@ -174,6 +178,8 @@ class Calls(Expressions):
         if statics := _all_static(values):
             return self.fold(lambda a, b: -(-a // b), *statics)
         a, b = (self.integer(arg, "an argument of ceil_div") for arg in self.unify(values))
+        if isinstance(b, ir.Const) and b.value < 1:
+            self.fail(f"ceil_div() divides by a positive number, got {b.value}")
         return ir.binary("ceil_div", a, b)
 
     def _allocate(
@@ -188,7 +194,10 @@ class Calls(Expressions):
         if fill != _NONE:
             element = ir.Var("element", i32)
             store = ir.Store(storage, element, self.coerce(fill, storage.type))
-            self.emit(ir.For(element, ir.Const(0), ir.Const(storage.length), [store], unroll=True))
+            unroll = storage.length <= MAX_UNROLLED
+            self.emit(
+                ir.For(element, ir.Const(0), ir.Const(storage.length), [store], unroll=unroll)
+            )
         return View(storage, shape=extents)
 
     def _copy_aligned(self, target: Value, source: Value, count: Value) -> Value:

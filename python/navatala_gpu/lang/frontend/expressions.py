@@ -8,10 +8,11 @@ import numbers
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, TypeGuard
 
 from .. import ir
+from ..definition import Helper
 from ..types import TypeParameter, boolean, i32
 from .builder import Builder, Choice, Static, Value, View
 
@@ -79,6 +80,8 @@ class Expressions(Builder, ABC):
                         lambda: self.evaluate(body),
                         lambda: self.evaluate(orelse),
                     )
+                case ast.Tuple(items):
+                    return self._tuple(self.evaluate_all(items))
                 case ast.Subscript():
                     return self.subscript(node)
                 case ast.Call():
@@ -109,21 +112,51 @@ class Expressions(Builder, ABC):
             return scope.bound[name]
         if name in scope.locals or name in scope.counters:
             self.fail(f"'{name}' may have no value here")
+        read = partial(scope.definition.free_name, name)
         try:
-            return self.static(scope.definition.free_name(name))
+            return self.static(read(), read)
         except KeyError:
             self.fail(f"'{name}' is not defined")
 
-    def static(self, value: object) -> Static:
+    def static(self, value: object, origin: Callable[[], Any] | None = None) -> Static:
+        if origin and isinstance(value, numbers.Real | tuple | Helper | None):
+            self.premises.append(ir.Premise(origin, value))
+            origin = None
         # NumPy's scalars count as the Python numbers that they equal.
         if isinstance(value, numbers.Real) and not isinstance(value, bool):
-            return Static(int(value) if isinstance(value, numbers.Integral) else float(value))
-        return Static(self.scalar_type(value) if isinstance(value, TypeParameter) else value)
+            value = int(value) if isinstance(value, numbers.Integral) else float(value)
+        return Static(
+            self.scalar_type(value) if isinstance(value, TypeParameter) else value, origin
+        )
+
+    def _part(self, get: Callable[[Any, Any], Any], owner: Static, key: Static) -> Static:
+        """An attribute or an item of a constant."""
+        whole = owner.origin
+        origin = (lambda: get(whole(), key.value)) if whole else None
+        return self.static(self.fold(get, owner, key).value, origin)
 
     def _attribute(self, owner: Value, name: str) -> Value:
         if not isinstance(owner, Static):
             self.fail(f"{self.describe(owner)} has no attribute '{name}'")
-        return self.static(self.fold(getattr, owner, Static(name)).value)
+        return self._part(getattr, owner, Static(name))
+
+    def _tuple(self, values: list[Value]) -> Value:
+        if not all(isinstance(value, Static) for value in values):
+            self.fail("a tuple holds only constants; use private(...) for other values")
+        return Static(tuple(value.value for value in values if isinstance(value, Static)))
+
+    def _fold_choices(
+        self, function: Callable[..., Any], *values: Static | Choice
+    ) -> Static | Choice:
+        """Arithmetic on literals stays Python's, whichever of them are chosen."""
+        for position, value in enumerate(values):
+            if isinstance(value, Choice):
+                first, second = (
+                    self._fold_choices(function, *values[:position], arm, *values[position + 1 :])
+                    for arm in (value.first, value.second)
+                )
+                return Choice(value.condition, first, second)
+        return self.fold(function, *(value for value in values if isinstance(value, Static)))
 
     def _operator(self, op: ast.AST) -> tuple[str, Callable[..., Any]]:
         if type(op) not in _OPERATORS:
@@ -134,6 +167,9 @@ class Expressions(Builder, ABC):
         name, function = self._operator(op)
         if isinstance(left, Static) and isinstance(right, Static):
             return self.fold(function, left, right)
+        # Two choices are not combined, or a sum of them would double at each term.
+        if _is_untyped(left) and _is_untyped(right) and type(left) is not type(right):
+            return self._fold_choices(function, left, right)
         if name in ("is", "is not") and Static(None) in (left, right):
             return Static(name == "is not")
         if name in _CONSTANT_ONLY:
@@ -161,13 +197,14 @@ class Expressions(Builder, ABC):
             return ir.Op("pow", (base, exponent), base.type)
         if times is None or not 0 <= times <= _MAX_INTEGER_POWER:
             self.fail(f"an integer's exponent must be a constant from 0 to {_MAX_INTEGER_POWER}")
-        factors = [self.snapshot(base, "base")] * int(times) or [ir.Const(1, base.type)]
+        factor = base if isinstance(base, ir.Var) else self.snapshot(base, "base")
+        factors = [factor] * int(times) or [ir.Const(1, base.type)]
         return reduce(lambda a, b: ir.binary("*", a, b), factors)
 
     def _unary(self, op: ast.unaryop, operand: Value) -> Value:
         name, function = self._operator(op)
-        if isinstance(operand, Static):
-            return self.fold(function, operand)
+        if isinstance(operand, Static | Choice):
+            return self._fold_choices(function, operand)
         if name == "not":
             return ir.Op(name, (self.coerce(operand, boolean),), boolean)
         value = self.typed(operand)
@@ -200,14 +237,17 @@ class Expressions(Builder, ABC):
     def _choose(self, test: Value, yes: Callable[[], Value], no: Callable[[], Value]) -> Value:
         """One of two values, of which only the chosen one is evaluated."""
         if isinstance(test, Static):
-            return yes() if test.value else no()
+            return yes() if self.fold(bool, test).value else no()
         condition = self.coerce(test, boolean)
         with self.nested() as body:
             first = yes()
         with self.nested() as orelse:
             second = no()
-        if not body and not orelse and _is_untyped(first) and _is_untyped(second):
-            return Choice(self.snapshot(condition, "chooses_first"), first, second)
+        if _is_untyped(first) and _is_untyped(second):
+            condition = self.snapshot(condition, "chooses_first")
+            if body or orelse:
+                self.emit(ir.If(condition, body, orelse))
+            return Choice(condition, first, second)
         a, b = self.unify([first, second])
         if body or orelse:
             result = ir.Var("chosen", a.type)
@@ -232,14 +272,38 @@ class Expressions(Builder, ABC):
         if isinstance(owner, Static) and not isinstance(last, ast.Slice):
             if len(indices) != 1 or not isinstance(indices[0], Static):
                 self.fail("a constant table takes one constant index")
-            return self.fold(operator.getitem, owner, indices[0])
+            return self._part(operator.getitem, owner, indices[0])
         view = self.array(owner, "what is indexed")
-        index = self.flat_index(view, indices)
+        index = self.flat_index(view, indices, is_access=not isinstance(last, ast.Slice))
         if isinstance(last, ast.Slice):
             return View(view.storage, index)
         return ir.Load(view.storage, index)
 
-    def flat_index(self, view: View, indices: Sequence[Value]) -> ir.Expr:
+    def length(self, view: View) -> ir.Expr:
+        """Of a view that has no shape."""
+        storage = view.storage
+        whole: ir.Expr = ir.Const(storage.length)
+        if storage.space == "global":
+            whole = self.lengths.setdefault(storage, ir.Var(f"{storage.name}_length", i32))
+        if view.offset == ir.ZERO:
+            return whole
+        return ir.binary("max", ir.binary("-", whole, view.offset), 0)
+
+    def _checked_index(self, view: View, axis: int, index: ir.Expr) -> ir.Expr:
+        """The check of an access sees only its flat index, of 32 bits, into the whole array."""
+        name = view.storage.name
+        if len(view.shape) > 1:
+            name = f"axis {axis} of {name}"
+        elif view.offset != ir.ZERO:
+            name = f"a view of {name}"
+        elif index.type.size == i32.size:
+            return index
+        limit = ir.Const(view.shape[axis]) if view.shape else self.length(view)
+        return ir.Op(ir.CHECKED_INDEX + name, (index, limit), i32)
+
+    def flat_index(
+        self, view: View, indices: Sequence[Value], *, is_access: bool = True
+    ) -> ir.Expr:
         rank = max(len(view.shape), 1)
         if len(indices) != rank:
             self.fail(f"'{view.storage.name}' takes {rank} indices, got {len(indices)}")
@@ -251,6 +315,8 @@ class Expressions(Builder, ABC):
                 self.fail("negative indices are not supported; count back from len(a)")
             if view.shape and constant >= view.shape[axis]:
                 self.fail(f"index {constant} is outside an axis of {view.shape[axis]}")
+            if self.checks_indices and is_access:
+                index = self._checked_index(view, axis, index)
             stride = math.prod(view.shape[axis + 1 :])
             flat = ir.binary("+", flat, ir.binary("*", ir.cast(index, i32), stride))
         return flat

@@ -17,8 +17,10 @@ MAX_GROUP_SIZE = 1024
 _HOST_OPERATIONS = frozenset({"+", "-", "*", "min", "max", "cast"})
 
 
-def translate_kernel(instance: Instance) -> ir.KernelBody:
-    return _KernelTranslator(instance).translate()
+def translate_kernel(instance: Instance, *, checks_indices: bool) -> ir.KernelBody:
+    translator = _KernelTranslator(instance)
+    translator.checks_indices = checks_indices
+    return translator.translate()
 
 
 def translate_routine(helper: Helper, scalar: Scalar) -> ir.Routine:
@@ -57,7 +59,9 @@ class _KernelTranslator(Statements):
             launch = self._launch(node, self.bind(node.iter, inspect.signature(function)), prologue)
         with self.nested() as epilogue:
             self.statements(nodes[position + 1 :])
-        return ir.KernelBody(self.parameters, self.lengths, prologue, launch, epilogue)
+        return ir.KernelBody(
+            self.parameters, self.lengths, prologue, launch, epilogue, self.premises
+        )
 
     def _declare(self, parameter: inspect.Parameter) -> None:
         name, annotation = parameter.name, self.kernel.annotations.get(parameter.name)

@@ -12,9 +12,9 @@ from .. import intrinsics, ir
 from ..definition import Definition, Helper
 from ..types import Scalar, TypeParameter, boolean
 from .builder import Scope, Static, Value, View, count_assignments
-from .calls import Calls
+from .calls import MAX_UNROLLED, Calls
 
-_LOOP_FORMS = "a loop runs over range(...), unrolled(...) or a tuple defined outside the kernel"
+_LOOP_FORMS = "a loop runs over range(...), unrolled(...) or a tuple of constants"
 
 
 @dataclass
@@ -42,7 +42,9 @@ class Statements(Calls):
                 if not isinstance(node, ast.If):
                     flows_on = self._statement(node)
                 elif isinstance(test := self.evaluate(node.test), Static):
-                    return self.statements([*(node.body if test.value else node.orelse), *rest])
+                    return self.statements(
+                        [*(node.body if self.fold(bool, test).value else node.orelse), *rest]
+                    )
                 else:
                     flows_on = self._if(self.coerce(test, boolean), node.body, node.orelse)
                 if not flows_on:
@@ -155,19 +157,29 @@ class Statements(Calls):
                 before[name] = bound
         return bool(exits)
 
+    def _bind_counter(self, target: ast.expr | None, counter: Value) -> None:
+        if isinstance(target, ast.Tuple) and isinstance(counter, Static):
+            if not isinstance(counter.value, tuple) or len(counter.value) != len(target.elts):
+                self.fail(f"cannot unpack {counter.value!r} into {len(target.elts)} names")
+            for name, part in zip(target.elts, counter.value, strict=True):
+                self._bind_counter(name, self.static(part))
+            return
+        if not isinstance(target, ast.Name):
+            self.fail("a loop counts with one name")
+        scope = self.scope
+        if target.id in scope.locals or (target.id in scope.bound and target.id != "_"):
+            self.fail(f"'{target.id}' is already in use; give the loop another counter")
+        if isinstance(counter, ir.Var):
+            counter.name = target.id
+        scope.bound[target.id] = counter
+
     @contextmanager
     def loop_body(self, target: ast.expr | None, counter: Value | None) -> Iterator[ir.Block]:
         """A block that may run any number of times, so nothing that it binds outlives it."""
         scope, before = self.scope, self.scope.bound
         scope.bound = dict(before)
         if counter is not None:
-            if not isinstance(target, ast.Name):
-                self.fail("a loop counts with one name")
-            if target.id in before or target.id in scope.locals:
-                self.fail(f"'{target.id}' is already in use; give the loop another counter")
-            if isinstance(counter, ir.Var):
-                counter.name = target.id
-            scope.bound[target.id] = counter
+            self._bind_counter(target, counter)
         scope.loop_depth += 1
         with self.nested() as body:
             yield body
@@ -184,7 +196,9 @@ class Statements(Calls):
             self.fail(f"a kernel has one {function.__name__}() loop, at its top level")
         if function is intrinsics.unrolled:
             count = self.bind(call, inspect.signature(function))["count"]
-            bounds: list[Value] = [Static(self.positive_constant(count, "an unrolled count"))]
+            if self.positive_constant(count, "an unrolled count") > MAX_UNROLLED:
+                self.fail(f"at most {MAX_UNROLLED} iterations can be unrolled; use range(...)")
+            bounds: list[Value] = [count]
         elif function is range and not call.keywords:
             bounds = self.evaluate_all(call.args)
         else:

@@ -50,7 +50,9 @@ class GpuDevice final : public Device {
   template <typename... Parameters, typename... Arguments>
   int attempt(int (*function)(Parameters...), Arguments... arguments) const noexcept {
     const Current current(*this);
-    return function(arguments...);
+    const int status = function(arguments...);
+    if (status != 0 && api.take_last_error != nullptr) api.take_last_error();
+    return status;
   }
 
   template <typename... Parameters, typename... Arguments>
@@ -121,14 +123,14 @@ class GpuDevice final : public Device {
       if (source.kind != SourceKind::ptx && !source.code.starts_with("__CLANG_OFFLOAD_BUNDLE__")) {
         elf_code(source.code);
       }
-      api.check(api.module_load(&module, source.code.c_str()), action);
+      call(action, api.module_load, &module, source.code.c_str());
       return module;
     }
     const std::string key = concat(toolchain_.key, '\n', traits().name, '\n', source.code);
     const auto cached = load_cached_program(key);
-    if (!cached || api.module_load(&module, cached->c_str()) != 0) {
+    if (!cached || attempt(api.module_load, &module, cached->c_str()) != 0) {
       const std::string binary = toolchain_.compile(source);
-      api.check(api.module_load(&module, binary.c_str()), action);
+      call(action, api.module_load, &module, binary.c_str());
       store_cached_program(key, binary);
     }
     return module;

@@ -99,6 +99,8 @@ struct Driver {
   NAVATALA_ADAPTED_FUNCTIONS(NAVATALA_MEMBER)
   // Only CUDA has it, from 12.4 on.
   int (*parameter_info)(void*, std::size_t, std::size_t*, std::size_t*) = nullptr;
+  // Only HIP has it. It forgets a failure, which another library would take for its own.
+  int (*take_last_error)() = nullptr;
 
   Backend backend = Backend::cuda;
   Attributes attributes{};

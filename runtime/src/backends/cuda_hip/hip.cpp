@@ -31,6 +31,10 @@ std::optional<SharedLibrary> open_first(const std::vector<std::string>& names,
   for (const fs::path& folder : folders) {
     for (const std::string& name : names) {
       if (auto library = SharedLibrary::open(folder / name)) return library;
+      // Going on would take another ROCm than the one that was meant.
+      if (std::error_code ignored; !folder.empty() && fs::exists(folder / name, ignored)) {
+        fail(Fault::not_found, "cannot load ", folder / name, ": ", SharedLibrary::last_problem());
+      }
     }
   }
   return std::nullopt;
@@ -63,6 +67,7 @@ struct {
 
 // HIP's contexts are deprecated, so a device's number, plus one, stands for its context.
 void adapt(Driver& driver) {
+  driver.take_last_error = own.take_last_error;
   driver.context_retain = [](void** context, int device) {
     *context = reinterpret_cast<void*>(std::intptr_t{device} + 1);  // NOLINT(*-no-int-to-ptr)
     return 0;

@@ -9,6 +9,7 @@
 // clang-format off
 #define NAVATALA_HIP_FUNCTIONS(X)                                                                 \
   X(get_device, hipGetDevice, int, (int*))                                                        \
+  X(take_last_error, hipGetLastError, int, ())                                                    \
   X(set_device, hipSetDevice, int, (int))                                                         \
   X(copy, hipMemcpyAsync, int, (void*, const void*, std::size_t, int, void*))                     \
   X(error_string, hipGetErrorString, const char*, (int))

@@ -76,20 +76,23 @@ class Engine final : public Timeline {
   Batch first_running(Ticket ticket) {
     const auto scope = autorelease_scope();
     const std::scoped_lock lock(running_mutex_);
+    Batch first;
     while (!running_.empty()) {
       const auto [number, batch] = running_.front();
       const MTL::CommandBufferStatus status = batch->status();
       const bool failed = status == MTL::CommandBufferStatusError;
       if (!failed && status != MTL::CommandBufferStatusCompleted) {
-        return number <= ticket ? batch : Batch();
+        if (number <= ticket) first = batch;
+        break;
       }
       running_.pop_front();
       if (!failed) continue;
       // Or the next batch would wait for ever.
       if (progress_->signaledValue() < number) progress_->setSignaledValue(number);
-      fail(Fault::gpu, "Metal error (running queued work): ", describe(batch->error()));
+      failure_ = describe(batch->error());
     }
-    return {};
+    if (failure_) fail(Fault::gpu, "Metal error (running queued work): ", *failure_);
+    return first;
   }
 
   bool do_query(Ticket ticket) override { return !first_running(ticket); }
@@ -104,6 +107,8 @@ class Engine final : public Timeline {
   NS::SharedPtr<MTL::ComputeCommandEncoder> compute_;
   std::mutex running_mutex_;
   std::deque<std::pair<Ticket, Batch>> running_;
+  // It lasts, as on CUDA, since a batch holds the work of several queues.
+  std::optional<std::string> failure_;
 };
 
 class MetalQueue final : public TimelineQueue {

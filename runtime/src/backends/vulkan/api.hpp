@@ -4,6 +4,7 @@
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan.h>
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -62,6 +63,13 @@ struct Description {
   std::uint32_t queue_family = 0;
   std::uint32_t timestamp_bits = 0;
   FloatControls float_controls;
+  // The features that we enable, and the capabilities of SPIR-V that those allow.
+  VkPhysicalDeviceFeatures features{};
+  VkPhysicalDeviceVulkan11Features features_11{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES};
+  VkPhysicalDeviceVulkan12Features features_12{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
+  std::set<std::uint32_t> capabilities;
   std::uint32_t max_raw_buffers = 0;
   bool has_memory_budget = false;
   // lavapipe, whose old releases end a thread's loops after 65,535 iterations.
@@ -70,8 +78,9 @@ struct Description {
   std::vector<const char*> extensions;
 };
 
-// A driver's exit handler may join its threads, and can hang a forked child, which has none of them. So
-// such a child ends before it reaches that handler. Call it after anything that starts threads.
+// A driver's exit handler may join its threads, and can hang a forked child, which has none of
+// them. So such a child ends before it reaches that handler. Call it after anything that starts
+// threads.
 void guard_exit_of_forks();
 Device* make_device(int ordinal, Description description);
 

@@ -101,7 +101,7 @@ void Commands::bind_buffers(const Dispatch& dispatch, VkPipelineLayout layout) {
   }
   if (count == 0) return;
   vk()->CmdPushDescriptorSetKHR(handle_, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, count,
-                               writes.data());
+                                writes.data());
 }
 
 void Commands::dispatch(const Dispatch& dispatch) {
@@ -118,7 +118,7 @@ void Commands::dispatch(const Dispatch& dispatch) {
   }
   const auto push = [&](std::uint32_t offset, std::uint32_t bytes, const void* values) {
     vk()->CmdPushConstants(handle_, pipeline.layout, VK_SHADER_STAGE_COMPUTE_BIT, offset, bytes,
-                          values);
+                           values);
   };
   ArgumentStruct head;
   head.add(context_.alarm.address(), sizeof(VkDeviceAddress));

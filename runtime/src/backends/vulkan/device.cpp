@@ -28,17 +28,21 @@ class Engine final : public Timeline {
                                          .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
     const VkSemaphoreCreateInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
                                      .pNext = &type};
-    semaphore_ = objects.create(vk()->CreateSemaphore, info, vk()->DestroySemaphore, "starting the device");
+    semaphore_ =
+        objects.create(vk()->CreateSemaphore, info, vk()->DestroySemaphore, "starting the device");
   }
 
   // Valid within record().
   Commands& batch() { return *open_; }
 
-  // Call once work has been waited for. Each fault is reported once.
+  // Call once work has been waited for. The fault lasts, since we cannot tell whose results it
+  // spoilt.
   void check_alarm() {
-    if (!context.about.may_cut_loops || alarm_->front().exchange(0) == 0) return;
+    if (!context.about.may_cut_loops || alarm_->front() == 0) return;
     fail(Fault::gpu, "this release of lavapipe ends a thread's loops after 65,535 iterations, and ",
-         "a kernel needed more, so its results are wrong; update Mesa, or use the cpu backend");
+         "a kernel needed more, so results on this device are no longer to be trusted; update "
+         "Mesa, ",
+         "or use the cpu backend");
   }
 
   // Pools of one timestamp are reused, since a batch that is still running may name one.
@@ -49,7 +53,8 @@ class Engine final : public Timeline {
       const VkQueryPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                        .queryType = VK_QUERY_TYPE_TIMESTAMP,
                                        .queryCount = 1};
-      pool = objects.create(vk()->CreateQueryPool, info, vk()->DestroyQueryPool, "creating an event");
+      pool =
+          objects.create(vk()->CreateQueryPool, info, vk()->DestroyQueryPool, "creating an event");
     } else {
       pool = spare_clocks_.back();
       spare_clocks_.pop_back();
@@ -209,9 +214,10 @@ class TimedEvent final : public TimelineEvent {
 
   [[nodiscard]] std::uint64_t ticks() const {
     std::uint64_t value = 0;
-    check(vk()->GetQueryPoolResults(engine_.device, clock_, 0, 1, sizeof value, &value, sizeof value,
-                                   VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
-          "timing two events");
+    check(
+        vk()->GetQueryPoolResults(engine_.device, clock_, 0, 1, sizeof value, &value, sizeof value,
+                                  VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+        "timing two events");
     return value;
   }
 

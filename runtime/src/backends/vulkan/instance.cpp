@@ -186,6 +186,42 @@ void read_extensions(Description& about) {
   about.traits.compute_units = static_cast<int>(std::clamp(units, 1U, 2047U));
 }
 
+// Those that our kernels need, and the types and atomics that raw source may use.
+void choose_features(Description& about) {
+  auto has_11 = about.features_11;
+  auto has_12 = about.features_12;
+  has_12.pNext = &has_11;
+  VkPhysicalDeviceFeatures2 has{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+                                .pNext = &has_12};
+  vk()->GetPhysicalDeviceFeatures2(about.handle, &has);
+  const auto enable = [&](VkBool32& feature, VkBool32 is_present, std::uint32_t capability) {
+    feature = is_present;
+    if (is_present != VK_FALSE) about.capabilities.insert(capability);
+  };
+  // Matrix, Shader, the subgroup operations and the float controls, which need no feature.
+  about.capabilities = {0, 1, 61, 62, 63, 64, 65, 66, 67, 68, 4464, 4465, 4466, 4467, 4468};
+  auto& basic = about.features;
+  auto& newer = about.features_12;
+  enable(basic.shaderFloat64, has.features.shaderFloat64, 10);
+  enable(basic.shaderInt64, has.features.shaderInt64, 11);
+  enable(basic.shaderInt16, has.features.shaderInt16, 22);
+  enable(about.features_11.storageBuffer16BitAccess, has_11.storageBuffer16BitAccess, 4433);
+  enable(newer.shaderFloat16, has_12.shaderFloat16, 9);
+  enable(newer.shaderBufferInt64Atomics, has_12.shaderBufferInt64Atomics, 12);
+  enable(newer.shaderInt8, has_12.shaderInt8, 39);
+  enable(newer.storageBuffer8BitAccess, has_12.storageBuffer8BitAccess, 4448);
+  enable(newer.bufferDeviceAddress, has_12.bufferDeviceAddress, 5347);
+  newer.timelineSemaphore = has_12.timelineSemaphore;
+  for (const auto& [present, name] : {std::pair(newer.bufferDeviceAddress, "bufferDeviceAddress"),
+                                      std::pair(newer.timelineSemaphore, "timelineSemaphore"),
+                                      std::pair(basic.shaderInt64, "shaderInt64")}) {
+    if (present == VK_FALSE) {
+      fail(Fault::not_found, about.traits.name, " lacks ", name,
+           "; update its driver, or use opencl");
+    }
+  }
+}
+
 // Throws if the device is of no use to us.
 Description describe(VkPhysicalDevice handle) {
   Description about{.handle = handle, .properties = read_properties(handle, nullptr)};
@@ -195,25 +231,14 @@ Description describe(VkPhysicalDevice handle) {
   if (basic.apiVersion < VK_API_VERSION_1_2) {
     fail(Fault::not_found, traits.name, " lacks Vulkan 1.2; update its driver");
   }
-  VkPhysicalDeviceVulkan12Features newer{.sType =
-                                             VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
-  VkPhysicalDeviceFeatures2 features{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
-                                     .pNext = &newer};
-  vk()->GetPhysicalDeviceFeatures2(handle, &features);
-  for (const auto& [present, name] : {std::pair(newer.bufferDeviceAddress, "bufferDeviceAddress"),
-                                      std::pair(newer.timelineSemaphore, "timelineSemaphore"),
-                                      std::pair(features.features.shaderInt64, "shaderInt64")}) {
-    if (present == VK_FALSE) {
-      fail(Fault::not_found, traits.name, " lacks ", name, "; update its driver, or use opencl");
-    }
-  }
+  choose_features(about);
   const auto driver = read_properties<VkPhysicalDeviceVulkan12Properties>(
       handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
   traits.driver = concat("Vulkan ", VK_API_VERSION_MAJOR(basic.apiVersion), '.',
                          VK_API_VERSION_MINOR(basic.apiVersion), ", ", driver.driverInfo);
   traits.is_gpu = basic.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
   traits.overcommits = !traits.is_gpu;
-  traits.has_f64 = features.features.shaderFloat64 != VK_FALSE;
+  traits.has_f64 = about.features.shaderFloat64 != VK_FALSE;
   const VkPhysicalDeviceLimits& limits = basic.limits;
   traits.max_group_size = static_cast<int>(
       std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]));
@@ -268,7 +293,8 @@ void guard_exit_of_forks() {
 
 void check(VkResult status, const char* action) {
   if (status >= VK_SUCCESS) return;
-  if (status == VK_ERROR_OUT_OF_HOST_MEMORY || status == VK_ERROR_OUT_OF_DEVICE_MEMORY || status == VK_ERROR_TOO_MANY_OBJECTS) {
+  if (status == VK_ERROR_OUT_OF_HOST_MEMORY || status == VK_ERROR_OUT_OF_DEVICE_MEMORY ||
+      status == VK_ERROR_TOO_MANY_OBJECTS) {
     fail(Fault::out_of_memory, "Vulkan is out of memory (", action, ")");
   }
   const char* cause = "";
@@ -294,9 +320,10 @@ std::vector<Device*> vulkan_devices() {
       problem = error.what();
     }
   }
-  guard_exit_of_forks();
   if (usable.empty()) fail(Fault::not_found, problem);
   std::ranges::stable_sort(usable, {}, rank);
+  // A GPU's driver may start threads as soon as it is asked about. lavapipe does not.
+  if (usable.front().traits.is_gpu) guard_exit_of_forks();
   std::vector<Device*> devices;
   devices.reserve(usable.size());
   for (Description& about : usable) {

@@ -8,20 +8,17 @@ Objects::Objects(const Description& about) {
                                       .queueFamilyIndex = about.queue_family,
                                       .queueCount = 1,
                                       .pQueuePriorities = &priority};
-  const VkPhysicalDeviceVulkan12Features newer{
-      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
-      .timelineSemaphore = VK_TRUE,
-      .bufferDeviceAddress = VK_TRUE};
-  const VkPhysicalDeviceFeatures features{
-      .shaderFloat64 = about.traits.has_f64 ? VK_TRUE : VK_FALSE, .shaderInt64 = VK_TRUE};
+  VkPhysicalDeviceVulkan11Features features_11 = about.features_11;
+  VkPhysicalDeviceVulkan12Features features_12 = about.features_12;
+  features_12.pNext = &features_11;
   const VkDeviceCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-      .pNext = &newer,
+      .pNext = &features_12,
       .queueCreateInfoCount = 1,
       .pQueueCreateInfos = &queue,
       .enabledExtensionCount = static_cast<std::uint32_t>(about.extensions.size()),
       .ppEnabledExtensionNames = about.extensions.data(),
-      .pEnabledFeatures = &features};
+      .pEnabledFeatures = &about.features};
   check(vk()->CreateDevice(about.handle, &info, nullptr, &device_), "starting the device");
   guard_exit_of_forks();
 }

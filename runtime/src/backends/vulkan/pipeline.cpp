@@ -17,6 +17,24 @@ std::string spirv_for(const Source& source, FloatControls controls) {
   return spirv;
 }
 
+void check_fits(const Interface& needs, const Program& program, const Description& about) {
+  const auto refuse = [&](const auto&... parts) {
+    fail(Fault::unsupported, program.name, " cannot run on ", program.device.label(), ": ",
+         parts...);
+  };
+  if (needs.buffers > about.max_raw_buffers) {
+    refuse("it has ", needs.buffers, " bindings, and VK_KHR_push_descriptor allows ",
+           about.max_raw_buffers);
+  }
+  if (needs.shared_bytes > static_cast<double>(about.traits.shared_bytes)) {
+    refuse("it needs more than ", about.traits.shared_bytes, " bytes of shared memory");
+  }
+  for (const std::uint32_t capability : needs.capabilities) {
+    if (!about.capabilities.contains(capability))
+      refuse("SPIR-V capability ", capability, " is not enabled");
+  }
+}
+
 // A translated kernel takes push constants. Raw source takes `buffers` bindings of set 0.
 VkPipelineLayout create_layout(Objects& objects, std::size_t buffers) {
   std::vector<VkDescriptorSetLayoutBinding> bindings;
@@ -31,7 +49,10 @@ VkPipelineLayout create_layout(Objects& objects, std::size_t buffers) {
       .bindingCount = static_cast<std::uint32_t>(buffers),
       .pBindings = bindings.data()};
   VkDescriptorSetLayout set = VK_NULL_HANDLE;
-  if (buffers != 0) { set = objects.create(vk()->CreateDescriptorSetLayout, set_info, vk()->DestroyDescriptorSetLayout, action); }
+  if (buffers != 0) {
+    set = objects.create(vk()->CreateDescriptorSetLayout, set_info,
+                         vk()->DestroyDescriptorSetLayout, action);
+  }
   const VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0, push_constant_bytes};
   const VkPipelineLayoutCreateInfo info{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                         .setLayoutCount = buffers != 0 ? 1U : 0U,
@@ -65,7 +86,8 @@ class DriverCache {
 
   void store() const {
     std::size_t size = 0;
-    if (was_known_ || vk()->GetPipelineCacheData(objects_.device(), handle_, &size, nullptr) != 0) return;
+    if (was_known_ || vk()->GetPipelineCacheData(objects_.device(), handle_, &size, nullptr) != 0)
+      return;
     std::string data(size, '\0');
     if (vk()->GetPipelineCacheData(objects_.device(), handle_, &size, data.data()) != 0) return;
     store_cached_program(key_, data.substr(0, size));
@@ -88,10 +110,7 @@ Pipeline::Pipeline(Device& owner, const Source& source, Objects& objects, const 
   const char* entry = source.kind == SourceKind::spirv ? source.entry.c_str() : "main";
   if (is_raw) {
     const Interface interface = inspect(spirv, entry);
-    if (interface.buffers > about.max_raw_buffers) {
-      fail(Fault::unsupported, name, " has ", interface.buffers, " bindings, but ", owner.label(),
-           " can give raw source ", about.max_raw_buffers, " (by VK_KHR_push_descriptor)");
-    }
+    check_fits(interface, *this, about);
     buffer_count = interface.buffers;
     fixed_group_size = interface.group_size;
   }
@@ -102,7 +121,8 @@ Pipeline::Pipeline(Device& owner, const Source& source, Objects& objects, const 
   const VkShaderModuleCreateInfo code{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                       .codeSize = words.size() * sizeof words[0],
                                       .pCode = words.data()};
-  VkShaderModule module = objects.create(vk()->CreateShaderModule, code, vk()->DestroyShaderModule, action);
+  VkShaderModule module =
+      objects.create(vk()->CreateShaderModule, code, vk()->DestroyShaderModule, action);
   const VkBool32 may_cut_loops = about.may_cut_loops ? VK_TRUE : VK_FALSE;
   const VkSpecializationMapEntry constant{0, 0, sizeof may_cut_loops};
   const VkSpecializationInfo constants{1, &constant, sizeof may_cut_loops, &may_cut_loops};

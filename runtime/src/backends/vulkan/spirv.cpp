@@ -5,7 +5,9 @@
 #include <glslang/SPIRV/GlslangToSpv.h>
 
 #include <algorithm>
+#include <map>
 #include <mutex>
+#include <set>
 #include <span>
 #include <spirv-tools/libspirv.hpp>
 
@@ -19,10 +21,15 @@ using Operands = std::span<const std::uint32_t>;
 constexpr std::size_t header_words = 5;
 constexpr std::uint32_t op_ext_inst = 12, op_entry_point = 15, op_execution_mode = 16;
 constexpr std::uint32_t op_capability = 17, op_type_image = 25, op_type_sampler = 26;
+constexpr std::uint32_t op_type_int = 21, op_type_float = 22, op_type_vector = 23,
+                        op_type_matrix = 24;
+constexpr std::uint32_t op_type_array = 28, op_type_struct = 30, op_type_pointer = 32,
+                        op_constant = 43, op_spec_constant = 50;
 constexpr std::uint32_t op_variable = 59, op_decorate = 71, op_member_decorate = 72;
 constexpr std::array<std::uint32_t, 4> float_arithmetic{129, 131, 133, 136};
 constexpr std::uint32_t fma_instruction = 50, compute_model = 5, local_size_mode = 17;
-constexpr std::uint32_t uniform_class = 2, push_constant_class = 9;
+constexpr std::uint32_t uniform_class = 2, shared_class = 4, push_constant_class = 9,
+                        buffer_class = 12;
 constexpr std::uint32_t buffer_block = 3, binding = 33, descriptor_set = 34, no_contraction = 42;
 constexpr std::uint32_t denorm_preserve_mode = 4459, denorm_preserve_capability = 4464;
 constexpr std::uint32_t inf_nan_preserve_mode = 4461, inf_nan_preserve_capability = 4466;
@@ -109,6 +116,31 @@ void validate(const Words& module) {
   }
 }
 
+// What the instructions so far say of types. Sizes are doubles, so that no product overflows.
+struct Types {
+  void note(std::uint32_t opcode, Operands operands) {
+    if (opcode == op_type_int || opcode == op_type_float) {
+      bytes[operands[0]] = operands[1] / 8.0;
+    } else if (opcode == op_type_vector || opcode == op_type_matrix) {
+      bytes[operands[0]] = bytes[operands[1]] * operands[2];
+    } else if (opcode == op_type_array) {
+      bytes[operands[0]] = bytes[operands[1]] * constants[operands[2]];
+    } else if (opcode == op_type_struct) {
+      structs.insert(operands[0]);
+      for (const std::uint32_t member : operands.subspan(1)) bytes[operands[0]] += bytes[member];
+    } else if (opcode == op_type_pointer) {
+      targets[operands[0]] = operands[2];
+    } else if (opcode == op_constant || opcode == op_spec_constant) {
+      constants[operands[1]] = operands[2];
+    }
+  }
+
+  std::map<std::uint32_t, double> bytes;
+  std::map<std::uint32_t, std::uint32_t> constants;
+  std::map<std::uint32_t, std::uint32_t> targets;
+  std::set<std::uint32_t> structs;
+};
+
 }  // namespace
 
 Words words_of(const std::string& spirv) {
@@ -148,9 +180,13 @@ Interface inspect(const std::string& spirv, const std::string& entry) {
   bool takes_more = false;
   // Before SPIR-V 1.3 a storage buffer was a uniform whose type is marked as a buffer block.
   int uniforms = 0;
+  Types types;
   for_each_instruction(module, [&](std::uint32_t opcode, Operands operands) {
-    if (opcode == op_entry_point && operands[0] == compute_model &&
-        entry == reinterpret_cast<const char*>(&operands[2])) {
+    types.note(opcode, operands);
+    if (opcode == op_capability) {
+      interface.capabilities.push_back(operands[0]);
+    } else if (opcode == op_entry_point && operands[0] == compute_model &&
+               entry == reinterpret_cast<const char*>(&operands[2])) {
       function = operands[1];
     } else if (opcode == op_execution_mode && operands[0] == function &&
                operands[1] == local_size_mode) {
@@ -162,15 +198,19 @@ Interface inspect(const std::string& spirv, const std::string& entry) {
       if (operands[1] == buffer_block) --uniforms;
       takes_more |= operands[1] == descriptor_set && operands[2] != 0;
     } else if (opcode == op_variable) {
-      if (operands[2] == uniform_class) ++uniforms;
-      takes_more |= operands[2] == push_constant_class;
+      const std::uint32_t type = types.targets[operands[0]];
+      const std::uint32_t space = operands[2];
+      if (space == uniform_class) ++uniforms;
+      if (space == shared_class) interface.shared_bytes += types.bytes[type];
+      const bool is_bound = space == uniform_class || space == buffer_class;
+      takes_more |= space == push_constant_class || (is_bound && !types.structs.contains(type));
     }
     takes_more |= opcode == op_type_image || opcode == op_type_sampler;
   });
   if (!function) fail(Fault::invalid_argument, "the source has no kernel '", entry, "'");
   if (takes_more || uniforms > 0) {
     fail(Fault::invalid_argument, "raw Vulkan source may take only storage buffers of set 0: no ",
-         "uniforms, push constants or images");
+         "arrays of them, uniforms, push constants or images");
   }
   return interface;
 }

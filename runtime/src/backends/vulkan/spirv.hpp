@@ -22,10 +22,13 @@ std::string compiler_key(FloatControls controls);
 std::string compile_glsl(const Source& source, FloatControls controls);
 std::string disassemble(const std::string& spirv);
 
-// What raw SPIR-V asks of its caller.
+// What raw SPIR-V asks of its caller and its device.
 struct Interface {
   std::size_t buffers = 0;
   std::optional<Dimensions> group_size;
+  std::vector<std::uint32_t> capabilities;
+  // Without padding.
+  double shared_bytes = 0;
 };
 
 // Validates it too, since a driver may crash on an invalid module.

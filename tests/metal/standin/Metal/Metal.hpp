@@ -84,7 +84,8 @@ struct Library : NS::Object {
   }
 
   static std::string options() {
-    return "-O1 -U_FORTIFY_SOURCE -I" + std::filesystem::path(__FILE__).parent_path().parent_path().string();
+    return "-O1 -U_FORTIFY_SOURCE -I" +
+           std::filesystem::path(__FILE__).parent_path().parent_path().string();
   }
 
   // C++ ignores the attributes that say what each parameter gets, so they are read here.
@@ -94,13 +95,15 @@ struct Library : NS::Object {
     const std::regex group_array(R"(threadgroup (\w+ \w+\[))");
     std::string text = std::regex_replace(source, group_array, "static $1");
     const bool has_barriers = source.find("threadgroup_barrier") != std::string::npos;
-    for (std::sregex_iterator found(source.begin(), source.end(), kernel), end; found != end; ++found) {
+    for (std::sregex_iterator found(source.begin(), source.end(), kernel), end; found != end;
+         ++found) {
       const std::string parameters = (*found)[2];
       std::string given;
       for (std::sregex_iterator p(parameters.begin(), parameters.end(), attribute); p != end; ++p) {
         given += (given.empty() ? "at." : ", at.") + (*p)[1].str() + (*p)[2].str();
       }
-      text += navatala::rt::concat("\nSTANDIN_ENTRY(", (*found)[1], ", ", has_barriers, ", ", given, ")\n");
+      text += navatala::rt::concat("\nSTANDIN_ENTRY(", (*found)[1], ", ", has_barriers, ", ", given,
+                                   ")\n");
     }
     return text;
   }
