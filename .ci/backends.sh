@@ -66,5 +66,6 @@ tests/metal/check "$scratch/metal/mlx/include/metal_cpp" "$scratch/kernels"
 CMAKE_ARGS="-DNAVATALA_GPU_USE_METAL=ON -DMETAL_CPP_INCLUDE_DIR=$PWD/tests/metal/standin" \
   pip install --quiet --no-build-isolation --no-deps --target "$scratch/standin" \
   -C build-dir=build/standin .
+clang-tidy --quiet -p build/standin runtime/src/backends/metal/{device,pipeline}.cpp
 PYTHONPATH=$scratch/standin NAVATALA_TEST_BACKENDS=metal \
   python -m pytest -n 2 -k metal "${kernel_tests[@]}" tests/test_{batching,runtime}.py

@@ -1,6 +1,7 @@
 // Calls of a kernel that was translated at run time.
 #include <deque>
 #include <map>
+#include <utility>
 
 #include "call.hpp"
 #include "core/graph.hpp"
@@ -166,41 +167,49 @@ class UserKernel {
         load_(std::move(load)),
         call_by_name_(std::move(call_by_name)) {}
 
-  void call(const py::args& given, const py::kwargs& named) {
+  // `named` may be null.
+  void call(py::handle given, PyObject* named) {
     constexpr std::array keywords{"backend", "queue", "sync"};
     std::array<py::handle, keywords.size()> placement{Py_None, Py_None, Py_False};
-    bool is_plain = given.size() == names_.size();
-    for (const auto& [name, value] : named) {
-      std::size_t at = 0;
-      while (at < keywords.size() &&
-             PyUnicode_CompareWithASCIIString(name.ptr(), keywords[at]) != 0)
-        ++at;
-      if (at < keywords.size()) {
-        placement[at] = value;
-      } else {
-        is_plain = false;
+    Py_ssize_t others = named != nullptr ? PyDict_GET_SIZE(named) : 0;
+    for (std::size_t i = keywords.size(); others != 0 && i-- > 0;) {
+      if (PyObject* value = PyDict_GetItemString(named, keywords[i])) {
+        placement[i] = value;
+        --others;
       }
     }
-    if (is_plain) {
-      launch(given, placement[0], placement[1], placement[2]);
-    } else {
-      call_by_name_(*given, **named);
+    if (others == 0 && std::cmp_equal(PyTuple_GET_SIZE(given.ptr()), names_.size())) {
+      launch(&PyTuple_GET_ITEM(given.ptr(), 0), placement[0], placement[1], placement[2]);
+    } else if (!py::reinterpret_steal<py::object>(
+                   PyObject_Call(call_by_name_.ptr(), given.ptr(), named))) {
+      throw py::error_already_set();
     }
+  }
+
+  // These lead back to the kernel that holds this object, so the collector must see them.
+  int traverse(visitproc visit, void* arg) const {
+    Py_VISIT(load_.ptr());
+    Py_VISIT(call_by_name_.ptr());
+    for (const auto& [key, instance] : instances_) {
+      if (instance) Py_VISIT(instance->is_current.ptr());
+    }
+    return 0;
   }
 
  private:
   // Null for a scalar.
   using Operands = std::array<Operand*, rt::max_arguments>;
 
-  void launch(const py::tuple& given, py::handle backend, py::handle queue, py::handle sync) {
+  void launch(PyObject* const* given, py::handle backend, py::handle queue, py::handle sync) {
     Call call(backend, queue, sync, names_.size());
-    Operands operands{};
+    // Clearing the unused ends of these would cost a tenth of a small call.
+    Operands operands;  // NOLINT(*-member-init)
+    Integers integers;  // NOLINT(*-member-init)
     for (std::size_t i = 0; i < names_.size(); ++i) {
-      if (is_array_[i]) operands.at(i) = &call.add(names_[i].c_str(), given[i], Role::input);
+      operands.at(i) = is_array_[i] ? &call.add(names_[i].c_str(), given[i], Role::input) : nullptr;
     }
     const auto held = instance_for(call.device().backend(), operands);
     const Instance& instance = *held;
-    Integers integers{};
     std::vector<rt::Argument> arguments;
     arguments.reserve((2 * names_.size()) + 1);
     arguments.resize(names_.size());
@@ -293,13 +302,36 @@ class UserKernel {
   std::map<std::string, std::shared_ptr<const Instance>> instances_;
 };
 
+// pybind11's own dispatch of *args and **kwargs would cost another tenth.
+PyObject* call_slot(PyObject* self, PyObject* given, PyObject* named) {
+  try {
+    py::cast<UserKernel&>(py::handle(self)).call(given, named);
+  } catch (const std::exception&) {
+    py::detail::try_translate_exceptions();
+    return nullptr;
+  }
+  Py_RETURN_NONE;
+}
+
+int traverse_slot(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  if (!py::detail::is_holder_constructed(self)) return 0;
+  return py::cast<const UserKernel&>(py::handle(self)).traverse(visit, arg);
+}
+
+void set_slots(PyHeapTypeObject* heap_type) {
+  PyTypeObject& type = heap_type->ht_type;
+  type.tp_flags |= Py_TPFLAGS_HAVE_GC;
+  type.tp_traverse = traverse_slot;
+  type.tp_call = call_slot;
+}
+
 }  // namespace
 
 void bind_user_kernel(py::module_& module) {
   module.attr("MAX_ARGUMENTS") = rt::max_arguments;
-  py::class_<UserKernel>(module, "UserKernel")
-      .def(py::init<std::vector<std::string>, std::vector<bool>, py::object, py::object>())
-      .def("call", &UserKernel::call);
+  py::class_<UserKernel>(module, "UserKernel", py::custom_type_setup(set_slots))
+      .def(py::init<std::vector<std::string>, std::vector<bool>, py::object, py::object>());
 }
 
 }  // namespace navatala::python

@@ -108,9 +108,7 @@ class Launcher:
             reason = f"a kernel has fewer than {core.MAX_ARGUMENTS} parameters, got {len(names)}"
             raise KernelError(kernel.where, reason)
         has_constants = len(names) < len(kernel.signature.parameters)
-        self.call: Callable[..., None] = (
-            self._call_by_name if has_constants else self._narrowed({}).call
-        )
+        self.call: Callable[..., None] = self._call_by_name if has_constants else self._narrowed({})
 
     def _narrowed(self, chosen: Mapping[str, object]) -> core.UserKernel:
         candidates = self._kernel.instances_with(chosen)
@@ -132,4 +130,4 @@ class Launcher:
         except TypeError as error:
             raise TypeError(f"{kernel.name}(): {error}") from None
         bound.apply_defaults()
-        self._narrowed(chosen | bound.kwargs).call(*bound.args, **placement)
+        self._narrowed(chosen | bound.kwargs)(*bound.args, **placement)

@@ -1,8 +1,10 @@
 """Calling a kernel of one's own: its arguments, its errors, the debug mode and the disk cache."""
 
+import gc
 import linecache
 import math
 import runpy
+import weakref
 
 import numpy as np
 import pytest
@@ -235,6 +237,10 @@ def test_a_kernel_follows_the_names_that_it_uses(device):
     settings["gain"] = 100
     run(advance, device, x)
     assert x[0] == 231
+    gone = weakref.ref(advance)
+    del advance
+    gc.collect()
+    assert gone() is None
 
 
 @kernel
