@@ -13,7 +13,7 @@ struct ExitWatch {
   ~ExitWatch() { rt::quiesce(); }
 };
 
-[[maybe_unused]] const bool watches_exit = [] {
+[[maybe_unused]] const bool watches_exit = []() noexcept {
   thread_local const ExitWatch watch;
   return true;
 }();

@@ -42,7 +42,7 @@ class ClQueue final : public Queue {
     if (const Marker last = tail()) wait_for(last);
   }
 
-  Marker mark() {
+  Marker add_marker() {
     void* event = nullptr;
     check(api().marker(queue_, 0, nullptr, &event), "recording an event");
     Marker marker(event, [&owner = device()](void* released) {
@@ -113,7 +113,7 @@ class ClQueue final : public Queue {
   Marker tail() {
     const std::scoped_lock lock(tail_mutex_);
     if (const uint64_t commands = commands_; commands != commands_before_tail_) {
-      tail_ = mark();
+      tail_ = add_marker();
       commands_before_tail_ = commands;
     }
     return tail_;
@@ -137,7 +137,7 @@ class ClEvent final : public Event {
 
  private:
   void do_record(Queue& queue) override {
-    Marker latest = static_cast<ClQueue&>(queue).mark();
+    Marker latest = static_cast<ClQueue&>(queue).add_marker();
     const std::scoped_lock lock(mutex_);
     marker_.swap(latest);
   }

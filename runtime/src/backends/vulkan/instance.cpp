@@ -87,7 +87,7 @@ VkPhysicalDeviceProperties read_properties(VkPhysicalDevice device, void* head) 
 
 template <typename Properties>
 Properties read_properties(VkPhysicalDevice device, VkStructureType type) {
-  Properties properties{};
+  Properties properties{};  // NOLINT(*-enum-default-initialization): the driver fills it in
   properties.sType = type;
   read_properties(device, &properties);
   return properties;

@@ -141,6 +141,33 @@ struct Types {
   std::set<std::uint32_t> structs;
 };
 
+// What they say of the module's buffers and shared memory.
+struct Resources {
+  void note(std::uint32_t opcode, Operands operands, Interface& interface) {
+    types.note(opcode, operands);
+    has_others |= opcode == op_type_image || opcode == op_type_sampler;
+    if (opcode == op_decorate) {
+      if (operands[1] == binding) {
+        interface.buffers = std::max(interface.buffers, std::size_t{operands[2]} + 1);
+      }
+      if (operands[1] == buffer_block) --uniforms;
+      has_others |= operands[1] == descriptor_set && operands[2] != 0;
+    } else if (opcode == op_variable) {
+      const std::uint32_t type = types.targets[operands[0]];
+      const std::uint32_t space = operands[2];
+      if (space == uniform_class) ++uniforms;
+      if (space == shared_class) interface.shared_bytes += types.bytes[type];
+      const bool is_bound = space == uniform_class || space == buffer_class;
+      has_others |= space == push_constant_class || (is_bound && !types.structs.contains(type));
+    }
+  }
+
+  Types types;
+  // Before SPIR-V 1.3 a storage buffer was a uniform whose type is marked as a buffer block.
+  int uniforms = 0;
+  bool has_others = false;
+};
+
 }  // namespace
 
 Words words_of(const std::string& spirv) {
@@ -176,13 +203,10 @@ Interface inspect(const std::string& spirv, const std::string& entry) {
   const Words module = words_of(spirv);
   validate(module);
   Interface interface;
+  Resources resources;
   std::optional<std::uint32_t> function;
-  bool takes_more = false;
-  // Before SPIR-V 1.3 a storage buffer was a uniform whose type is marked as a buffer block.
-  int uniforms = 0;
-  Types types;
   for_each_instruction(module, [&](std::uint32_t opcode, Operands operands) {
-    types.note(opcode, operands);
+    resources.note(opcode, operands, interface);
     if (opcode == op_capability) {
       interface.capabilities.push_back(operands[0]);
     } else if (opcode == op_entry_point && operands[0] == compute_model &&
@@ -191,24 +215,10 @@ Interface inspect(const std::string& spirv, const std::string& entry) {
     } else if (opcode == op_execution_mode && operands[0] == function &&
                operands[1] == local_size_mode) {
       interface.group_size = {operands[2], operands[3], operands[4]};
-    } else if (opcode == op_decorate) {
-      if (operands[1] == binding) {
-        interface.buffers = std::max(interface.buffers, std::size_t{operands[2]} + 1);
-      }
-      if (operands[1] == buffer_block) --uniforms;
-      takes_more |= operands[1] == descriptor_set && operands[2] != 0;
-    } else if (opcode == op_variable) {
-      const std::uint32_t type = types.targets[operands[0]];
-      const std::uint32_t space = operands[2];
-      if (space == uniform_class) ++uniforms;
-      if (space == shared_class) interface.shared_bytes += types.bytes[type];
-      const bool is_bound = space == uniform_class || space == buffer_class;
-      takes_more |= space == push_constant_class || (is_bound && !types.structs.contains(type));
     }
-    takes_more |= opcode == op_type_image || opcode == op_type_sampler;
   });
   if (!function) fail(Fault::invalid_argument, "the source has no kernel '", entry, "'");
-  if (takes_more || uniforms > 0) {
+  if (resources.has_others || resources.uniforms > 0) {
     fail(Fault::invalid_argument, "raw Vulkan source may take only storage buffers of set 0: no ",
          "arrays of them, uniforms, push constants or images");
   }
