@@ -54,6 +54,9 @@ class FakeDevice final : public Device {
       : Device(Backend::vulkan, 0,
                {.has_addresses = true, .memory_bytes = 64 * page, .max_allocation = 64 * page}) {}
 
+  // Like a real one, it must last until the process ends.
+  static FakeDevice& create() { return *new FakeDevice; }
+
   void* allocate(std::size_t bytes, MemoryKind) override {
     if (held + bytes > traits().memory_bytes) return nullptr;
     held += bytes;
@@ -95,7 +98,7 @@ bool fails_with(Fault fault, Call call) {
 }
 
 void test_exhaustion_trims_retries_and_raises() {
-  FakeDevice device;
+  FakeDevice& device = FakeDevice::create();
   Buffer::allocate(device, 8 * page).reset();
   CHECK(device.held == 8 * page && device.allocator().usage().cached == 8 * page);
   const auto large = Buffer::allocate(device, 60 * page);
@@ -105,7 +108,7 @@ void test_exhaustion_trims_retries_and_raises() {
 }
 
 void test_the_cache_is_bounded() {
-  FakeDevice device;
+  FakeDevice& device = FakeDevice::create();
   Buffer::allocate(device, 32 * page).reset();
   CHECK(device.held == 0);
   Buffer::allocate(device, 6 * page).reset();
@@ -114,7 +117,7 @@ void test_the_cache_is_bounded() {
 }
 
 void test_reuse_waits_only_across_queues() {
-  FakeDevice device;
+  FakeDevice& device = FakeDevice::create();
   const auto first = device.queue();
   const auto second = device.queue();
   for (const auto& queue : {first, first, second}) {
@@ -124,7 +127,7 @@ void test_reuse_waits_only_across_queues() {
 }
 
 void test_readers_wait_for_the_writer_and_not_for_each_other() {
-  FakeDevice device;
+  FakeDevice& device = FakeDevice::create();
   const auto writer = device.queue();
   const auto one = device.queue();
   const auto other = device.queue();
@@ -137,7 +140,7 @@ void test_readers_wait_for_the_writer_and_not_for_each_other() {
 }
 
 void test_an_owner_outlives_queued_work() {
-  FakeDevice device;
+  FakeDevice& device = FakeDevice::create();
   const auto queue = device.queue();
   auto owner = std::make_shared<int>();
   const std::weak_ptr<int> alive = owner;
@@ -150,7 +153,7 @@ void test_an_owner_outlives_queued_work() {
 }
 
 void test_float64_is_never_lowered() {
-  FakeDevice device;
+  FakeDevice& device = FakeDevice::create();
   const auto queue = device.queue();
   const std::array<std::int64_t, 1> shape{4};
   const Array x = Array::allocate(device, shape, DType::float64);
