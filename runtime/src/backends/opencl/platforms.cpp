@@ -1,4 +1,6 @@
 // Loads OpenCL and lists its devices.
+#include <cstdlib>
+
 #include "backends/devices.hpp"
 #include "backends/opencl/api.hpp"
 #include "core/shared_library.hpp"
@@ -87,6 +89,15 @@ Description describe(void* platform, void* device) {
           .takes_register_limit = has("cl_nv_compiler_options")};
 }
 
+// Some loaders cut this variable short as they read it, which would hide drivers from our children.
+std::vector<void*> find_platforms() {
+  const char* variable = "OCL_ICD_FILENAMES";
+  const auto before = environment(variable);
+  auto platforms = handles(api().platforms);
+  if (before && environment(variable) != before) setenv(variable, before->c_str(), 1);
+  return platforms;
+}
+
 }  // namespace
 
 const Api& api() {
@@ -107,7 +118,7 @@ void check(int status, const char* action) {
 std::vector<Device*> opencl_devices() {
   using namespace opencl;
   std::vector<Description> found;
-  const auto platforms = handles(api().platforms);
+  const auto platforms = find_platforms();
   std::int64_t platform_index = 0;
   for (void* platform : platforms) {
     const auto name = info<std::string>(api().platform_info, platform, platform_name);
