@@ -163,6 +163,8 @@ void Commands::timestamp(VkQueryPool pool) {
 }
 
 void Commands::run(const Commands& reusable) {
+  // It begins with this barrier too, but the validation layer looks for one here.
+  order(false);
   vk()->CmdExecuteCommands(handle_, 1, &reusable.handle_);
   bound_ = nullptr;
   last_was_dispatch_ = false;
