@@ -32,12 +32,11 @@ khronos_validation.log_filename = $log/messages
 khronos_validation.report_flags = error,warn
 khronos_validation.enables = VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT,VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT
 SETTINGS
-  # One process, since each that starts would empty the log. After thousands of submissions the
-  # layer takes many minutes over the last wait, so the test that makes those is left out.
+  # One process, since each that starts would empty the log.
   LP_NATIVE_VECTOR_WIDTH=$1 VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation \
     VK_LAYER_SETTINGS_PATH=$log NAVATALA_TEST_BACKENDS=vulkan MESA_SHADER_CACHE_DISABLE=true \
-    python -m pytest -p no:cacheprovider "${kernel_tests[@]}" tests/test_{batching,runtime}.py \
-    -k 'vulkan and not (second_process or more_small_arrays or (test_shapes and float64))'
+    timeout 600 python -m pytest -p no:cacheprovider "${kernel_tests[@]}" tests/test_{batching,runtime}.py \
+    -k 'vulkan and not (second_process or (test_shapes and float64))'
   require_empty "$log/messages"
 }
 validate 128 &

@@ -16,7 +16,7 @@
   X(EnumeratePhysicalDevices) X(EnumerateDeviceExtensionProperties)                               \
   X(GetPhysicalDeviceProperties2) X(GetPhysicalDeviceFeatures2)                                   \
   X(GetPhysicalDeviceMemoryProperties2) X(GetPhysicalDeviceQueueFamilyProperties) X(CreateDevice) \
-  X(DestroyDevice) X(DeviceWaitIdle) X(GetDeviceQueue) X(QueueSubmit) X(CreateSemaphore)          \
+  X(DestroyDevice) X(GetDeviceQueue) X(QueueSubmit) X(CreateSemaphore)                            \
   X(DestroySemaphore) X(GetSemaphoreCounterValue) X(WaitSemaphores) X(CreateBuffer)               \
   X(DestroyBuffer) X(GetBufferMemoryRequirements) X(GetBufferDeviceAddress) X(AllocateMemory)     \
   X(FreeMemory) X(BindBufferMemory) X(MapMemory) X(CreateShaderModule) X(DestroyShaderModule)     \

@@ -32,6 +32,15 @@ class Engine final : public Timeline {
         objects.create(vk()->CreateSemaphore, info, vk()->DestroySemaphore, "starting the device");
   }
 
+  // Not vkDeviceWaitIdle, in which the validation layer can spin at exit.
+  void close() {
+    const Api& api = shut_out_other_threads();
+    const Ticket last = last_submitted_;
+    const VkSemaphoreWaitInfo info = wait_info(last);
+    api.WaitSemaphores(device, &info, UINT64_MAX);
+    objects.destroy_all(api);
+  }
+
   // Valid within record().
   Commands& batch() { return *open_; }
 
@@ -100,7 +109,9 @@ class Engine final : public Timeline {
                             .pCommandBuffers = &open_->handle(),
                             .signalSemaphoreCount = 1,
                             .pSignalSemaphores = &semaphore_};
-    check(vk()->QueueSubmit(queue_, 1, &info, VK_NULL_HANDLE), "submitting work");
+    const Entered api = vk();
+    check(api->QueueSubmit(queue_, 1, &info, VK_NULL_HANDLE), "submitting work");
+    last_submitted_ = ticket;
   }
 
   bool do_query(Ticket ticket) override {
@@ -109,16 +120,21 @@ class Engine final : public Timeline {
     return reached >= ticket;
   }
 
+  [[nodiscard]] VkSemaphoreWaitInfo wait_info(const Ticket& ticket) const {
+    return {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+            .semaphoreCount = 1,
+            .pSemaphores = &semaphore_,
+            .pValues = &ticket};
+  }
+
   void do_wait(Ticket ticket) override {
-    const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
-                                   .semaphoreCount = 1,
-                                   .pSemaphores = &semaphore_,
-                                   .pValues = &ticket};
+    const VkSemaphoreWaitInfo info = wait_info(ticket);
     check(vk()->WaitSemaphores(device, &info, UINT64_MAX), "running queued work");
   }
 
   std::array<std::atomic<int>, 2>* alarm_;
   VkQueue queue_ = nullptr;
+  std::atomic<Ticket> last_submitted_{0};
   VkSemaphore semaphore_ = VK_NULL_HANDLE;
   std::array<std::unique_ptr<Commands>, max_batches> batches_;
   Commands* open_ = nullptr;
@@ -307,7 +323,7 @@ class VulkanDevice final : public Device {
   }
 
  private:
-  void do_close() noexcept override { engine_->objects.destroy_all(shut_out_other_threads()); }
+  void do_close() noexcept override { engine_->close(); }
 
   std::shared_ptr<Queue> do_start() override {
     engine_ = new Engine(about_);

@@ -24,7 +24,6 @@ Objects::Objects(const Description& about) {
 }
 
 void Objects::destroy_all(const Api& api) {
-  api.DeviceWaitIdle(device_);
   for (const auto& [key, destroy] : listed_) destroy();
   api.DestroyDevice(device_, nullptr);
 }

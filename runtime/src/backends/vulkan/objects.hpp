@@ -45,7 +45,7 @@ class Objects : public Immovable {
     if (const auto entry = listed_.extract(key(handle))) entry.mapped()();
   }
 
-  // Only once no other thread can call Vulkan.
+  // Only once the work is done, and no other thread can call Vulkan.
   void destroy_all(const Api& api);
 
  private:
