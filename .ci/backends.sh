@@ -67,5 +67,5 @@ CMAKE_ARGS="-DNAVATALA_GPU_USE_METAL=ON -DMETAL_CPP_INCLUDE_DIR=$PWD/tests/metal
   pip install --quiet --no-build-isolation --no-deps --target "$scratch/standin" \
   -C build-dir=build/standin .
 clang-tidy --quiet -p build/standin runtime/src/backends/metal/{device,pipeline}.cpp
-PYTHONPATH=$scratch/standin NAVATALA_TEST_BACKENDS=metal \
+CPATH=$PWD/tests/metal/standin PYTHONPATH=$scratch/standin NAVATALA_TEST_BACKENDS=metal \
   python -m pytest -n 2 -k metal "${kernel_tests[@]}" tests/test_{batching,runtime}.py

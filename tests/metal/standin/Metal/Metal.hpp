@@ -1,5 +1,6 @@
 // Stands in for the part of metal-cpp that the backend uses. Command buffers run in order on a
-// thread of their own, and MSL is built by the host compiler over the metal_stdlib beside this.
+// thread of their own, and MSL is built by the host compiler over our metal_stdlib, whose folder
+// must be on CPATH.
 #pragma once
 
 #include <Foundation/Foundation.hpp>
@@ -73,7 +74,7 @@ using ComputePipelineState = Function;
 
 struct Library : NS::Object {
   explicit Library(const std::string& source)
-      : code(navatala::rt::load_host_code(with_entry_points(source), options())) {}
+      : code(navatala::rt::load_host_code(with_entry_points(source), "-O1 -U_FORTIFY_SOURCE")) {}
 
   Function* newFunction(const NS::String* name) const {
     const std::string symbol = "run_" + name->text;
@@ -81,11 +82,6 @@ struct Library : NS::Object {
     auto* function = new Function;
     code.bind(function->run, symbol.c_str());
     return function;
-  }
-
-  static std::string options() {
-    return "-O1 -U_FORTIFY_SOURCE -I" +
-           std::filesystem::path(__FILE__).parent_path().parent_path().string();
   }
 
   // C++ ignores the attributes that say what each parameter gets, so they are read here.
