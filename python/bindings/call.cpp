@@ -50,6 +50,10 @@ std::string text(py::handle value, const char* name) {
   return characters;
 }
 
+rt::Backend backend_named(const std::string& name) {
+  return rt::parse_backend(name).value_or(rt::Backend::cpu);
+}
+
 rt::DType dtype_named(const std::string& name) {
   for (std::size_t i = 0; i < rt::dtype_table.size(); ++i) {
     if (name == rt::dtype_table[i].name) return static_cast<rt::DType>(i);

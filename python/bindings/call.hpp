@@ -65,6 +65,8 @@ class Call {
 double real_number(py::handle value, const char* name);
 std::int64_t whole_number(py::handle value, const char* name);
 std::string text(py::handle value, const char* name);
+// "auto" counts as the CPU.
+rt::Backend backend_named(const std::string& name);
 rt::DType dtype_named(const std::string& name);
 
 }  // namespace navatala::python

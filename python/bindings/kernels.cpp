@@ -36,10 +36,6 @@ void launch_raw(const py::bytes& code, const std::string& entry, const std::stri
   });
 }
 
-rt::Backend backend_named(const std::string& name) {
-  return rt::parse_backend(name).value_or(rt::Backend::cpu);
-}
-
 std::vector<std::string> kernel_sources(const std::string& name, const std::string& backend) {
   std::vector<std::string> sources;
   for (const rt::Stage& stage : rt::find_kernel(name).info.stages) {

@@ -67,13 +67,12 @@ void bind_devices(py::module_& module) {
   module.def(
       "probe",
       [](const std::string& backend) {
-        const auto& status = rt::probe(rt::parse_backend(backend).value_or(rt::Backend::cpu));
+        const auto& status = rt::probe(backend_named(backend));
         return std::pair(status.devices, status.problem);
       },
       for_good, Released());
-  module.def("is_compiled", [](const std::string& backend) {
-    return rt::is_compiled(rt::parse_backend(backend).value_or(rt::Backend::cpu));
-  });
+  module.def("is_compiled",
+             [](const std::string& backend) { return rt::is_compiled(backend_named(backend)); });
   // Keeps the GIL, so that daemon threads cannot go on queueing work.
   module.def("quiesce", rt::quiesce);
   module.def("add_library_directory",

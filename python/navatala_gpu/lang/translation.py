@@ -44,9 +44,7 @@ class Translation:
         check_private_memory(self.kernel, 1 if runs_alone else self.group_size)
         if launch.group_size:
             check_barriers(self._group_body(), launch.group_size)
-        self.spanned = {
-            a.name for a in spanned_arrays(launch.counter, launch.body) if a.space == "global"
-        }
+        self.spanned = {a.name for a in spanned_arrays(launch.counter, launch.body)}
         self.sites: list[Site] = []
         if debug:
             checks = BoundsChecks(self.kernel)

@@ -12,7 +12,7 @@ namespace navatala::rt {
 
 // A capture belongs to one thread. Until it ends, all that the thread does on the queue's device is
 // either recorded or refused.
-class Graph : public Immovable, public std::enable_shared_from_this<Graph> {
+class Graph : public Immovable {
  public:
   static void begin_capture(Queue& queue);
   static std::shared_ptr<Graph> end_capture(Queue& queue);

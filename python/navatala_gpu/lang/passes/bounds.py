@@ -21,13 +21,13 @@ def _certain_accesses(node: ir.Node) -> Iterator[ir.Load | ir.Store | ir.Atomic]
 
 
 def spanned_arrays(counter: ir.Var, body: ir.Block) -> set[ir.Storage]:
-    """The arrays of which every iteration certainly takes the element of its own number."""
+    """The arguments of which every iteration certainly takes the element of its own number."""
     arrays = set()
     for statement in body:
         arrays |= {a.array for a in _certain_accesses(statement) if a.index is counter}
         if any(ir.escaping_jumps([statement])):
             break
-    return arrays
+    return {array for array in arrays if array.space == "global"}
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,6 @@ def _split_own_loads(counter: Var, item: Var, body: ir.Block) -> tuple[list[ir.S
     ahead = {
         array: ir.Storage(f"{array.name}_ahead", array.type, "private", ITEMS_PER_THREAD)
         for array in spanned_arrays(counter, body)
-        if array.space == "global"
     }
     used: dict[ir.Storage, None] = {}
 
