@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from .. import __version__
+from .._files import write_atomically
 from ..errors import InvalidArgumentError, NavatalaError, NavatalaIOError, NotFoundError
 
 _FORMAT_VERSION = 1
@@ -53,20 +54,6 @@ def _parser() -> argparse.ArgumentParser:
 def write_json(path: Path, result: dict[str, Any]) -> None:
     text = json.dumps({"format_version": _FORMAT_VERSION, **result}, indent=1) + "\n"
     write_atomically(path, text.encode())
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """A reader sees the old file or the new one, never a part of it."""
-    if path.exists() and not path.is_file():
-        path.write_bytes(content)  # A pipe or a terminal cannot be replaced.
-        return
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _complain(cause: object, status: int) -> int:

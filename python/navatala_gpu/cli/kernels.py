@@ -10,12 +10,13 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
+from .._files import write_atomically
 from .._native import core
 from ..errors import InvalidArgumentError, NavatalaIOError, NotFoundError
 from ..lang.catalogue import short_types, summarise
 from ..runtime._arguments import backend_name
 from ..runtime.capabilities import manifest
-from . import write_atomically, write_json
+from . import write_json
 
 
 def _list() -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Sparse matrices in float32 and float64. Arrays and devices are treated as in `linalg`."""
+"""The CSR matrix."""
 
 from __future__ import annotations
 
@@ -7,14 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ._native import core
-from .errors import InvalidDTypeError, InvalidShapeError
-from .runtime import Device, Queue, Tensor, asarray
-from .runtime._arguments import dtype_name, shape_tuple
-from .runtime.capabilities import bindings_of, module_supports
-from .runtime.device import resolve_device
-
-__all__ = ["CSRMatrix", "csr_spmv", "list_bindings", "supports"]
+from .._native import core
+from ..errors import InvalidDTypeError, InvalidShapeError
+from ..runtime import Device, Queue, Tensor, asarray
+from ..runtime._arguments import dtype_name, shape_tuple
+from ..runtime.device import resolve_device
 
 
 def csr_spmv(
@@ -210,15 +207,3 @@ class CSRMatrix:
 
     def __repr__(self) -> str:
         return f"<CSRMatrix {self._shape}, {self.nnz} entries of {self.dtype} on {self.device}>"
-
-
-def list_bindings() -> tuple[str, ...]:
-    """The names of this module's operations."""
-    return bindings_of("sparse")
-
-
-def supports(
-    operation: str, *, backend: str | None = None, dtype: Any = None, available: bool = False
-) -> bool:
-    """navatala_gpu.supports, for this module's operations."""
-    return module_supports("sparse", operation, backend=backend, dtype=dtype, available=available)

@@ -1,0 +1,20 @@
+"""Sparse matrices in float32 and float64. Arrays and devices are treated as in `linalg`."""
+
+from typing import Any
+
+from ..runtime.capabilities import bindings_of, module_supports
+from .matrix import CSRMatrix, csr_spmv
+
+__all__ = ["CSRMatrix", "csr_spmv", "list_bindings", "supports"]
+
+
+def list_bindings() -> tuple[str, ...]:
+    """The names of this module's operations."""
+    return bindings_of("sparse")
+
+
+def supports(
+    operation: str, *, backend: str | None = None, dtype: Any = None, available: bool = False
+) -> bool:
+    """navatala_gpu.supports, for this module's operations."""
+    return module_supports("sparse", operation, backend=backend, dtype=dtype, available=available)
