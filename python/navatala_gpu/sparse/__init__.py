@@ -4,8 +4,16 @@ from typing import Any
 
 from ..runtime.capabilities import bindings_of, module_supports
 from .matrix import CSRMatrix, csr_spmv
+from .matrix_market import read_matrix_market, write_matrix_market
 
-__all__ = ["CSRMatrix", "csr_spmv", "list_bindings", "supports"]
+__all__ = [
+    "CSRMatrix",
+    "csr_spmv",
+    "list_bindings",
+    "read_matrix_market",
+    "supports",
+    "write_matrix_market",
+]
 
 
 def list_bindings() -> tuple[str, ...]:
