@@ -1,10 +1,38 @@
-"""The public operations, and the kernels that carry each out. `supports()` answers from this."""
+"""The public operations, with their types and chief kernels. `supports()` answers from this."""
+
+REALS = ["float32", "float64"]
+NUMBERS = [*REALS, "int32", "uint32", "int64", "uint64"]
+GEMM = ["blas.gemm_device", "blas.gemm_host"]
+AXPY = ["blas.axpy", "blas.axpy_strided", "blas.axpy_self"]
+SORT = ["primitives.move_by_digit", "primitives.move_by_digit_host", "primitives.sort_short_rows"]
 
 OPERATIONS = {
-    "linalg.axpy": ["blas.axpy", "blas.axpy_strided", "blas.axpy_self"],
-    "linalg.axpy_dispatch": ["blas.axpy", "blas.axpy_strided", "blas.axpy_self"],
-    "linalg.dot": ["blas.dot", "blas.dot_strided"],
-    "linalg.nrm2": ["blas.nrm2"],
-    "linalg.gemm": ["blas.gemm_device", "blas.gemm_host"],
-    "sparse.csr_spmv": ["sparse.spmv_rows", "sparse.spmv_staged", "sparse.spmv_segments"],
+    "linalg.axpy": (REALS, AXPY),
+    "linalg.axpy_dispatch": (REALS, AXPY),
+    "linalg.scal": (REALS, ["blas.scal"]),
+    "linalg.dot": (REALS, ["blas.dot", "blas.dot_strided"]),
+    "linalg.nrm2": (REALS, ["blas.nrm2"]),
+    "linalg.asum": (REALS, ["blas.asum"]),
+    "linalg.iamax": (REALS, ["blas.iamax"]),
+    "linalg.gemv": (REALS, ["blas.gemv_device", "blas.gemv_host"]),
+    "linalg.ger": (REALS, ["blas.ger"]),
+    "linalg.gemm": ([*REALS, "float16", "bfloat16"], GEMM),
+    "linalg.syrk": (REALS, [*GEMM, "blas.update_symmetric"]),
+    "linalg.trsm": (REALS, ["blas.substitute_device", "blas.substitute_host", *GEMM]),
+    "sparse.csr_spmv": (REALS, ["sparse.spmv_rows", "sparse.spmv_staged", "sparse.spmv_tiles"]),
+    "sparse.matmul": (
+        REALS,
+        [
+            "sparse.spmm_device",
+            "sparse.spmm_host",
+            "sparse.fill_hashed",
+            "sparse.fill_product_host",
+        ],
+    ),
+    "sparse.add": (REALS, ["sparse.fill_sum"]),
+    "sparse.solve_triangular": (REALS, ["sparse.solve_levels", "sparse.solve_rows"]),
+    "tensor.sort": (NUMBERS, SORT),
+    "tensor.argsort": (NUMBERS, SORT),
+    "tensor.topk": (NUMBERS, ["primitives.pick_digit", *SORT]),
+    "tensor.cumsum": (NUMBERS, ["primitives.scan_tiles", "primitives.scan_runs"]),
 }

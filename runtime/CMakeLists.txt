@@ -18,6 +18,7 @@ add_custom_command(
   # -S keeps an installed navatala_gpu from standing in for this checkout's translator.
   COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/python:${PROJECT_SOURCE_DIR}/tools
     ${Python_EXECUTABLE} -B -S -m kernelgen ${PROJECT_SOURCE_DIR}/kernels ${generated}
+      --cache ${PROJECT_BINARY_DIR}/translations
   COMMAND ${CMAKE_COMMAND} -E touch kernels.stamp
   DEPENDS ${kernel_inputs}
   COMMENT "Translating the kernels"
@@ -46,17 +47,33 @@ add_library(navatala_core STATIC
   src/backends/cpu/thread_pool.cpp
   src/ops/array.cpp
   src/ops/checks.cpp
-  src/ops/csr_pattern.cpp
-  src/ops/gemm.cpp
-  src/ops/level1.cpp
-  src/ops/spmv.cpp
+  src/ops/layout.cpp
   src/ops/transfer.cpp
+  src/ops/blas/gemm.cpp
+  src/ops/blas/level1.cpp
+  src/ops/blas/level2.cpp
+  src/ops/blas/level3.cpp
+  src/ops/blas/portable_gemm.cpp
+  src/ops/primitives/histogram.cpp
+  src/ops/primitives/indexing.cpp
+  src/ops/primitives/indices.cpp
+  src/ops/primitives/random.cpp
+  src/ops/primitives/reduce.cpp
+  src/ops/primitives/scan.cpp
+  src/ops/primitives/sort.cpp
+  src/ops/sparse/add.cpp
+  src/ops/sparse/assemble.cpp
+  src/ops/sparse/multiply.cpp
+  src/ops/sparse/pattern.cpp
+  src/ops/sparse/spgemm.cpp
+  src/ops/sparse/triangular.cpp
   src/ops/vendor/gemm_library.cpp
   src/ops/vendor/host_blas.cpp)
 add_dependencies(navatala_core navatala_kernels)
 target_include_directories(navatala_core PUBLIC src include)
 target_include_directories(navatala_core SYSTEM PUBLIC ${generated})
-target_compile_definitions(navatala_core PUBLIC NAVATALA_GPU_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(navatala_core PUBLIC NAVATALA_GPU_VERSION="${PROJECT_VERSION}"
+  NAVATALA_GPU_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_link_libraries(navatala_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 include(backends.cmake)
@@ -88,11 +105,15 @@ if(NOT NAVATALA_GPU_BUILD_RUNTIME)
 endif()
 
 add_library(gpu_runtime SHARED
+  src/capi/arguments.cpp
   src/capi/errors.cpp
+  src/capi/halves.cpp
   src/capi/linalg.cpp
   src/capi/memory.cpp
+  src/capi/primitives.cpp
   src/capi/programs.cpp
-  src/capi/runtime.cpp)
+  src/capi/runtime.cpp
+  src/capi/sparse.cpp)
 add_library(navatala::gpu_runtime ALIAS gpu_runtime)
 target_link_libraries(gpu_runtime PRIVATE navatala_core)
 target_include_directories(gpu_runtime INTERFACE

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import navatala_gpu as ng
+from support import POINTER_BACKENDS
 
 settings.register_profile(
     "seeded",
@@ -66,6 +67,18 @@ def cuda():
 
 @pytest.fixture(params=["float32", "float64"])
 def dtype(request):
+    return np.dtype(request.param)
+
+
+@pytest.fixture(params=["portable", "vendor"])
+def impl(request, device):
+    if request.param == "vendor" and device.backend not in POINTER_BACKENDS:
+        pytest.skip("this backend has no vendor library")
+    return request.param
+
+
+@pytest.fixture(params=["float32", "float64", "int32", "uint32", "int64", "uint64"])
+def number(request):
     return np.dtype(request.param)
 
 

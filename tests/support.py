@@ -49,6 +49,36 @@ class Guarded:
         return values
 
 
+LAYOUTS = ["rows", "columns", "padded", "scattered", "backwards"]
+
+
+def laid_out(values, device, layout, shift=0):
+    """A Guarded vector, matrix or batch of matrices."""
+    rows, cols = (max(n, 1) for n in (1, *values.shape)[-2:])
+    steps = {
+        "rows": [cols, 1],
+        "columns": [1, rows],
+        "padded": [cols + 4, 1],
+        "scattered": [-3 * cols - 1, 2],
+        "backwards": [-1, -rows],
+    }[layout]
+    batch_step = abs(steps[0]) * rows + abs(steps[1]) * cols
+    steps = [-batch_step if layout == "backwards" else batch_step, *steps]
+    return Guarded(values, device, steps[3 - values.ndim :], shift)
+
+
+def numbers(random, dtype, shape):
+    """Of both signs. Integers have all of their bits in use."""
+    if dtype.kind == "f":
+        return random.standard_normal(shape).astype(dtype)
+    return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+
+
+def within_reach(device, sizes):
+    """Oclgrind, which interprets each instruction, gets only the small ones."""
+    return [size for size in sizes if np.prod(size) <= 20_000 or "Oclgrind" not in device.name]
+
+
 def skip_on_software(device):
     if device != "cpu" and (not device.is_gpu or device.name == "stand-in"):
         pytest.skip("too slow on a software device")

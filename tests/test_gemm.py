@@ -10,7 +10,17 @@ from hypothesis import strategies as st
 import navatala_gpu as ng
 from navatala_gpu import linalg
 from navatala_gpu._native import core
-from support import POINTER_BACKENDS, Guarded, assert_close, on, run_python, skip_on_software, view
+from support import (
+    LAYOUTS,
+    POINTER_BACKENDS,
+    Guarded,
+    assert_close,
+    laid_out,
+    on,
+    run_python,
+    skip_on_software,
+    view,
+)
 
 SHAPES = [
     (1, 1, 1),
@@ -23,32 +33,17 @@ SHAPES = [
     (129, 127, 255),
     (145, 513, 257),
     (256, 260, 300),
+    (700, 13, 24),
+    (9, 650, 31),
+    (33, 20, 3001),
 ]
-
-
-@pytest.fixture(params=["portable", "vendor"])
-def impl(request, device):
-    if request.param == "vendor" and device.backend not in POINTER_BACKENDS:
-        pytest.skip("this backend has no vendor library")
-    return request.param
-
-
-def strides_for(shape, layout):
-    rows, cols = max(shape[0], 1), max(shape[1], 1)
-    return {
-        "rows": [cols, 1],
-        "columns": [1, rows],
-        "padded": [cols + 4, 1],
-        "scattered": [-3 * cols - 1, 2],
-        "backwards": [-1, -rows],
-    }[layout]
 
 
 def check(random, device, dtype, shape, layouts, impl, alpha=1.0, beta=0.0, shift=0):
     m, n, k = shape
     a, b, c = (random.standard_normal(s).astype(dtype) for s in [(m, k), (k, n), (m, n)])
     placed = [
-        Guarded(matrix, device, strides_for(matrix.shape, layout), shift)
+        laid_out(matrix, device, layout, shift)
         for matrix, layout in zip([a, b, c if beta else c * np.nan], layouts, strict=True)
     ]
     linalg.gemm(*(matrix.tensor for matrix in placed), alpha, beta, impl=impl)
@@ -78,7 +73,7 @@ def test_column_major_output_and_unaligned_views(device, dtype, random, impl):
         check(random, device, dtype, shape, ["rows"] * 3, impl, shift=1)
 
 
-LAYOUT = st.sampled_from(["rows", "columns", "padded", "scattered", "backwards"])
+LAYOUT = st.sampled_from(LAYOUTS)
 
 
 @given(

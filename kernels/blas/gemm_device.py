@@ -3,7 +3,7 @@
 Both operands are read as (outer, k) matrices: outer is the row of `a` or the column of `b`.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from navatala_gpu.lang import (
     Array,
@@ -24,6 +24,8 @@ from navatala_gpu.lang import (
     unrolled,
 )
 
+from ..common import only, quotient
+
 
 @dataclass(frozen=True)
 class Tile:
@@ -34,7 +36,11 @@ class Tile:
     depth_bytes: int
     thread_rows: int
     thread_cols: int
-    resident: int
+    # For float32 and float64: how many groups should fit on a compute unit.
+    resident: tuple[int, int]
+    # For float32 and float64, each unaligned and aligned: TFLOP/s on an H100 that is kept busy. The
+    # op chooses a tile by these. Zero leaves the instance out.
+    speeds: tuple[int, int, int, int]
 
     @property
     def threads_down(self) -> int:
@@ -49,20 +55,19 @@ class Tile:
         return self.threads_down * self.threads_across
 
 
-@dataclass(frozen=True)
-class Tiles:
-    aligned_single: Tile
-    single: Tile
-    double: Tile
-
-
-# The large tiles are the best compromise that was measured on an H100 between CUDA and OpenCL.
-SMALL = Tile(rows=64, cols=64, depth_bytes=64, thread_rows=4, thread_cols=4, resident=2)
-OBLONG = Tile(rows=64, cols=128, depth_bytes=64, thread_rows=8, thread_cols=8, resident=4)
-SQUARE = replace(OBLONG, rows=128, resident=2)
 TILES = {
-    "large": Tiles(aligned_single=SQUARE, single=OBLONG, double=replace(OBLONG, resident=2)),
-    "small": Tiles(aligned_single=SMALL, single=SMALL, double=SMALL),
+    "square": Tile(128, 128, 64, 8, 8, resident=(2, 1), speeds=(0, 44, 0, 0)),
+    "oblong": Tile(64, 128, 64, 8, 8, resident=(4, 2), speeds=(38, 42, 19, 20)),
+    "small": Tile(64, 64, 64, 4, 4, resident=(2, 2), speeds=(27, 31, 14, 15)),
+    "tiny": Tile(32, 32, 64, 4, 4, resident=(8, 8), speeds=(20, 0, 11, 0)),
+    "tall": Tile(128, 16, 64, 4, 4, resident=(4, 4), speeds=(18, 0, 10, 0)),
+    "wide": Tile(16, 128, 64, 4, 4, resident=(4, 4), speeds=(18, 0, 10, 0)),
+}
+EXPORTS = {
+    "gemm_tiles": [
+        [t.rows, t.cols, t.threads, 2 * t.depth_bytes * (t.rows + t.cols + 8), *t.speeds]
+        for t in TILES.values()
+    ]
 }
 # Threads that read along k take this many elements of a row. With rows of the shared tile padded
 # by one vector, their transposing stores then fall in different banks.
@@ -126,53 +131,63 @@ def deposit(
             copy_aligned(tile[at:], staged[load * width :], width)
 
 
+@only(lambda choice: choice["tile"].speeds[2 * (choice["T"] == f64) + choice["aligned"]])
 @kernel(
     on="device",
     T=(f32, f64),
-    tiles=TILES,
+    tile=TILES,
     a_along_k=(False, True),
     b_along_k=(False, True),
     aligned=(False, True),
 )
 def gemm_device(
+    batches: i32,
     m: i32,
     n: i32,
-    k: i32,
+    full_k: i32,
+    last_k: i32,
     alpha: T,
     a: Array[T],
     a_start: i32,
+    a_batch_step: i32,
     a_row_step: i32,
     a_col_step: i32,
     b: Array[T],
     b_start: i32,
+    b_batch_step: i32,
     b_row_step: i32,
     b_col_step: i32,
     beta: T,
     c: Array[T],
     c_start: i32,
+    c_batch_step: i32,
     c_row_step: i32,
     c_col_step: i32,
     *,
-    tiles: Tiles,
+    tile: Tile,
     a_along_k: bool,
     b_along_k: bool,
     aligned: bool,
 ) -> None:
-    """c = alpha a b + beta c, for any steps.
+    """c = alpha a b + beta c, for each matrix of a batch and any steps.
 
+    The last product may have a k of its own, so that the batch can be the parts of one long k.
     `a_along_k` and `b_along_k` name the direction in which an operand is contiguous. `aligned`
     promises that each matrix is whole 16-byte vectors in that direction, and `c` along its rows.
     """
-    tile = tiles.double if sizeof(T) == 8 else tiles.aligned_single if aligned else tiles.single
     vector = 16 // sizeof(T)
     width = vector if aligned else 1
     depth = tile.depth_bytes // sizeof(T)
     threads = tile.threads
-    for group in groups(
-        ceil_div(m, tile.rows) * ceil_div(n, tile.cols), size=threads, resident=tile.resident
-    ):
-        first_row = group // ceil_div(n, tile.cols) * tile.rows
-        first_col = group % ceil_div(n, tile.cols) * tile.cols
+    down = ceil_div(m, tile.rows)
+    across = ceil_div(n, tile.cols)
+    resident = tile.resident[sizeof(T) // 8]
+    for group in groups(batches * down * across, size=threads, resident=resident):
+        line = quotient(group, across)
+        batch = quotient(line, down)
+        first_row = (line - batch * down) * tile.rows
+        first_col = (group - line * across) * tile.cols
+        k = last_k if batch == batches - 1 else full_k
         a_tiles = shared(T, 2, depth, tile.rows + vector)
         b_tiles = shared(T, 2, depth, tile.cols + vector)
         a_staged = private(T, tile.rows * depth // threads, fill=0)
@@ -189,8 +204,8 @@ def gemm_device(
         # The ragged part of k comes first, so that the main loop checks no bounds.
         steps = max(ceil_div(k, depth), 1)
         first_k = k - steps * depth
-        a_at = a_start + first_k * a_col_step
-        b_at = b_start + first_k * b_row_step
+        a_at = a_start + batch * a_batch_step + first_k * a_col_step
+        b_at = b_start + batch * b_batch_step + first_k * b_row_step
         for load in unrolled(len(a_offsets)):
             element = (local_id() + load * threads) * width
             if first_k + depth_of(element, tile.rows, a_along_k) >= 0:
@@ -200,11 +215,12 @@ def gemm_device(
             if first_k + depth_of(element, tile.cols, b_along_k) >= 0:
                 fetch(b_staged[load * width :], b, b_at + b_offsets[load], width)
 
-        # 32 neighbouring threads cover a 4 x 8 patch, which needs the fewest shared reads.
+        # 32 neighbouring threads cover a near-square patch, which needs the fewest shared reads.
         patch = local_id() // 32
-        patches_across = tile.threads_across // 8
-        my_row = (patch // patches_across * 4 + local_id() // 8 % 4) * vector
-        my_col = (patch % patches_across * 8 + local_id() % 8) * vector
+        patch_cols = min(tile.threads_across, 8)
+        patches_across = tile.threads_across // patch_cols
+        my_row = (patch // patches_across * 32 + local_id() % 32) // patch_cols * vector
+        my_col = (patch % patches_across * patch_cols + local_id() % patch_cols) * vector
         sums = private(T, tile.thread_rows, tile.thread_cols, fill=0)
         for step in range(steps):
             side = step % 2
@@ -239,7 +255,7 @@ def gemm_device(
                     first_col + my_col + own // vector * vector * tile.threads_across + own % vector
                 )
                 if row < m and col < n:
-                    at = c_start + row * c_row_step + col * c_col_step
+                    at = c_start + batch * c_batch_step + row * c_row_step + col * c_col_step
                     update(c[at:], alpha, sums[i, own:], beta, width)
 
 

@@ -62,32 +62,40 @@ def update_row(row: Array[T], step: i32, count: i32, alpha: T, sums: Array[T], b
 
 @kernel(on="host", T=(f32, f64))
 def gemm_host(
+    batches: i32,
     m: i32,
     n: i32,
     k: i32,
     alpha: T,
     a: Array[T],
     a_start: i32,
+    a_batch_step: i32,
     a_row_step: i32,
     a_col_step: i32,
     b: Array[T],
     b_start: i32,
+    b_batch_step: i32,
     b_row_step: i32,
     b_col_step: i32,
     beta: T,
     c: Array[T],
     c_start: i32,
+    c_batch_step: i32,
     c_row_step: i32,
     c_col_step: i32,
 ) -> None:
-    """c = alpha a b + beta c, for any steps."""
+    """c = alpha a b + beta c, for each matrix of a batch and any steps."""
     micro_cols = MICRO_COL_BYTES // sizeof(T)
     max_depth = DEPTH_BYTES // sizeof(T)
-    for block in parallel(
-        ceil_div(m, BLOCK_ROWS) * ceil_div(n, BLOCK_COLS), cost=m * n * ceil_div(k + 1, 16)
-    ):
-        first_row = block // ceil_div(n, BLOCK_COLS) * BLOCK_ROWS
-        first_col = block % ceil_div(n, BLOCK_COLS) * BLOCK_COLS
+    down = ceil_div(m, BLOCK_ROWS)
+    across = ceil_div(n, BLOCK_COLS)
+    for block in parallel(batches * down * across, cost=batches * m * n * ceil_div(k + 1, 16)):
+        batch = block // (down * across)
+        first_row = block // across % down * BLOCK_ROWS
+        first_col = block % across * BLOCK_COLS
+        a_first = a_start + batch * a_batch_step
+        b_first = b_start + batch * b_batch_step
+        c_first = c_start + batch * c_batch_step
         rows = min(BLOCK_ROWS, m - first_row)
         a_panels = private(T, BLOCK_ROWS * max_depth)
         b_panel = private(T, max_depth * micro_cols)
@@ -95,7 +103,7 @@ def gemm_host(
             depth = min(max_depth, k - first_k)
             kept = beta if first_k == 0 else 1
             for row in range(0, rows, MICRO_ROWS):
-                a_at = a_start + (first_row + row) * a_row_step + first_k * a_col_step
+                a_at = a_first + (first_row + row) * a_row_step + first_k * a_col_step
                 lines = min(MICRO_ROWS, rows - row)
                 pack(
                     a_panels[row * depth :],
@@ -108,7 +116,7 @@ def gemm_host(
                 )
             for col in range(first_col, min(first_col + BLOCK_COLS, n), micro_cols):
                 cols = min(micro_cols, n - col)
-                b_at = b_start + first_k * b_row_step + col * b_col_step
+                b_at = b_first + first_k * b_row_step + col * b_col_step
                 pack(b_panel, b[b_at:], cols, b_col_step, depth, b_row_step, micro_cols)
                 for row in range(0, rows, MICRO_ROWS):
                     a_panel = a_panels[row * depth :]
@@ -120,7 +128,7 @@ def gemm_host(
                                     a_panel[d * MICRO_ROWS + i] * b_panel[d * micro_cols + j]
                                 )
                     for i in range(min(MICRO_ROWS, rows - row)):
-                        c_at = c_start + (first_row + row + i) * c_row_step + col * c_col_step
+                        c_at = c_first + (first_row + row + i) * c_row_step + col * c_col_step
                         if c_col_step == 1 and cols == micro_cols:
                             update_row(c[c_at:], 1, micro_cols, alpha, sums[i, 0:], kept)
                         else:

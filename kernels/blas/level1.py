@@ -2,7 +2,33 @@
 
 import math
 
-from navatala_gpu.lang import Array, T, f32, f64, helper, i32, kernel, parallel, sizeof
+from navatala_gpu.lang import (
+    Array,
+    T,
+    f32,
+    f64,
+    group_max,
+    group_min,
+    groups,
+    helper,
+    i32,
+    i64,
+    kernel,
+    local_id,
+    parallel,
+    private,
+    sizeof,
+    u32,
+    u64,
+    unrolled,
+)
+
+from ..common import NONE, Key
+
+GROUP = 256
+IAMAX_ITEMS = 16
+IAMAX_TILE = GROUP * IAMAX_ITEMS
+EXPORTS = {"iamax_tile": IAMAX_TILE}
 
 
 @kernel(T=(f32, f64))
@@ -89,3 +115,53 @@ def nrm2(n: i32, x: Array[T], start: i32, step: i32, result: Array[T], *, stride
         result[0] = tiny_norm
     else:
         result[0] = math.sqrt(plain) * math.sqrt(1 + square(tiny_norm / math.sqrt(plain)))
+
+
+@kernel(T=(f32, f64), strided=(False, True))
+def scal(n: i32, alpha: T, x: Array[T], start: i32, step: i32, *, strided: bool) -> None:
+    """x *= alpha."""
+    for i in parallel(n):
+        x[start + i * step if strided else i] *= alpha
+
+
+@kernel(T=(f32, f64), strided=(False, True))
+def asum(n: i32, x: Array[T], start: i32, step: i32, result: Array[T], *, strided: bool) -> None:
+    """The sum of |x|."""
+    total = T(0)
+    for i in parallel(n):
+        total += abs(x[start + i * step] if strided else x[i])
+    result[0] = total
+
+
+@kernel(Key=(u32, u64))
+def iamax(
+    n: i32,
+    x: Array[Key],
+    start: i32,
+    step: i32,
+    origins: Array[i64],
+    peaks: Array[Key],
+    places: Array[i64],
+) -> None:
+    """The first greatest |x| of each tile, by its bits, and its place. All NaNs are equal.
+
+    It is run again on its own peaks, with their places as `origins`, until one is left.
+    """
+    nan = 0x7F800001 if sizeof(Key) == 4 else (0x7FF << 52) + 1
+    for tile in groups(len(peaks), size=GROUP):
+        first = tile * IAMAX_TILE + local_id()
+        sizes = private(Key, IAMAX_ITEMS)
+        for j in unrolled(IAMAX_ITEMS):
+            sizes[j] = x[start + min(first + j * GROUP, n - 1) * step]
+        best = Key(0)
+        place = first
+        for j in unrolled(IAMAX_ITEMS):
+            size = min(sizes[j] << 1 >> 1, nan)
+            place = first + j * GROUP if size > best else place
+            best = max(best, size)
+        peak = group_max(best)
+        # Loads past the end repeat the last element, which comes before them.
+        found = group_min(place if best == peak else NONE)
+        if local_id() == 0:
+            peaks[tile] = peak
+            places[tile] = origins[found] if len(origins) > 0 else i64(found)

@@ -1,34 +1,104 @@
-"""Checks of a CSR pattern. Each stores where the first fault is, or NO_FAULT."""
+"""The structure of a CSR matrix whose indices have been checked, and building one from entries."""
 
-from navatala_gpu.lang import Array, Index, i32, i64, kernel, parallel
+from navatala_gpu.lang import Array, T, f32, f64, i32, i64, kernel, parallel, u32, u64
 
-NO_FAULT = 2**31 - 1
-
-
-@kernel(Index=(i32, i64))
-def find_bad_offset(offsets: Array[Index], nnz: Index, fault: Array[i32]) -> None:
-    """Offsets must rise from 0 to nnz."""
-    rows = len(offsets) - 1
-    first = NO_FAULT if offsets[0] == 0 else 0
-    for row in parallel(len(offsets) - 1):
-        first = min(first, row + 1 if offsets[row + 1] < offsets[row] else NO_FAULT)
-    fault[0] = min(first, NO_FAULT if offsets[rows] == nnz else rows)
-
-
-@kernel(Index=(i32, i64))
-def find_bad_column(columns: Array[Index], cols: Index, fault: Array[i32]) -> None:
-    """Columns must be from 0 to cols - 1."""
-    first = NO_FAULT
-    for entry in parallel(len(columns)):
-        column = columns[entry]
-        # Negative exactly where the column is below 0 or above cols - 1.
-        outside = column | (cols - 1 - max(column, 0))
-        first = min(first, entry if outside < 0 else NO_FAULT)
-    fault[0] = first
+from ..common import NONE, Key, lower_bound, segment_of
 
 
 @kernel
-def narrow_indices(wide: Array[i64], narrow: Array[i32]) -> None:
-    """Saturates, so that an index too large for 32 bits can never pass for a valid one."""
-    for i in parallel(len(wide)):
-        narrow[i] = i32(max(min(wide[i], NO_FAULT), -1))
+def count_disorder(offsets: Array[i32], columns: Array[i32], found: Array[i32]) -> None:
+    """How many entries are not to the right of the entry before them in their row."""
+    count = 0
+    for i in parallel(max(len(columns), len(offsets)) - 1):
+        if i + 1 < len(columns):
+            count += i32(columns[i + 1] <= columns[i])
+        # That counts the first entry of a row too, against the last of another.
+        if i + 1 < len(offsets) and 0 < offsets[i] < offsets[i + 1]:
+            count += -i32(columns[offsets[i]] <= columns[offsets[i] - 1])
+    found[0] = count
+
+
+@kernel
+def total_counts(counts: Array[i32], found: Array[i64]) -> None:
+    """The sum of some counts, and the greatest."""
+    total = i64(0)
+    greatest = 0
+    for i in parallel(len(counts)):
+        total += i64(counts[i])
+        greatest = max(greatest, counts[i])
+    found[0] = total
+    found[1] = i64(greatest)
+
+
+@kernel
+def search_rows(offsets: Array[i32], rows: Array[i32]) -> None:
+    """The row of each entry, an entry to a thread."""
+    for entry in parallel(len(rows), cost=16 * len(rows)):
+        rows[entry] = segment_of(offsets, entry)
+
+
+@kernel
+def spread_rows(offsets: Array[i32], rows: Array[i32]) -> None:
+    """The row of each entry, a row to a thread."""
+    for row in parallel(len(offsets) - 1, cost=len(offsets) + len(rows)):
+        for entry in range(offsets[row], offsets[row + 1]):
+            rows[entry] = row
+
+
+@kernel
+def find_offsets(rows: Array[i32], offsets: Array[i32]) -> None:
+    """The offsets of entries that are sorted by row."""
+    for row in parallel(len(offsets), cost=16 * len(offsets)):
+        offsets[row] = lower_bound(rows, 0, len(rows), row)
+
+
+@kernel(Key=(u32, u64))
+def join_coordinates(shift: i32, rows: Array[i32], columns: Array[i32], keys: Array[Key]) -> None:
+    """Keys that sort by row and then by column."""
+    for i in parallel(len(keys)):
+        keys[i] = Key(rows[i]) << Key(shift) | Key(columns[i])
+
+
+@kernel(Key=(u32, u64))
+def flag_runs(keys: Array[Key], flags: Array[i32]) -> None:
+    """Flags the first of each run of equal keys, and the place after the last."""
+    for i in parallel(len(flags)):
+        flags[i] = i32(i == 0 or i == len(keys) or keys[i] != keys[i - 1])
+
+
+@kernel(Key=(u32, u64))
+def split_coordinates(
+    shift: i32, keys: Array[Key], runs: Array[i32], rows: Array[i32], columns: Array[i32]
+) -> None:
+    """The row and the column of each run."""
+    for i in parallel(len(rows)):
+        key = keys[runs[i]]
+        rows[i] = i32(key >> Key(shift))
+        columns[i] = i32(key & ((Key(1) << Key(shift)) - 1))
+
+
+@kernel(T=(f32, f64))
+def diagonal(
+    is_canonical: i32, offsets: Array[i32], columns: Array[i32], values: Array[T], out: Array[T]
+) -> None:
+    """The sum of each row's entries on the diagonal. A canonical row is searched by halves."""
+    for row in parallel(len(out), cost=8 * len(out)):
+        first = offsets[row]
+        end = offsets[row + 1]
+        if is_canonical != 0:
+            first = lower_bound(columns, first, end, row)
+            end = min(end, first + 1)
+        total = T(0)
+        for entry in range(first, end):
+            if columns[entry] == row:
+                total += values[entry]
+        out[row] = total
+
+
+@kernel(T=(f32, f64))
+def find_zero(values: Array[T], fault: Array[i32]) -> None:
+    """The place of the first zero, or NONE."""
+    first = NONE
+    for i in parallel(len(values)):
+        first = min(first, i if values[i] == 0 else NONE)
+    fault[0] = first

@@ -1,7 +1,4 @@
-"""y = A x for a CSR matrix whose indices have been checked. Rows need not be sorted.
-
-Where `strided` is false the starts and steps are ignored.
-"""
+"""y = alpha A x + beta y, for a CSR matrix with checked indices. Rows may be unsorted."""
 
 from navatala_gpu.lang import (
     Array,
@@ -11,7 +8,6 @@ from navatala_gpu.lang import (
     ceil_div,
     f32,
     f64,
-    group_sum,
     groups,
     helper,
     i32,
@@ -25,41 +21,38 @@ from navatala_gpu.lang import (
     unrolled,
 )
 
-GROUP = 128
+from ..common import blend
+from ..segments import GROUP, SUM, TILE, first_entry, fold_tile, join_parts
+
 STAGED_PER_THREAD = 8
 # By the size of a value. Fewer groups than could fit, or NVIDIA's compiler saves registers by
 # issuing loads one by one.
 RESIDENT = {4: 12, 8: 8}
-SEGMENT = 32
+BALANCED_RESIDENT = {4: 12, 8: 10}
 # A row is summed in runs of at most this length, so that a long one loses little to rounding.
 RUN = 1024
-# A group with more entries than this has very long rows, and all of its threads share each one.
-CROWDED = 32768
-LOADS_IN_FLIGHT = 8
-
-
-@helper
-def position(index: i32, start: i32, step: i32, strided: bool) -> i32:
-    return start + index * step if strided else index
 
 
 @kernel(on="host", T=(f32, f64), Index=(i32, i64), strided=(False, True))
 def spmv_rows(
-    rows: i32,
+    alpha: T,
     offsets: Array[Index],
     columns: Array[Index],
     values: Array[T],
     x: Array[T],
     x_start: i32,
     x_step: i32,
+    beta: T,
     y: Array[T],
     y_start: i32,
     y_step: i32,
     *,
     strided: bool,
 ) -> None:
-    """One thread sums a row."""
-    for row in parallel(rows, cost=2 * (rows + len(values))):
+    """One thread sums a row. Unless `strided`, x is contiguous."""
+    step = x_step if strided else 1
+    factors = x[x_start if strided else 0 :]
+    for row in parallel(len(offsets) - 1, cost=2 * (len(offsets) + len(values))):
         entry = i64(offsets[row])
         end = i64(offsets[row + 1])
         total = T(0)
@@ -68,132 +61,110 @@ def spmv_rows(
             even = T(0)
             odd = T(0)
             while entry + 1 < run_end:
-                even += values[entry] * x[position(i32(columns[entry]), x_start, x_step, strided)]
-                odd += (
-                    values[entry + 1]
-                    * x[position(i32(columns[entry + 1]), x_start, x_step, strided)]
-                )
+                even += values[entry] * factors[i32(columns[entry]) * step]
+                odd += values[entry + 1] * factors[i32(columns[entry + 1]) * step]
                 entry += 2
             if entry < run_end:
-                even += values[entry] * x[position(i32(columns[entry]), x_start, x_step, strided)]
+                even += values[entry] * factors[i32(columns[entry]) * step]
                 entry += 1
             total += even + odd
-        y[position(row, y_start, y_step, strided)] = total
+        blend(y, y_start + row * y_step, alpha * total, beta)
 
 
 @helper
-def sum_row_together(
-    bounds: Array[Index],
+def stage_products(
+    products: Array[T],
+    first: i32,
+    end: i32,
     columns: Array[Index],
     values: Array[T],
     x: Array[T],
-    x_start: i32,
     x_step: i32,
-    strided: bool,
-) -> T:
-    stride = GROUP * LOADS_IN_FLIGHT
-    end = i32(bounds[1])
-    part = T(0)
-    for first in range(i32(bounds[0]), end, CROWDED):
-        run = T(0)
-        for start in range(first + local_id(), min(first + CROWDED, end), stride):
-            for j in unrolled(LOADS_IN_FLIGHT):
-                entry = min(start + j * GROUP, end - 1)
-                product = values[entry] * x[position(i32(columns[entry]), x_start, x_step, strided)]
-                run += product if start + j * GROUP < end else 0
-        part += run
-    return group_sum(part)
+) -> None:
+    """Loads past the end repeat the last entry: without branches all are in flight at once."""
+    count = len(products) // GROUP
+    column = private(i32, count)
+    value = private(T, count)
+    for j in unrolled(count):
+        entry = min(first + j * GROUP + local_id(), end - 1)
+        column[j] = i32(columns[entry])
+        value[j] = values[entry]
+    for j in unrolled(count):
+        products[j * GROUP + local_id()] = value[j] * x[column[j] * x_step]
 
 
-@kernel(on="device", T=(f32, f64), Index=(i32, i64), strided=(False, True))
+@kernel(on="device", T=(f32, f64), Index=(i32, i64))
 def spmv_staged(
-    rows: i32,
+    alpha: T,
     offsets: Array[Index],
     columns: Array[Index],
     values: Array[T],
     x: Array[T],
     x_start: i32,
     x_step: i32,
+    beta: T,
     y: Array[T],
     y_start: i32,
     y_step: i32,
-    *,
-    strided: bool,
 ) -> None:
     """For short rows: a group streams its rows' products into shared memory, then sums by row."""
     capacity = GROUP * STAGED_PER_THREAD
+    rows = len(offsets) - 1
     for group in groups(ceil_div(rows, GROUP), size=GROUP, resident=RESIDENT[sizeof(T)]):
         products = shared(T, capacity)
         row = group * GROUP + local_id()
         row_begin = i32(offsets[min(row, rows)])
         row_end = i32(offsets[min(row + 1, rows)])
         end = i32(offsets[min((group + 1) * GROUP, rows)])
-        begin = i32(offsets[group * GROUP])
         total = T(0)
-        if end - begin > CROWDED:
-            for shared_row in range(group * GROUP, min((group + 1) * GROUP, rows)):
-                bounds = offsets[shared_row:]
-                row_sum = sum_row_together(bounds, columns, values, x, x_start, x_step, strided)
-                total = row_sum if shared_row == row else total
-            begin = end
-        for first in range(begin, end, capacity):
-            # Loads past the end repeat the last entry: without branches all are in flight at once.
-            column = private(i32, STAGED_PER_THREAD)
-            value = private(T, STAGED_PER_THREAD)
-            for j in unrolled(STAGED_PER_THREAD):
-                entry = min(first + j * GROUP + local_id(), end - 1)
-                column[j] = i32(columns[entry])
-                value[j] = values[entry]
-            for j in unrolled(STAGED_PER_THREAD):
-                factor = x[position(column[j], x_start, x_step, strided)]
-                products[j * GROUP + local_id()] = value[j] * factor
+        for first in range(i32(offsets[group * GROUP]), end, capacity):
+            stage_products(products, first, end, columns, values, x[x_start:], x_step)
             barrier()
-            part = T(0)
             for slot in range(max(row_begin - first, 0), min(row_end - first, capacity)):
-                part += products[slot]
-            total += part
+                total += products[slot]
             barrier()
         if row < rows:
-            y[position(row, y_start, y_step, strided)] = total
+            blend(y, y_start + row * y_step, alpha * total, beta)
 
 
-@kernel(on="device", T=(f32, f64), Index=(i32, i64), strided=(False, True))
-def spmv_segments(
-    rows: i32,
+@kernel(on="device", T=(f32, f64), Index=(i32, i64))
+def spmv_tiles(
+    alpha: T,
     offsets: Array[Index],
     columns: Array[Index],
     values: Array[T],
     x: Array[T],
     x_start: i32,
     x_step: i32,
+    beta: T,
     y: Array[T],
     y_start: i32,
     y_step: i32,
-    *,
-    strided: bool,
+    first_rows: Array[i32],
+    parts: Array[T],
 ) -> None:
-    """For long rows: a segment of threads shares each row."""
-    rows_per_group = GROUP // SEGMENT
-    for group in groups(ceil_div(rows, rows_per_group), size=GROUP):
-        row = group * rows_per_group + local_id() // SEGMENT
-        lane = local_id() % SEGMENT
-        part = T(0)
-        first_row = group * rows_per_group
-        last_row = min(first_row + rows_per_group, rows)
-        if i32(offsets[last_row] - offsets[first_row]) > CROWDED:
-            for shared_row in range(first_row, last_row):
-                bounds = offsets[shared_row:]
-                row_sum = sum_row_together(bounds, columns, values, x, x_start, x_step, strided)
-                part = row_sum if shared_row == row and lane == 0 else part
-        elif row < rows:
-            end = i32(offsets[row + 1])
-            for first in range(i32(offsets[row]) + lane, end, SEGMENT * RUN):
-                run = T(0)
-                for entry in range(first, min(first + SEGMENT * RUN, end), SEGMENT):
-                    run += (
-                        values[entry] * x[position(i32(columns[entry]), x_start, x_step, strided)]
-                    )
-                part += run
-        total = group_sum(part, SEGMENT)
-        if row < rows and lane == 0:
-            y[position(row, y_start, y_step, strided)] = total
+    """For any rows: each group has as many entries and row ends. spmv_parts must follow."""
+    nnz = len(values)
+    for tile in groups(len(first_rows) - 1, size=GROUP, resident=BALANCED_RESIDENT[sizeof(T)]):
+        products = shared(T, TILE)
+        begin = first_entry(tile, first_rows, nnz)
+        end = max(first_entry(tile + 1, first_rows, nnz), 1)
+        stage_products(products, begin, end, columns, values, x[x_start:], x_step)
+        out = y[y_start:]
+        fold_tile(tile, products, nnz, offsets, first_rows, SUM, 0, alpha, beta, out, y_step, parts)
+
+
+@kernel(on="device", T=(f32, f64), Index=(i32, i64))
+def spmv_parts(
+    alpha: T,
+    offsets: Array[Index],
+    first_rows: Array[i32],
+    parts: Array[T],
+    beta: T,
+    y: Array[T],
+    y_start: i32,
+    y_step: i32,
+) -> None:
+    """Finishes the rows that cross tiles."""
+    for group in groups(ceil_div(len(first_rows) - 1, GROUP), size=GROUP):
+        join_parts(group, offsets, first_rows, parts, SUM, 0, alpha, beta, y[y_start:], y_step)

@@ -10,8 +10,20 @@ if(NOT DLPACK_INCLUDE_DIR)
 endif()
 
 pybind11_add_module(_core NO_EXTRAS
-  call.cpp dlpack.cpp graph.cpp interpreter.cpp kernels.cpp linalg.cpp module.cpp runtime.cpp
-  sparse.cpp testing.cpp user_kernel.cpp)
+  call.cpp dlpack.cpp graph.cpp interpreter.cpp kernels.cpp linalg.cpp module.cpp primitives.cpp
+  runtime.cpp sparse.cpp testing.cpp user_kernel.cpp)
+
+# Benchmark results name the commit. A tree without git's files can be given -DNAVATALA_GPU_COMMIT.
+if(NOT NAVATALA_GPU_COMMIT AND EXISTS ${PROJECT_SOURCE_DIR}/.git)
+  execute_process(COMMAND git describe --always --dirty --exclude=*
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    OUTPUT_VARIABLE NAVATALA_GPU_COMMIT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+endif()
+if(NOT NAVATALA_GPU_COMMIT)
+  set(NAVATALA_GPU_COMMIT unknown)
+endif()
+set_source_files_properties(module.cpp PROPERTIES
+  COMPILE_DEFINITIONS NAVATALA_GPU_COMMIT="${NAVATALA_GPU_COMMIT}")
 target_include_directories(_core SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
 target_link_libraries(_core PRIVATE navatala_core)
 # Another copy of glslang in the process, such as a driver's, must not mix with ours.

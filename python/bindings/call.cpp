@@ -50,6 +50,22 @@ std::string text(py::handle value, const char* name) {
   return characters;
 }
 
+bool flag(py::handle value, const char* name) {
+  const bool is_numpy = std::string_view(Py_TYPE(value.ptr())->tp_name).starts_with("numpy.bool");
+  if (!is_numpy && !PyLong_Check(value.ptr())) wrong_type(value, name, "True or False");
+  return PyObject_IsTrue(value.ptr()) == 1;
+}
+
+std::size_t position_among(py::handle value, const char* name,
+                           std::initializer_list<const char*> words) {
+  const std::string given = text(value, name);
+  const auto* found = std::ranges::find(words, given);
+  if (found != words.end()) return static_cast<std::size_t>(found - words.begin());
+  std::string listed;
+  for (const char* word : words) listed += rt::concat(listed.empty() ? "" : ", ", word);
+  fail(Fault::invalid_argument, name, " must be one of ", listed, ", got '", given, "'");
+}
+
 rt::Backend backend_named(const std::string& name) {
   return rt::parse_backend(name).value_or(rt::Backend::cpu);
 }
@@ -82,19 +98,23 @@ Operand& Call::add(const char* name, py::handle object, Role role) {
   return operands_.back();
 }
 
-Operand& Call::add_new(const char* name, const Operand& model, rt::Shape shape) {
+Operand& Call::add_new(const char* name, const Operand& model, rt::Shape shape,
+ std::optional<rt::DType> wanted) {
   const Interop& names = interop();
-  const rt::DType dtype = model.array.dtype;
+  const rt::DType dtype = wanted.value_or(model.array.dtype);
+  const bool is_alike = dtype == model.array.dtype;
+  // Before it is allocated, since it could not be written.
+  rt::check_span(rt::Array::layout(shape, dtype).size(), name);
   // During a capture the result is not there yet, and only a Tensor can refuse to be read.
   const bool stays_ours =
       is_tensor(model.object) || rt::captured_queue(model.array.device()) != nullptr;
   if (!stays_ours && py::type::handle_of(model.object).is(names.ndarray_type)) {
-    const py::array made(py::reinterpret_borrow<py::array>(model.object).dtype(),
+    const py::array made(is_alike ? py::reinterpret_borrow<py::array>(model.object).dtype() : py::dtype(rt::info_of(dtype).name),
                          py::array::ShapeContainer(shape.begin(), shape.end()));
     return add(name, made, Role::output);
   }
   if (!stays_ours) {
-    const py::object made = names.new_like(model.object, shape_tuple(shape));
+    const py::object made = names.new_like(model.object, shape_tuple(shape), rt::info_of(dtype).name);
     if (!made.is_none()) return add(name, made, Role::output);
   }
   ArrayHandle ours{rt::Array::allocate(model.array.device(), shape, dtype, rt::MemoryKind::device,
@@ -102,6 +122,15 @@ Operand& Call::add_new(const char* name, const Operand& model, rt::Shape shape) 
   Operand& added = add(name, names.wrap_tensor(std::move(ours)), Role::output);
   if (!stays_ours) added.model = model.object;
   return added;
+}
+
+Operand& Call::add_output(const char* name, py::handle given, const Operand& model, rt::Shape shape,
+                          double beta, std::optional<rt::DType> dtype) {
+  if (!given.is_none()) return add(name, given, beta == 0 ? Role::output : Role::input_output);
+  if (beta != 0) {
+    fail(Fault::invalid_argument, "beta must be 0 when there is no ", name, ", got ", beta);
+  }
+  return add_new(name, model, shape, dtype);
 }
 
 py::object Call::result(const Operand& output) {

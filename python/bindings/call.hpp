@@ -30,7 +30,11 @@ class Call {
 
   Operand& add(const char* name, py::handle object, Role role);
   // An output for the caller, who left it out: the kind of array that `model` is, on its device.
-  Operand& add_new(const char* name, const Operand& model, rt::Shape shape);
+  Operand& add_new(const char* name, const Operand& model, rt::Shape shape,
+                   std::optional<rt::DType> wanted = {});
+  // The caller's output, of which `beta` times is kept, or a new one for None.
+  Operand& add_output(const char* name, py::handle given, const Operand& model, rt::Shape shape,
+                      double beta = 0, std::optional<rt::DType> dtype = {});
 
   // Where it runs. Every operand must have been added.
   [[nodiscard]] rt::Device& device() const;
@@ -65,6 +69,16 @@ class Call {
 double real_number(py::handle value, const char* name);
 std::int64_t whole_number(py::handle value, const char* name);
 std::string text(py::handle value, const char* name);
+// True or False, so that a word or an array cannot pass for one.
+bool flag(py::handle value, const char* name);
+std::size_t position_among(py::handle value, const char* name, std::initializer_list<const char*> words);
+
+// `words` name the values of the enum, in order.
+template <typename Enum>
+Enum one_of(py::handle value, const char* name, std::initializer_list<const char*> words) {
+  return static_cast<Enum>(position_among(value, name, words));
+}
+
 // "auto" counts as the CPU.
 rt::Backend backend_named(const std::string& name);
 rt::DType dtype_named(const std::string& name);

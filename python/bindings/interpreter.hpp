@@ -59,6 +59,7 @@ void bind_kernels(py::module_& module);
 void bind_user_kernel(py::module_& module);
 void bind_testing(py::module_& module);
 void bind_linalg(py::module_& module);
+void bind_primitives(py::module_& module);
 void bind_sparse(py::module_& module);
 
 }  // namespace navatala::python

@@ -6,6 +6,8 @@ PYBIND11_MODULE(_core, module) {
   module.doc() = "The native runtime. Private: use navatala_gpu and its submodules.";
   module.attr("VERSION") = NAVATALA_GPU_VERSION;
   module.attr("ABI_VERSION") = NAVATALA_GPU_FFI_ABI_VERSION;
+  module.attr("BUILD_COMMIT") = NAVATALA_GPU_COMMIT;
+  module.attr("BUILD_COMPILER") = NAVATALA_GPU_COMPILER;
   module.def("manifest_json", navatala::rt::manifest_json);
   connect_runtime();
   bind_runtime(module);
@@ -15,5 +17,6 @@ PYBIND11_MODULE(_core, module) {
   bind_user_kernel(module);
   bind_testing(module);
   bind_linalg(module);
+  bind_primitives(module);
   bind_sparse(module);
 }

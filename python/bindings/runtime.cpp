@@ -30,6 +30,7 @@ void bind_devices(py::module_& module) {
       .def_property_readonly("is_started", &Device::is_started)
       .def_property_readonly("name", [](Device& self) { return self.traits().name; })
       .def_property_readonly("driver", [](Device& self) { return self.traits().driver; })
+      .def_property_readonly("compiler", [](Device& self) { return self.traits().compiler; })
       .def_property_readonly("is_gpu", [](Device& self) { return self.traits().is_gpu; })
       .def_property_readonly("has_f64", [](Device& self) { return self.traits().has_f64; })
       .def_property_readonly("memory_bytes",
@@ -120,6 +121,9 @@ void bind_arrays(py::module_& module) {
              view.array.read_only = true;
              return view;
            })
+      .def("transposed", [](Self self) { return ArrayHandle{self.array.transposed()}; })
+      .def("matrices_transposed",
+           [](Self self) { return ArrayHandle{self.array.matrices_transposed()}; })
       .def("reinterpret",
            [](Self self, const Extents& shape, const std::string& dtype, bool readonly) {
              const rt::Array& whole = self.array;

@@ -1,6 +1,5 @@
-#include "ops/sparse.hpp"
-
 #include "call.hpp"
+#include "ops/sparse/pattern.hpp"
 #include "ops/transfer.hpp"
 
 namespace navatala::python {
@@ -8,25 +7,39 @@ namespace {
 
 using py::handle;
 
+// A matrix crosses as (row_offsets, col_indices, values, rows, cols, nnz, pattern). The pattern is
+// None if its indices have not been checked.
+py::tuple parts_of(const rt::Csr& matrix) {
+  return py::make_tuple(ArrayHandle{matrix.offsets}, ArrayHandle{matrix.columns},
+                        ArrayHandle{matrix.values}, matrix.rows, matrix.cols, matrix.nnz,
+                        matrix.pattern);
+}
+
 // The three arrays of a matrix, as operands of one call.
 class CsrOperands {
  public:
-  CsrOperands(Call& call, handle offsets, handle columns, handle values, handle rows, handle cols,
-              handle nnz)
-      : offsets_(call.add("row_offsets", offsets, Role::input)),
-        columns_(call.add("col_indices", columns, Role::input)),
-        values_(call.add("values", values, Role::input)),
-        rows_(whole_number(rows, "rows")),
-        cols_(whole_number(cols, "cols")),
-        nnz_(whole_number(nnz, "nnz")) {}
+  CsrOperands(Call& call, const py::tuple& parts)
+      : offsets_(call.add("row_offsets", parts[0], Role::input)),
+        columns_(call.add("col_indices", parts[1], Role::input)),
+        values_(call.add("values", parts[2], Role::input)),
+        rows_(whole_number(parts[3], "rows")),
+        cols_(whole_number(parts[4], "cols")),
+        nnz_(whole_number(parts[5], "nnz")),
+        pattern_(parts[6].cast<std::shared_ptr<rt::Pattern>>()) {}
 
-  [[nodiscard]] rt::Csr matrix() const {
-    return {offsets_.array, columns_.array, values_.array, rows_, cols_, nnz_};
+  [[nodiscard]] rt::Csr given() const {
+    return {offsets_.array, columns_.array, values_.array, rows_, cols_, nnz_, pattern_};
   }
+  [[nodiscard]] rt::Csr checked(rt::Queue& queue) const {
+    return pattern_ ? given() : rt::checked_csr(queue, given());
+  }
+  [[nodiscard]] const Operand& values() const { return values_; }
 
-  // By the offsets, since `rows` has not been checked yet.
-  [[nodiscard]] std::array<std::int64_t, 1> product_shape() const {
-    return {std::max<std::int64_t>(offsets_.array.size() - 1, 0)};
+  // By the offsets, since `rows` may not have been checked yet.
+  [[nodiscard]] rt::Array product_layout(const rt::Array& x) const {
+    rt::Array layout = x;
+    layout.shape[0] = std::max<std::int64_t>(offsets_.array.size() - 1, 0);
+    return layout;
   }
 
  private:
@@ -36,7 +49,21 @@ class CsrOperands {
   std::int64_t rows_;
   std::int64_t cols_;
   std::int64_t nnz_;
+  std::shared_ptr<rt::Pattern> pattern_;
 };
+
+// Runs `make`. Its matrix goes back to the host if all of `sources` were copied from there.
+template <typename Make>
+py::tuple make_matrix(Call& call, std::initializer_list<const Operand*> sources, Make make) {
+  rt::Csr matrix{};
+  call.run([&](rt::Queue& on) {
+    matrix = make(on);
+    if (std::ranges::all_of(sources, [](const Operand* source) { return !!source->original; })) {
+      matrix = rt::copy_to((*sources.begin())->original->device(), matrix, &on);
+    }
+  });
+  return parts_of(matrix);
+}
 
 // If only some arrays were shared, their owner could reorder those and leave the others behind.
 void share_all_or_none(rt::Queue& queue, rt::Csr& matrix, const rt::Csr& given) {
@@ -49,36 +76,104 @@ void share_all_or_none(rt::Queue& queue, rt::Csr& matrix, const rt::Csr& given) 
 }
 
 // With `narrow` the caller makes its own copy of the result.
-py::tuple checked_csr(handle offsets, handle columns, handle values, handle rows, handle cols,
-                      handle nnz, bool narrow) {
+py::tuple checked_csr(const py::tuple& parts, bool narrow) {
   Call call(py::none(), py::none(), Py_False);
-  const CsrOperands given(call, offsets, columns, values, rows, cols, nnz);
-  rt::Csr matrix{};
-  call.run([&](rt::Queue& on) {
-    matrix = rt::checked_csr(on, given.matrix());
-    if (narrow) {
-      matrix.offsets = rt::narrowed_indices(on, matrix.offsets);
-      matrix.columns = rt::narrowed_indices(on, matrix.columns);
-    } else {
-      share_all_or_none(on, matrix, given.matrix());
-    }
+  const CsrOperands matrix(call, parts);
+  return make_matrix(call, {&matrix.values()}, [&](rt::Queue& on) {
+    rt::Csr checked = matrix.checked(on);
+    if (narrow) return rt::narrowed(on, checked);
+    share_all_or_none(on, checked, matrix.given());
+    return checked;
   });
-  return py::make_tuple(ArrayHandle{matrix.offsets}, ArrayHandle{matrix.columns},
-                        ArrayHandle{matrix.values});
 }
 
-// `is_checked` is for the arrays of a CSRMatrix, which came from checked_csr().
-py::object csr_spmv(handle offsets, handle columns, handle values, handle x, handle y, handle rows,
-                    handle cols, handle nnz, handle backend, handle queue, handle sync,
-                    bool is_checked) {
-  Call call(backend, queue, sync);
-  const CsrOperands given(call, offsets, columns, values, rows, cols, nnz);
-  const Operand& from = call.add("x", x, Role::input);
-  const Operand& to =
-      y.is_none() ? call.add_new("y", from, given.product_shape()) : call.add("y", y, Role::output);
+py::tuple copy_csr(const py::tuple& parts, rt::Device& device, handle queue) {
+  const auto preferred = queue_from(queue);
+  Call call(py::none(), py::none(), Py_False);
+  const CsrOperands matrix(call, parts);
+  return make_matrix(call, {&matrix.values()}, [&](rt::Queue& on) {
+    return rt::copy_to(device, matrix.checked(on), preferred.get());
+  });
+}
+
+// The result stays where it is made.
+py::tuple csr_from_coo(handle row_indices, handle col_indices, handle values, std::int64_t rows,
+                       std::int64_t cols, handle queue) {
+  Call call(py::none(), queue, Py_False);
+  const Operand& down = call.add("row_indices", row_indices, Role::input);
+  const Operand& across = call.add("col_indices", col_indices, Role::input);
+  const Operand& entries = call.add("values", values, Role::input);
+  rt::Csr matrix{};
   call.run([&](rt::Queue& on) {
-    const rt::Csr matrix = given.matrix();
-    rt::spmv(on, is_checked ? matrix : rt::checked_csr(on, matrix), from.array, to.array);
+    matrix = rt::csr_from_coo(on, down.array, across.array, entries.array, rows, cols);
+  });
+  return parts_of(matrix);
+}
+
+py::tuple transpose(const py::tuple& parts) {
+  Call call(py::none(), py::none(), Py_False);
+  const CsrOperands matrix(call, parts);
+  return make_matrix(call, {&matrix.values()},
+                     [&](rt::Queue& on) { return rt::transpose(on, matrix.checked(on)); });
+}
+
+py::tuple add(const py::tuple& a, const py::tuple& b, handle alpha, handle beta, handle backend,
+              handle queue, handle sync) {
+  const double first = real_number(alpha, "alpha");
+  const double second = real_number(beta, "beta");
+  Call call(backend, queue, sync);
+  const CsrOperands left(call, a);
+  const CsrOperands right(call, b);
+  return make_matrix(call, {&left.values(), &right.values()}, [&](rt::Queue& on) {
+    return rt::add(on, left.checked(on), right.checked(on), first, second);
+  });
+}
+
+py::tuple spgemm(const py::tuple& a, const py::tuple& b, handle alpha, handle backend, handle queue,
+                 handle sync) {
+  const double factor = real_number(alpha, "alpha");
+  Call call(backend, queue, sync);
+  const CsrOperands left(call, a);
+  const CsrOperands right(call, b);
+  return make_matrix(call, {&left.values(), &right.values()}, [&](rt::Queue& on) {
+    rt::Csr product = rt::spgemm(on, left.checked(on), right.checked(on));
+    if (factor != 1) rt::scal(on, product.values, factor);
+    return product;
+  });
+}
+
+py::object multiply(const py::tuple& parts, handle x, handle y, handle alpha, handle beta,
+                    handle backend, handle queue, handle sync) {
+  const double factor = real_number(alpha, "alpha");
+  const double kept = real_number(beta, "beta");
+  Call call(backend, queue, sync);
+  const CsrOperands matrix(call, parts);
+  const Operand& from = call.add("x", x, Role::input);
+  const Operand& to = call.add_output("y", y, from, matrix.product_layout(from.array).extents(), kept);
+  call.run([&](rt::Queue& on) {
+    rt::multiply(on, matrix.checked(on), from.array, to.array, factor, kept);
+  });
+  return Call::result(to);
+}
+
+py::object diagonal(const py::tuple& parts) {
+  Call call(py::none(), py::none(), Py_False);
+  const CsrOperands matrix(call, parts);
+  const rt::Csr given = matrix.given();
+  const Operand& out = call.add_new("out", matrix.values(), {{std::min(given.rows, given.cols)}});
+  call.run([&](rt::Queue& on) { rt::diagonal(on, matrix.checked(on), out.array); });
+  return Call::result(out);
+}
+
+py::object solve_triangular(const py::tuple& parts, handle b, handle x, handle is_lower,
+                            handle has_unit_diagonal, handle backend, handle queue, handle sync) {
+  const rt::TriangularForm form{flag(is_lower, "lower"), flag(has_unit_diagonal, "unit_diagonal")};
+  Call call(backend, queue, sync);
+  const CsrOperands matrix(call, parts);
+  const Operand& from = call.add("b", b, Role::input);
+  const Operand& to = call.add_output("x", x, from, from.array.extents());
+  call.run([&](rt::Queue& on) {
+    rt::solve_triangular(on, matrix.checked(on), from.array, to.array, form);
   });
   return Call::result(to);
 }
@@ -86,8 +181,16 @@ py::object csr_spmv(handle offsets, handle columns, handle values, handle x, han
 }  // namespace
 
 void bind_sparse(py::module_& module) {
+  const py::class_<rt::Pattern, std::shared_ptr<rt::Pattern>> pattern(module, "Pattern");
   module.def("checked_csr", checked_csr);
-  module.def("csr_spmv", csr_spmv);
+  module.def("copy_csr", copy_csr);
+  module.def("csr_from_coo", csr_from_coo);
+  module.def("csr_transpose", transpose);
+  module.def("csr_add", add);
+  module.def("csr_product", spgemm);
+  module.def("csr_multiply", multiply);
+  module.def("csr_diagonal", diagonal);
+  module.def("csr_solve_triangular", solve_triangular);
 }
 
 }  // namespace navatala::python

@@ -281,7 +281,7 @@ class UserKernel {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       if (operands[i] == nullptr) continue;
       rt::Array& array = operands[i]->array;
-      if (!array.is_row_major()) array = rt::packed_vector(queue, array);
+      array = rt::packed(queue, array);
       arguments[i] = {array.buffer.get(), static_cast<std::uint64_t>(array.offset),
                       static_cast<std::uint8_t>(array.item_size()),
                       operands[i]->role == Role::input ? rt::Access::read : rt::Access::write};

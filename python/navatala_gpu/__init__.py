@@ -15,13 +15,14 @@ if TYPE_CHECKING:
     from . import linalg as linalg
     from . import runtime as runtime
     from . import sparse as sparse
+    from . import tensor as tensor
     from .runtime import *  # noqa: F403
 
 __version__ = "0.3.0"
 __abi_version__ = 6
 __navatala_ffi_abi_version__ = __abi_version__
 
-_MODULES = ("kernels", "lang", "linalg", "runtime", "sparse")
+_MODULES = ("kernels", "lang", "linalg", "runtime", "sparse", "tensor")
 _RUNTIME_NAMES = (
     "Buffer",
     "DLPackAdapter",

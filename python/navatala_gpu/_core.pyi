@@ -4,6 +4,8 @@ from typing import Any
 VERSION: str
 ABI_VERSION: int
 MAX_ARGUMENTS: int
+BUILD_COMMIT: str
+BUILD_COMPILER: str
 BACKENDS: tuple[str, ...]
 
 class Queue:
@@ -25,6 +27,7 @@ class Device:
     is_usable: bool
     name: str
     driver: str
+    compiler: str
     is_gpu: bool
     has_f64: bool
     memory_bytes: int
@@ -43,9 +46,15 @@ class Array:
     readonly: bool
     is_exported: bool
     def frozen(self) -> Array: ...
+    def transposed(self) -> Array: ...
+    def matrices_transposed(self) -> Array: ...
     def reinterpret(self, shape: Sequence[int], dtype: str, readonly: bool, /) -> Array: ...
     def copy_to(self, device: Device, queue: object, /) -> Array: ...
     def copy_into(self, target: Array, queue: object, /) -> None: ...
+
+class Pattern: ...
+
+_Parts = tuple[Any, Any, Any, int, int, int, Pattern | None]
 
 class Graph:
     def launch(self, foreign: list[object], queue: object, sync: bool, /) -> None: ...
@@ -112,29 +121,125 @@ def gemm(
 ) -> Any: ...
 def last_gemm_impl() -> str | None: ...
 def gemm_library(device: Device, /) -> tuple[str | None, str]: ...
-def checked_csr(
-    offsets: object,
-    columns: object,
-    values: object,
-    rows: int,
-    cols: int,
-    nnz: int,
-    narrow: bool,
-    /,
-) -> tuple[Array, Array, Array]: ...
-def csr_spmv(
-    offsets: object,
-    columns: object,
-    values: object,
+def scal(x: object, alpha: float, backend: str, queue: object, sync: bool, /) -> Any: ...
+def asum(x: object, result: object, backend: str, queue: object, sync: bool, /) -> Any: ...
+def iamax(x: object, result: object, backend: str, queue: object, sync: bool, /) -> Any: ...
+def gemv(
+    a: object,
     x: object,
     y: object,
-    rows: int,
-    cols: int,
-    nnz: int,
+    alpha: float,
+    beta: float,
     backend: str,
     queue: object,
     sync: bool,
-    is_checked: bool,
+    /,
+) -> Any: ...
+def ger(
+    x: object, y: object, a: object, alpha: float, backend: str, queue: object, sync: bool, /
+) -> Any: ...
+def syrk(
+    a: object,
+    c: object,
+    alpha: float,
+    beta: float,
+    backend: str,
+    queue: object,
+    sync: bool,
+    triangle: str,
+    impl: str,
+    /,
+) -> Any: ...
+def trsm(
+    a: object,
+    b: object,
+    x: object,
+    alpha: float,
+    backend: str,
+    queue: object,
+    sync: bool,
+    lower: bool,
+    unit: bool,
+    side: str,
+    impl: str,
+    /,
+) -> Any: ...
+def reduce(x: object, op: str, backend: str, queue: object, sync: bool, /) -> Any: ...
+def segmented_reduce(
+    x: object, offsets: object, op: str, backend: str, queue: object, sync: bool, /
+) -> Any: ...
+def scan(
+    x: object,
+    axis: int | None,
+    out: object,
+    exclusive: bool,
+    backend: str,
+    queue: object,
+    sync: bool,
+    /,
+) -> Any: ...
+def sort(
+    x: object,
+    axis: int,
+    descending: bool,
+    values: bool,
+    indices: bool,
+    backend: str,
+    queue: object,
+    sync: bool,
+    /,
+) -> tuple[Any, Any]: ...
+def sort_pairs(
+    keys: object, values: object, descending: bool, backend: str, queue: object, sync: bool, /
+) -> tuple[Any, Any]: ...
+def top_k(
+    x: object, k: int, axis: int, largest: bool, backend: str, queue: object, sync: bool, /
+) -> tuple[Any, Any]: ...
+def compact(
+    values: object, flags: object, backend: str, queue: object, sync: bool, /
+) -> tuple[Any, Any]: ...
+def histogram(values: object, edges: object, backend: str, queue: object, sync: bool, /) -> Any: ...
+def bincount(values: object, bins: int, backend: str, queue: object, sync: bool, /) -> Any: ...
+def gather(source: object, indices: object, backend: str, queue: object, sync: bool, /) -> Any: ...
+def scatter(
+    values: object, indices: object, target: object, backend: str, queue: object, sync: bool, /
+) -> Any: ...
+def fill_random(
+    out: object, kind: str, seed: int, stream: int, backend: str, queue: object, sync: bool, /
+) -> Any: ...
+def checked_csr(parts: _Parts, narrow: bool, /) -> _Parts: ...
+def copy_csr(parts: _Parts, device: Device, queue: object, /) -> _Parts: ...
+def csr_from_coo(
+    down: object, across: object, values: object, rows: int, cols: int, queue: object, /
+) -> _Parts: ...
+def csr_transpose(parts: _Parts, /) -> _Parts: ...
+def csr_diagonal(parts: _Parts, /) -> Any: ...
+def csr_add(
+    a: _Parts, b: _Parts, alpha: float, beta: float, backend: str, queue: object, sync: bool, /
+) -> _Parts: ...
+def csr_product(
+    a: _Parts, b: _Parts, alpha: float, backend: str, queue: object, sync: bool, /
+) -> _Parts: ...
+def csr_multiply(
+    a: _Parts,
+    x: object,
+    y: object,
+    alpha: float,
+    beta: float,
+    backend: str,
+    queue: object,
+    sync: bool,
+    /,
+) -> Any: ...
+def csr_solve_triangular(
+    a: _Parts,
+    b: object,
+    x: object,
+    lower: bool,
+    unit: bool,
+    backend: str,
+    queue: object,
+    sync: bool,
     /,
 ) -> Any: ...
 def strided_view(

@@ -44,16 +44,16 @@ def export_capsule(obj: Any, name: str, stream: int | None) -> tuple[object, boo
     return capsule, _is_a(obj, "jax", "Array")
 
 
-def new_like(model: Any, shape: tuple[int, ...]) -> object | None:
+def new_like(model: Any, shape: tuple[int, ...], dtype: str) -> object | None:
     """An uninitialised array from the library and device of `model`, if we know how."""
     if isinstance(model, np.ndarray):
-        return np.empty(shape, model.dtype)
+        return np.empty(shape, dtype)
     made: object | None = None
     if _is_a(model, "torch", "Tensor"):
-        made = model.new_empty(shape)
+        made = model.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype))
     elif _is_a(model, "cupy", "ndarray"):
         with model.device:
-            made = sys.modules["cupy"].empty(shape, model.dtype)
+            made = sys.modules["cupy"].empty(shape, dtype)
     return made
 
 

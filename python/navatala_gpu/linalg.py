@@ -12,17 +12,25 @@ from .runtime import Queue
 from .runtime.capabilities import bindings_of, module_supports
 
 __all__ = [
+    "asum",
     "axpy",
     "axpy_dispatch",
     "dot",
     "gemm",
+    "gemv",
+    "ger",
+    "iamax",
     "last_gemm_impl",
     "list_bindings",
     "nrm2",
+    "scal",
     "supports",
+    "syrk",
+    "trsm",
 ]
 
 _Array = TypeVar("_Array")
+_Impl = Literal["auto", "vendor", "portable"]
 
 
 def axpy(
@@ -40,6 +48,19 @@ def axpy(
 
 
 axpy_dispatch = axpy
+
+
+def scal(
+    x: _Array,
+    alpha: float,
+    backend: str = "auto",
+    *,
+    queue: Queue | None = None,
+    sync: bool = False,
+) -> _Array:
+    """``x *= alpha``."""
+    core.scal(x, alpha, backend, queue, sync)
+    return x
 
 
 def dot(
@@ -67,6 +88,59 @@ def nrm2(
     return core.nrm2(x, result, backend, queue, sync)
 
 
+def asum(
+    x: object,
+    result: object = None,
+    backend: str = "auto",
+    *,
+    queue: Queue | None = None,
+    sync: bool = False,
+) -> Any:
+    """The sum of ``abs(x)``, as an array of shape ``()``."""
+    return core.asum(x, result, backend, queue, sync)
+
+
+def iamax(
+    x: object,
+    result: object = None,
+    backend: str = "auto",
+    *,
+    queue: Queue | None = None,
+    sync: bool = False,
+) -> Any:
+    """``argmax(abs(x))``, as an int64 array of shape ``()``. The first of equals wins, or a NaN."""
+    return core.iamax(x, result, backend, queue, sync)
+
+
+def gemv(
+    a: object,
+    x: object,
+    y: object = None,
+    alpha: float = 1.0,
+    beta: float = 0.0,
+    backend: str = "auto",
+    *,
+    queue: Queue | None = None,
+    sync: bool = False,
+) -> Any:
+    """``y = alpha * a @ x + beta * y``. y is not read if beta is 0, nor a and x if alpha is."""
+    return core.gemv(a, x, y, alpha, beta, backend, queue, sync)
+
+
+def ger(
+    x: object,
+    y: object,
+    a: object = None,
+    alpha: float = 1.0,
+    backend: str = "auto",
+    *,
+    queue: Queue | None = None,
+    sync: bool = False,
+) -> Any:
+    """``a += alpha * outer(x, y)``. An omitted a starts at zero."""
+    return core.ger(x, y, a, alpha, backend, queue, sync)
+
+
 def gemm(
     a: object,
     b: object,
@@ -77,13 +151,56 @@ def gemm(
     *,
     queue: Queue | None = None,
     sync: bool = False,
-    impl: Literal["auto", "vendor", "portable"] = "auto",
+    impl: _Impl = "auto",
 ) -> Any:
     """``c = alpha * a @ b + beta * c``. c is not read if beta is 0, nor a and b if alpha is.
 
+    Rank 3 is a batch, and a single matrix serves for all of it. Products of float16 or bfloat16
+    are summed in float32, and c is float32 unless one of their own type is given.
     `impl` forces cuBLAS, rocBLAS or the CPU's BLAS ("vendor"), or our own kernel ("portable").
     """
     return core.gemm(a, b, c, alpha, beta, backend, queue, sync, impl)
+
+
+def syrk(
+    a: object,
+    c: object = None,
+    alpha: float = 1.0,
+    beta: float = 0.0,
+    backend: str = "auto",
+    *,
+    triangle: Literal["both", "lower", "upper"] = "both",
+    queue: Queue | None = None,
+    sync: bool = False,
+    impl: _Impl = "auto",
+) -> Any:
+    """``c = alpha * a @ a.T + beta * c``, in one `triangle` of c or both. `impl` is as in gemm.
+
+    The product is exactly symmetric. An omitted c is zero outside the triangle.
+    """
+    return core.syrk(a, c, alpha, beta, backend, queue, sync, triangle, impl)
+
+
+def trsm(
+    a: object,
+    b: object,
+    x: object = None,
+    alpha: float = 1.0,
+    backend: str = "auto",
+    *,
+    lower: bool,
+    unit_diagonal: bool = False,
+    side: Literal["left", "right"] = "left",
+    queue: Queue | None = None,
+    sync: bool = False,
+    impl: _Impl = "auto",
+) -> Any:
+    """Solves ``a @ x = alpha * b``, or ``x @ a = alpha * b`` from the right `side`.
+
+    Only the lower or the upper triangle of a is used. b is a matrix or a vector, and x may be b.
+    As in BLAS, a zero on the diagonal gives infinities or NaNs. `impl` is as in gemm.
+    """
+    return core.trsm(a, b, x, alpha, backend, queue, sync, lower, unit_diagonal, side, impl)
 
 
 def last_gemm_impl() -> str | None:

@@ -12,6 +12,10 @@ using namespace navatala::rt;
 NAVATALA_DRIVER_FUNCTIONS(NVIDIA)
 NAVATALA_RTC_FUNCTIONS(NVIDIA)
 NAVATALA_GPU_BLAS_FUNCTIONS(NVIDIA)
+// The header overloads one of these, so the form with a compute type is picked out by hand.
+using Batches = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void*, const void*, cudaDataType, int, long long, const void*, cudaDataType, int, long long, const void*, void*, cudaDataType, int, long long, int, cublasComputeType_t, cublasGemmAlgo_t);
+#define cublasGemmStridedBatchedEx static_cast<Batches>(cublasGemmStridedBatchedEx)
+NAVATALA_CUBLAS_FUNCTIONS(RETURNS_STATUS)
 NAVATALA_ADAPTED_FUNCTIONS(RETURNS_STATUS)
 NAVATALA_NVRTC_FUNCTIONS(RETURNS_STATUS)
 static_assert(called_alike<std::remove_pointer_t<decltype(cuda_hip::Driver::parameter_info)>,
@@ -35,3 +39,9 @@ static_assert(cuda::attributes.minor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_M
 static_assert(cuda::attributes.managed_memory == CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY);
 static_assert(gpu_blas::cublas.plain == CUBLAS_OP_N && gpu_blas::cublas.transposed == CUBLAS_OP_T);
 static_assert(gpu_blas::cublas.allocation_failed == CUBLAS_STATUS_ALLOC_FAILED);
+static_assert(gpu_blas::cublas.float16 == CUDA_R_16F && gpu_blas::cublas.bfloat16 == CUDA_R_16BF);
+static_assert(gpu_blas::cublas.float32 == CUDA_R_32F && gpu_blas::cublas.float64 == CUDA_R_64F);
+static_assert(gpu_blas::cublas.in_float32 == CUBLAS_COMPUTE_32F);
+static_assert(gpu_blas::cublas.in_float64 == CUBLAS_COMPUTE_64F);
+static_assert(gpu_blas::cublas.default_algorithm == CUBLAS_GEMM_DEFAULT);
+static_assert(gpu_blas::cublas_full_reductions == CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);

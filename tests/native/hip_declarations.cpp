@@ -17,6 +17,7 @@ using namespace navatala::rt;
 NAVATALA_DRIVER_FUNCTIONS(AMD)
 NAVATALA_RTC_FUNCTIONS(AMD)
 NAVATALA_GPU_BLAS_FUNCTIONS(AMD)
+NAVATALA_ROCBLAS_FUNCTIONS(RETURNS_STATUS)
 NAVATALA_HIP_FUNCTIONS(RETURNS)
 NAVATALA_COMGR_FUNCTIONS(RETURNS_STATUS)
 
@@ -39,3 +40,10 @@ static_assert(hip::attributes.managed_memory == hipDeviceAttributeManagedMemory)
 static_assert(gpu_blas::rocblas.plain == rocblas_operation_none);
 static_assert(gpu_blas::rocblas.transposed == rocblas_operation_transpose);
 static_assert(gpu_blas::rocblas.allocation_failed == rocblas_status_memory_error);
+static_assert(gpu_blas::rocblas.float16 == rocblas_datatype_f16_r);
+static_assert(gpu_blas::rocblas.bfloat16 == rocblas_datatype_bf16_r);
+static_assert(gpu_blas::rocblas.float32 == rocblas_datatype_f32_r);
+static_assert(gpu_blas::rocblas.float64 == rocblas_datatype_f64_r);
+static_assert(gpu_blas::rocblas.in_float32 == rocblas_datatype_f32_r);
+static_assert(gpu_blas::rocblas.in_float64 == rocblas_datatype_f64_r);
+static_assert(gpu_blas::rocblas.default_algorithm == rocblas_gemm_algo_standard);

@@ -1,4 +1,4 @@
-"""Translate the corpus: python -m kernelgen CORPUS OUTPUT"""
+"""Translate the corpus: python -m kernelgen CORPUS OUTPUT --cache DIR"""
 
 import argparse
 import json
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from navatala_gpu.lang import KernelError
 
-from .corpus import translate_corpus
+from .corpus import exported_constants, translate_corpus
 from .embedding import render_host_kernels, render_manifest_table
 from .stubs import render_stubs
 
@@ -28,12 +28,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="kernelgen", description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("output", type=Path)
+    parser.add_argument("--cache", type=Path, required=True, help="keeps each file's translation")
     args = parser.parse_args()
+    corpus = args.corpus.resolve()
     has_files = any(path.is_file() for path in args.output.rglob("*"))
     if has_files and not (args.output / "manifest.json").exists():
         sys.exit(f"error: {args.output} holds files that this program did not write")
     try:
-        manifest, sources = translate_corpus(args.corpus)
+        manifest, sources = translate_corpus(corpus, args.cache)
     except KernelError as error:
         sys.exit(f"error: {error}")
     _write_tree(
@@ -42,7 +44,7 @@ def main() -> None:
             "manifest.json": json.dumps(manifest, indent=1) + "\n",
             "manifest.cpp": render_manifest_table(manifest, sources),
             "host_kernels.inc": render_host_kernels(manifest),
-            **render_stubs(manifest),
+            **render_stubs(manifest, exported_constants(corpus)),
             **{path: text for path, text in sources.items() if path.startswith("cpu/")},
         },
     )

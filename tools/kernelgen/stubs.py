@@ -13,7 +13,8 @@ Described = tuple[str, dict[str, Any]]
 
 
 def _cpp_type(dtype: str) -> str:
-    return {"float32": "float", "float64": "double"}.get(dtype, f"std::{dtype}_t")
+    reals = {"float16": "Float16", "bfloat16": "BFloat16", "float32": "float", "float64": "double"}
+    return reals.get(dtype, f"std::{dtype}_t")
 
 
 def _enum_name(kernel: dict[str, Any], constant: str) -> str:
@@ -60,7 +61,7 @@ def _launch(name: str, kernel: dict[str, Any]) -> str:
         f'    static const Kernel& kernel = find_kernel("{name}");\n'
         f"    const Argument arguments[] = {{{arguments}}};\n"
         f"    launch(queue, kernel, {{{_formula(kernel['count'])}, {_formula(kernel['cost'])}}},"
-        f" arguments);\n  }}\n"
+        f" arguments);\n    return;\n  }}\n"
     )
 
 
@@ -76,17 +77,28 @@ def _functions(instances: list[Described]) -> str:
         overloads.setdefault(_parameters(kernel), []).append((name, kernel))
     for parameters, choices in overloads.items():
         body = "".join(_launch(name, kernel) for name, kernel in choices)
+        body += f'  fail(Fault::internal, "{first["kernel"]} has no such instance");\n'
         text += f"inline void {first['kernel']}({parameters}) {{\n{body}}}\n\n"
     return text
 
 
-def render_stubs(manifest: Manifest) -> dict[str, str]:
+def _literal(value: Any) -> str:
+    if isinstance(value, int):
+        return f"std::int64_t{{{value}}}"
+    return f"std::array{{{', '.join(map(_literal, value))}}}"
+
+
+def render_stubs(manifest: Manifest, constants: dict[str, dict[str, Any]]) -> dict[str, str]:
     headers = {}
     for domain, described in groupby(manifest["kernels"].items(), lambda item: item[1]["domain"]):
         kernels = groupby(described, lambda item: item[1]["kernel"])
         headers[f"kernels/{domain}.hpp"] = (
             f'{BANNER}#pragma once\n\n#include "core/launch.hpp"\n\n'
             f"namespace navatala::rt::kernels {{\n\n"
+            + "".join(
+                f"inline constexpr auto {name} = {_literal(value)};\n"
+                for name, value in constants[domain].items()
+            )
             + "".join(_functions(list(instances)) for _, instances in kernels)
             + "}  // namespace navatala::rt::kernels\n"
         )

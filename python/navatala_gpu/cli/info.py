@@ -22,6 +22,7 @@ def _describe(device: Device) -> dict[str, Any]:
         "name": device.name,
         "is_gpu": device.is_gpu,
         "driver": native.driver,
+        "compiler": native.compiler,
         "memory_bytes": native.memory_bytes,
         "float64": native.has_f64,
         "vendor_gemm": library,
@@ -36,12 +37,13 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
     console = Console(markup=False, highlight=False)
     console.print(f"navatala_gpu {__version__}, C ABI {__abi_version__}")
-    table = Table("device", "name", "driver", "memory", "float64", "vendor GEMM")
+    table = Table("device", "name", "driver", "compiler", "memory", "float64", "vendor GEMM")
     for device in found:
         table.add_row(
             device["device"],
             device["name"],
             device["driver"],
+            device["compiler"],
             f"{device['memory_bytes'] / 2**30:.1f} GiB",
             "yes" if device["float64"] else "no",
             device["vendor_gemm"] or device["vendor_gemm_problem"],

@@ -37,6 +37,8 @@ from .types import Array
 if TYPE_CHECKING:
     # To a type checker a kernel is ordinary Python over floats and ints.
     from builtins import float as T  # noqa: N812
+    from builtins import float as bf16
+    from builtins import float as f16
     from builtins import float as f32
     from builtins import float as f64
     from builtins import int as Index  # noqa: N812
@@ -45,7 +47,7 @@ if TYPE_CHECKING:
     from builtins import int as u32
     from builtins import int as u64
 else:
-    from .types import Index, T, f32, f64, i32, i64, u32, u64
+    from .types import Index, T, bf16, f16, f32, f64, i32, i64, u32, u64
 
 __all__ = [
     "Array",
@@ -60,9 +62,11 @@ __all__ = [
     "atomic_min",
     "atomic_or",
     "barrier",
+    "bf16",
     "bit_cast",
     "ceil_div",
     "copy_aligned",
+    "f16",
     "f32",
     "f64",
     "fma",

@@ -18,3 +18,6 @@ class KernelError(NavatalaError):
         super().__init__(f"{where.file}:{where.line}: {reason}" if where else reason)
         self.where = where
         self.reason = reason
+
+    def __reduce__(self) -> tuple[type, tuple[Location | None, str]]:
+        return type(self), (self.where, self.reason)

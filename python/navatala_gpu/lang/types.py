@@ -16,7 +16,7 @@ class _Conversion:
 class Scalar(_Conversion):
     name: str
     dtype: str
-    kind: Literal["bool", "signed", "unsigned", "float"]
+    kind: Literal["bool", "signed", "unsigned", "float", "storage"]
     size: int
 
     def __repr__(self) -> str:
@@ -58,6 +58,9 @@ i64 = Scalar("i64", "int64", "signed", 8)
 u64 = Scalar("u64", "uint64", "unsigned", 8)
 f32 = Scalar("f32", "float32", "float", 4)
 f64 = Scalar("f64", "float64", "float", 8)
+# Only for the elements of an argument, which are read and written as f32.
+f16 = Scalar("f16", "float16", "storage", 2)
+bf16 = Scalar("bf16", "bfloat16", "storage", 2)
 
 T = TypeParameter("T")
 Index = TypeParameter("Index")

@@ -10,8 +10,16 @@ from ._arguments import backend_name, dtype_name
 
 _NOT_FOUND = 11
 _NOT_IMPLEMENTED = 5
-_VENDOR_NOTES = {"linalg.gemm": "cuBLAS, rocBLAS or the CPU's BLAS where present and faster"}
-_SYNC_NOTES = {"sparse.csr_spmv": "waits while it checks indices that it has not checked before"}
+_VENDOR_NOTES = dict.fromkeys(
+    ["linalg.gemm", "linalg.syrk", "linalg.trsm"],
+    "the GEMM of cuBLAS, rocBLAS or the CPU's BLAS where present and faster",
+)
+_SYNC_NOTES = {
+    "sparse.csr_spmv": "waits while it checks indices that it has not checked before",
+    "sparse.matmul": "waits for the size of a sparse result",
+    "sparse.add": "waits for the size of its result",
+    "sparse.solve_triangular": "waits while it checks the diagonal",
+}
 
 
 @cache

@@ -176,6 +176,16 @@ class Tensor(_Allocation):
     def readonly(self) -> bool:
         return self._open().readonly
 
+    @property
+    def T(self) -> Tensor:  # noqa: N802
+        """A view with the axes reversed."""
+        return self._wrap(self._open().transposed())
+
+    @property
+    def mT(self) -> Tensor:  # noqa: N802
+        """A view with the last two axes swapped: each matrix of a batch, transposed."""
+        return self._wrap(self._open().matrices_transposed())
+
     def to(self, device: Device | str, *, queue: Queue | None = None) -> Tensor:
         """This tensor if it is on `device`, else a copy there."""
         if isinstance(device, str) and device == self.device.backend:

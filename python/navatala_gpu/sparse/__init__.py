@@ -3,14 +3,19 @@
 from typing import Any
 
 from ..runtime.capabilities import bindings_of, module_supports
-from .matrix import CSRMatrix, csr_spmv
+from .matrix import CSRMatrix, asmatrix
 from .matrix_market import read_matrix_market, write_matrix_market
+from .operations import add, csr_spmv, matmul, solve_triangular
 
 __all__ = [
     "CSRMatrix",
+    "add",
+    "asmatrix",
     "csr_spmv",
     "list_bindings",
+    "matmul",
     "read_matrix_market",
+    "solve_triangular",
     "supports",
     "write_matrix_market",
 ]

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from .._files import open_atomically, os_errors_for
 from ..errors import InvalidArgumentError, InvalidDTypeError, InvalidShapeError
 from ..runtime import asarray
+from ._foreign import is_scipy
 from ._matrix_market_syntax import (
     ContentError,
     check_size,
@@ -27,7 +28,7 @@ from ._matrix_market_syntax import (
     parse_banner,
     parse_sizes,
 )
-from .matrix import CSRMatrix
+from .matrix import CSRMatrix, asmatrix, is_sparse
 
 _BLOCK_CHARACTERS = 2**22
 _BLOCK_ENTRIES = 2**17
@@ -64,13 +65,11 @@ def write_matrix_market(
     A vector becomes one column. The file is gzipped if `path` ends in .gz, and appears whole or
     not at all.
     """
-    from scipy.sparse import issparse
-
     target = _as_path(path)
     if not isinstance(comment, str | None):
         raise InvalidDTypeError(f"comment must be a string, got {type(comment).__name__}")
-    if isinstance(matrix, CSRMatrix) or issparse(matrix):
-        csr = _canonical_csr(matrix)
+    if is_sparse(matrix):
+        csr = _canonical_csr(matrix if is_scipy(matrix) else asmatrix(matrix))
         layout, sizes, blocks = "coordinate", (*csr.shape, csr.nnz), _sparse_blocks(csr)
     else:
         array = _host_columns(matrix)

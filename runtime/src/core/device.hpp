@@ -26,6 +26,8 @@ class Graph;
 struct Traits {
   std::string name;
   std::string driver;
+  // What compiles the kernels.
+  std::string compiler;
   bool is_gpu = false;
   // The CPU backend: its memory is the process's own, and its work is done on return.
   bool is_host = false;

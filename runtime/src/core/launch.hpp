@@ -22,6 +22,10 @@ struct Span {
   std::int32_t length;
 };
 
+// The elements of arrays of 16-bit floats.
+enum class Float16 : std::uint16_t {};
+enum class BFloat16 : std::uint16_t {};
+
 template <typename T>
 Argument argument(Span<T> span) {
   return {span.buffer, static_cast<std::uint64_t>(span.offset), sizeof(T),
@@ -53,3 +57,6 @@ void launch(Queue& queue, const Kernel& kernel, Extent extent, std::span<const A
 void launch_raw(Queue& queue, Dispatch dispatch);
 
 }  // namespace navatala::rt
+
+// The overloads of a launch stub, as one value.
+#define NAVATALA_KERNEL(name) [](auto&&... arguments) { kernels::name(arguments...); }

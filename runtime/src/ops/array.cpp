@@ -78,6 +78,50 @@ Array Array::transposed() const {
   return result;
 }
 
+Array Array::matrices_transposed() const {
+  if (rank < 2) fail(Fault::invalid_shape, "an array of shape ", shape_text(), " has no matrices");
+  return with_last(rank - 2);
+}
+
+Array Array::with_last(std::size_t axis) const {
+  Array result = *this;
+  for (auto* values : {result.shape.data(), result.strides.data()}) {
+    std::rotate(values + axis, values + axis + 1, values + rank);
+  }
+  return result;
+}
+
+Array Array::with_axis(std::size_t axis, std::int64_t extent) const {
+  Array result = *this;
+  for (std::size_t later = result.rank++; later > axis; --later) {
+    result.shape[later] = shape[later - 1];
+    result.strides[later] = strides[later - 1];
+  }
+  result.shape[axis] = extent;
+  result.strides[axis] = 0;
+  return result;
+}
+
+Array Array::at(std::size_t axis, std::int64_t index) const {
+  Array result = slice(axis, index, 1).with_last(axis);
+  --result.rank;
+  return result;
+}
+
+Array Array::reversed(std::size_t axis) const {
+  Array result = *this;
+  if (size() != 0) result.offset += (shape[axis] - 1) * strides[axis];
+  result.strides[axis] = -strides[axis];
+  return result;
+}
+
+Array Array::reshaped(Shape extents) const {
+  Array result = layout(extents, dtype);
+  result.buffer = buffer;
+  result.offset = offset;
+  return result;
+}
+
 Array Array::slice(std::size_t axis, std::int64_t begin, std::int64_t count) const {
   Array result = *this;
   result.shape[axis] = count;

@@ -89,9 +89,24 @@ struct Array {
   [[nodiscard]] std::uintptr_t address() const { return buffer->address() + byte_offset(); }
   [[nodiscard]] std::int64_t size() const;
   [[nodiscard]] std::size_t bytes() const { return static_cast<std::size_t>(size()) * item_size(); }
+  // An extent as kernels take it.
+  [[nodiscard]] std::int32_t length(std::size_t axis) const {
+    return static_cast<std::int32_t>(shape[axis]);
+  }
   [[nodiscard]] Reach reach() const;
   [[nodiscard]] bool is_row_major() const;
   [[nodiscard]] Array transposed() const;
+  // With the last two axes swapped.
+  [[nodiscard]] Array matrices_transposed() const;
+  // With `axis` moved to the end.
+  [[nodiscard]] Array with_last(std::size_t axis) const;
+  // With a new axis, along which the elements repeat.
+  [[nodiscard]] Array with_axis(std::size_t axis, std::int64_t extent = 1) const;
+  // Without `axis`, at one place along it.
+  [[nodiscard]] Array at(std::size_t axis, std::int64_t index) const;
+  [[nodiscard]] Array reversed(std::size_t axis) const;
+  // The same elements of a row-major array.
+  [[nodiscard]] Array reshaped(Shape extents) const;
   [[nodiscard]] Array slice(std::size_t axis, std::int64_t begin, std::int64_t count) const;
   // As in "(3, 4)".
   [[nodiscard]] std::string shape_text() const;
@@ -102,10 +117,10 @@ template <typename T>
 struct Strided {
   Span<T> span;
   std::int32_t start;
-  std::array<std::int32_t, 2> steps;
+  std::array<std::int32_t, 3> steps;
 };
 
-// The array has at most two axes, and has passed check_operand().
+// The array has at most three axes, and has passed check_operand().
 template <typename T>
 Strided<T> strided(const Array& array) {
   const Reach reach = array.reach();
@@ -116,7 +131,24 @@ Strided<T> strided(const Array& array) {
   return {{array.buffer.get(), array.offset + reach.low,
            static_cast<std::int32_t>(reach.high - reach.low)},
           static_cast<std::int32_t>(-reach.low),
-          {step(0), step(1)}};
+          {step(0), step(1), step(2)}};
+}
+
+// A row-major array, for a kernel to write or to read.
+template <typename T = std::int32_t>
+Span<T> out(const Array& array) {
+  return {array.buffer.get(), array.offset, static_cast<std::int32_t>(array.size())};
+}
+
+template <typename T = std::int32_t>
+Span<const T> in(const Array& array) {
+  return out<const T>(array);
+}
+
+// For an argument that a kernel will not touch. It has no elements, but backends want a buffer.
+template <typename T>
+Span<T> absent(const Array& stand_in) {
+  return {stand_in.buffer.get(), 0, 0};
 }
 
 // Calls `body` with a float or a double, for a dtype that has passed check_real().
@@ -136,6 +168,29 @@ void with_index_type(const Array& array, Body body) {
     body(std::int32_t{});
   } else {
     body(std::int64_t{});
+  }
+}
+
+// The same, with an unsigned one.
+template <typename Body>
+void with_bits_type(const Array& array, Body body) {
+  with_index_type(array, [&]<typename Index>(Index) { body(std::make_unsigned_t<Index>{}); });
+}
+
+// Calls `body` with a value of a dtype that has passed check_number().
+template <typename Body>
+void with_number_type(DType dtype, Body body) {
+  switch (dtype) {
+    case DType::int32:
+      return body(std::int32_t{});
+    case DType::uint32:
+      return body(std::uint32_t{});
+    case DType::int64:
+      return body(std::int64_t{});
+    case DType::uint64:
+      return body(std::uint64_t{});
+    default:
+      return with_real_type(dtype, body);
   }
 }
 

@@ -73,6 +73,13 @@ void check_operand(const Queue& queue, const Array& array, const char* name, std
   check_span(span, name);
 }
 
+void check_vector_or_matrix(const Queue& queue, const Array& array, const char* name) {
+  if (array.rank != 1 && array.rank != 2) {
+    fail(Fault::invalid_shape, name, " must have rank 1 or 2, got shape ", array.shape_text());
+  }
+  check_operand(queue, array, name, array.rank);
+}
+
 void check_span(std::int64_t span, const char* name) {
   if (span > max_elements) {
     fail(Fault::too_large, name, " spans ", span, " elements, and the limit is ", max_elements,
@@ -88,6 +95,21 @@ void check_real(const Array& array, const char* name) {
   if (array.dtype == DType::float64 && !array.device().traits().has_f64) {
     fail(Fault::unsupported, name, " is float64, which ", array.device().label(),
          " lacks; use float32 or another device");
+  }
+}
+
+void check_number(const Array& array, const char* name) {
+  if (array.item_size() < 4) {
+    fail(Fault::invalid_dtype, name, " must be a float or an integer of 32 or 64 bits, got ",
+         info_of(array.dtype).name);
+  }
+  if (array.dtype == DType::float64) check_real(array, name);
+}
+
+void check_dtype(const Array& array, const char* name, DType dtype) {
+  if (array.dtype != dtype) {
+    fail(Fault::invalid_dtype, name, " must be ", info_of(dtype).name, ", got ",
+         info_of(array.dtype).name);
   }
 }
 
@@ -129,6 +151,18 @@ void check_apart(const Array& output, const char* name, const Array& input,
   if (may_overlap(output, input)) {
     fail(Fault::invalid_argument, "the output ", name, " overlaps ", input_name,
          " in memory; copy one of them first");
+  }
+}
+
+void check_output(const Queue& queue, const Array& output, const char* name, Shape shape,
+                  const char* reason, std::initializer_list<Input> inputs) {
+  check_operand(queue, output, name, shape.size());
+  check_shape(output, name, shape, reason);
+  check_writable(output, name);
+  for (const Input& input : inputs) {
+    if (input.sharing == Sharing::never || !is_same_view(output, input.array)) {
+      check_apart(output, name, input.array, input.name);
+    }
   }
 }
 

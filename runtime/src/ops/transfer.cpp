@@ -4,7 +4,6 @@
 
 #include "backends/devices.hpp"
 #include "core/graph.hpp"
-#include "kernels/primitives.hpp"
 
 namespace navatala::rt {
 namespace {
@@ -77,18 +76,6 @@ Array copy_to(Device& device, const Array& from, Queue* preferred) {
                              &queue_on(device, preferred));
   copy_array(to, from, preferred);
   return to;
-}
-
-Array packed_vector(Queue& queue, const Array& vector) {
-  if (vector.is_row_major()) return vector;
-  Array packed =
-      Array::allocate(queue.device(), vector.extents(), vector.dtype, MemoryKind::device, &queue);
-  with_index_type(vector, [&]<typename Bits>(Bits) {
-    const auto source = strided<const Bits>(vector);
-    kernels::pack_vector(queue, source.span, source.start, source.steps[0],
-                         strided<Bits>(packed).span);
-  });
-  return packed;
 }
 
 }  // namespace navatala::rt

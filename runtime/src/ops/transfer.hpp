@@ -1,6 +1,9 @@
 // Moves arrays between devices and layouts.
 #pragma once
 
+#include <initializer_list>
+#include <vector>
+
 #include "ops/array.hpp"
 
 namespace navatala::rt {
@@ -10,12 +13,50 @@ namespace navatala::rt {
 void copy_array(const Array& to, const Array& from, Queue* preferred = nullptr);
 // A row-major copy.
 Array copy_to(Device& device, const Array& from, Queue* preferred = nullptr);
-// `vector` itself if it is contiguous, else a copy made on its device. Elements have 4 or 8 bytes.
-Array packed_vector(Queue& queue, const Array& vector);
 
 inline Queue& queue_on(Device& device, Queue* preferred) {
   const bool fits = preferred != nullptr && &preferred->device() == &device;
   return fits ? *preferred : device.current_queue();
+}
+
+// A row-major array for the work of a queue, no larger than a kernel can index.
+Array scratch(Queue& queue, Shape shape, DType dtype);
+inline Array scratch(Queue& queue, std::initializer_list<std::int64_t> shape, DType dtype) {
+  return scratch(queue, Shape(shape), dtype);
+}
+// The same, with every byte set to `byte`.
+Array filled(Queue& queue, std::int64_t length, DType dtype, std::uint8_t byte = 0);
+
+// The rest stay on the queue's device, and take any layouts. Elements are numbers or 16-bit floats.
+
+// Also converts between float32 and the 16-bit floats.
+void assign(Queue& queue, const Array& to, const Array& from);
+void clear(Queue& queue, const Array& array);
+Array row_major_copy(Queue& queue, const Array& array);
+// `array` itself if it is row-major, else a copy.
+inline Array packed(Queue& queue, const Array& array) {
+  return array.is_row_major() ? array : row_major_copy(queue, array);
+}
+
+// Has `write` fill a row-major array, which is `out` itself where it can be.
+template <typename Write>
+void write_packed(Queue& queue, const Array& out, Write write, bool keeps_contents = false) {
+  if (out.is_row_major()) {
+    write(out);
+    return;
+  }
+  const Array stand_in =
+      keeps_contents ? row_major_copy(queue, out) : scratch(queue, out.extents(), out.dtype);
+  write(stand_in);
+  assign(queue, out, stand_in);
+}
+
+// The elements of a row-major array. Waits for the queue.
+template <typename T>
+std::vector<T> read_back(Queue& queue, const Array& array) {
+  std::vector<T> values(static_cast<std::size_t>(array.size()));
+  queue.download(values.data(), *array.buffer, array.byte_offset(), array.bytes());
+  return values;
 }
 
 }  // namespace navatala::rt

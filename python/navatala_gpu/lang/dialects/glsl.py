@@ -59,7 +59,12 @@ class Glsl(Printer):
 
     extension = "comp"
     has_accurate_math = False
-    types = spellings.SHORT_TYPES | {"i64": "int64_t", "u64": "uint64_t"}
+    types = spellings.SHORT_TYPES | {
+        "i64": "int64_t",
+        "u64": "uint64_t",
+        "f16": "uint16_t",
+        "bf16": "uint16_t",
+    }
     suffixes = spellings.SHORT_SUFFIXES | {"f64": "lf"}
     vectors: ClassVar = {
         "i32": "ivec4",
@@ -202,6 +207,8 @@ class Glsl(Printer):
     def print_function(self) -> None:
         function = self.function
         self.line(_HEADER)
+        if any(parameter.type.kind == "storage" for parameter in function.parameters):
+            self.line("#extension GL_EXT_shader_explicit_arithmetic_types_int16 : require")
         self.line(f"layout(local_size_x = {function.group_size}) in;")
         self._print_references()
         block = self._print_arguments()

@@ -8,6 +8,8 @@ TYPES = {
     "u64": "unsigned long long",
     "f32": "float",
     "f64": "double",
+    "f16": "unsigned short",
+    "bf16": "unsigned short",
 }
 SUFFIXES = {"u32": "u", "i64": "ll", "u64": "ull", "f32": "f"}
 VECTORS = {"i32": "int4", "u32": "uint4", "f32": "float4", "f64": "double2"}

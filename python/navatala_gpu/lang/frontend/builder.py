@@ -137,6 +137,12 @@ class Builder:
             self.fail(f"expected a type such as f32 or i32, got {named!r}")
         return named
 
+    def number_type(self, named: object) -> Scalar:
+        scalar = self.scalar_type(named)
+        if scalar.kind == "storage":
+            self.fail(f"{scalar} is only for the elements of an argument; compute in f32")
+        return scalar
+
     def describe(self, value: Value) -> str:
         if isinstance(value, View):
             return f"an array of {value.storage.type}"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import inspect
 import math
-from abc import abstractmethod
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -38,9 +37,6 @@ def _all_static(values: list[Value]) -> list[Static]:
 
 
 class Calls(Expressions):
-    @abstractmethod
-    def inline(self, helper: Helper, arguments: dict[str, Value]) -> Value: ...
-
     def callee(self, node: ast.Call) -> Any:
         function = self.evaluate(node.func)
         if not isinstance(function, Static):
@@ -66,7 +62,7 @@ class Calls(Expressions):
         if isinstance(function, Helper):
             return self.inline(function, self.bind(node, function.signature))
         if isinstance(function, Scalar):
-            return self._convert(self._positional(node, 1)[0], function)
+            return self._convert(self._positional(node, 1)[0], self.number_type(function))
         if not callable(function):
             self.fail(f"'{ast.unparse(node.func)}' cannot be called from a kernel")
         if function is len:
@@ -156,13 +152,18 @@ class Calls(Expressions):
             case "sizeof":
                 return Static(self._type_argument(args["dtype"]).size)
             case "bit_cast":
-                return self._bit_cast(self.typed(args["value"]), self._type_argument(args["dtype"]))
+                return self._bit_cast(
+                    self.typed(args["value"]), self._number_argument(args["dtype"])
+                )
             case "ceil_div":
                 return self._ceil_div(list(args.values()))
         self.fail(f"{name}() belongs in a for statement")
 
     def _type_argument(self, value: Value) -> Scalar:
         return self.scalar_type(value.value if isinstance(value, Static) else self.describe(value))
+
+    def _number_argument(self, value: Value) -> Scalar:
+        return self.number_type(self._type_argument(value))
 
     def _bit_cast(self, value: ir.Expr, to: Scalar) -> ir.Expr:
         if value.type.size != to.size or value.type.is_float == to.is_float:
@@ -188,7 +189,7 @@ class Calls(Expressions):
         if not shape:
             self.fail(f"{space}() needs a shape")
         extents = tuple(self.positive_constant(extent, "an extent") for extent in shape)
-        storage = ir.Storage(space, self._type_argument(dtype), space, math.prod(extents))
+        storage = ir.Storage(space, self._number_argument(dtype), space, math.prod(extents))
         if space == "private":
             self.emit(ir.Declare(storage))
         if fill != _NONE:
@@ -204,7 +205,7 @@ class Calls(Expressions):
         to, origin = self.array(target, "target"), self.array(source, "source")
         if any(isinstance(node, ir.Load) for node in ir.walk([to.offset, origin.offset])):
             to, origin = (View(v.storage, self.snapshot(v.offset, "start")) for v in (to, origin))
-        element = to.storage.type
+        element = self.number_type(to.storage.type)
         if origin.storage.type != element:
             self.fail(f"cannot copy {origin.storage.type} to {element}")
         total, lanes = self.positive_constant(count, "count"), ir.VECTOR_BYTES // element.size

@@ -13,7 +13,8 @@ from typing import Any, TypeGuard
 
 from .. import ir
 from ..definition import Helper
-from ..types import TypeParameter, boolean, i32
+from ..mathlib import WIDEN
+from ..types import TypeParameter, boolean, i32, u32
 from .builder import Builder, Choice, Static, Value, View
 
 _OPERATORS: dict[type[ast.AST], tuple[str, Callable[..., Any]]] = {
@@ -57,6 +58,15 @@ class Expressions(Builder, ABC):
     @abstractmethod
     def call(self, node: ast.Call) -> Value: ...
 
+    @abstractmethod
+    def inline(self, helper: Helper, arguments: dict[str, Value]) -> Value: ...
+
+    def widened(self, value: Value) -> Value:
+        """What a kernel sees of an element."""
+        if isinstance(value, ir.Load) and value.type.kind == "storage":
+            return self.inline(WIDEN[value.type.name], {"bits": ir.cast(value, u32)})
+        return value
+
     def evaluate(self, node: ast.expr) -> Value:
         with self.at(node):
             match node:
@@ -82,6 +92,8 @@ class Expressions(Builder, ABC):
                     )
                 case ast.Tuple(items):
                     return self._tuple(self.evaluate_all(items))
+                case ast.Subscript(ctx=ast.Load()):
+                    return self.widened(self.subscript(node))
                 case ast.Subscript():
                     return self.subscript(node)
                 case ast.Call():

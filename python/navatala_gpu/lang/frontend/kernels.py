@@ -81,7 +81,7 @@ class _KernelTranslator(Statements):
             self.parameters.append(storage)
             self.scope.bound[name] = View(storage)
         else:
-            variable = ir.Var(name, self.scalar_type(annotation))
+            variable = ir.Var(name, self.number_type(annotation))
             self.parameters.append(variable)
             self.scope.bound[name] = variable
 

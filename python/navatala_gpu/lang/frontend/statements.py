@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from .. import intrinsics, ir
 from ..definition import Definition, Helper
+from ..mathlib import NARROW
 from ..types import Scalar, TypeParameter, boolean
 from .builder import Scope, Static, Value, View, count_assignments
 from .calls import MAX_UNROLLED, Calls
@@ -71,7 +72,7 @@ class Statements(Calls):
             case ast.AnnAssign(target, annotation, ast.expr() as value):
                 declared = self.evaluate(annotation)
                 named = declared.value if isinstance(declared, Static) else declared
-                self._assign(target, self.coerce(self.evaluate(value), self.scalar_type(named)))
+                self._assign(target, self.coerce(self.evaluate(value), self.number_type(named)))
             case ast.AugAssign(target, op, value):
                 self._update(target, op, value)
             case ast.For(orelse=[]):
@@ -97,8 +98,13 @@ class Statements(Calls):
         if isinstance(target, ast.Name):
             self.bind_name(target.id, value)
         else:
-            place, value = self._element_after(target, value)
-            self.emit(ir.Store(place.array, place.index, self.coerce(value, place.type)))
+            self._store(*self._element_after(target, value))
+
+    def _store(self, place: ir.Load, value: Value) -> None:
+        if place.type.kind == "storage":
+            bits = self.inline(NARROW[place.type.name], {"value": value})
+            value = ir.cast(self.typed(bits), place.type)
+        self.emit(ir.Store(place.array, place.index, self.coerce(value, place.type)))
 
     def _element_after(self, target: ast.expr, value: Value) -> tuple[ir.Load, Value]:
         if not isinstance(target, ast.Subscript):
@@ -115,13 +121,13 @@ class Statements(Calls):
         place, _ = self._element_after(target, Static(None))
         with self.nested() as effects:
             value = self.evaluate(node)
-        old: ir.Expr = place
         if effects:
             place = ir.Load(place.array, self.snapshot(place.index, "index"))
-            old = self.snapshot(place, "old")
+        old = self.widened(place)
+        if effects:
+            old = self.freeze(old, "old")
             self.block += effects
-        new = self.coerce(self.binary(op, old, value), place.type)
-        self.emit(ir.Store(place.array, place.index, new))
+        self._store(place, self.binary(op, old, value))
 
     def bind_name(self, name: str, value: Value) -> None:
         scope = self.scope
@@ -257,7 +263,7 @@ class Statements(Calls):
     def _annotated_scalar(self, helper: Helper, name: str) -> Scalar | None:
         annotation = helper.annotations.get(name)
         named = isinstance(annotation, Scalar | TypeParameter)
-        return self.scalar_type(annotation) if named else None
+        return self.number_type(annotation) if named else None
 
     def inline(self, helper: Helper, arguments: dict[str, Value]) -> Value:
         if any(call.helper is helper for call in self.inlining):

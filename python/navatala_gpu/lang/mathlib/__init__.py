@@ -7,7 +7,7 @@ relies on a fused multiply-add, or on the target's division being correctly roun
 from typing import cast
 
 from ..definition import Helper
-from . import exact, exponential, trigonometric
+from . import exact, exponential, halves, trigonometric
 
 _HELPERS = {
     "/": exact.divide,
@@ -20,3 +20,5 @@ _HELPERS = {
     "cos": trigonometric.cos,
 }
 ROUTINES = cast(dict[str, Helper], _HELPERS)
+WIDEN = cast(dict[str, Helper], {"f16": halves.widen_f16, "bf16": halves.widen_bf16})
+NARROW = cast(dict[str, Helper], {"f16": halves.narrow_f16, "bf16": halves.narrow_bf16})

@@ -57,9 +57,26 @@ def _outliving(block: ir.Block) -> list[ir.Var | ir.Storage]:
     ]
 
 
+def _without_atomicity(step: ir.Stmt) -> ir.Block:
+    """No other CPU thread sees a group's shared arrays."""
+    if not isinstance(step, ir.Atomic) or step.array.space != "shared":
+        return [step]
+    old, new = ir.Var("old", step.array.type), step.args[-1]
+    if step.operation == "compare_exchange":
+        new = ir.select(ir.binary("==", old, step.args[0]), new, old)
+    elif step.operation != "exchange":
+        name = {"add": "+", "and": "&", "or": "|"}.get(step.operation, step.operation)
+        new = ir.binary(name, old, new)
+    return [
+        ir.Assign(old, ir.Load(step.array, step.index), where=step.where),
+        ir.Store(step.array, step.index, new),
+        ir.Assign(step.target, old),
+    ]
+
+
 def serialise_group(block: ir.Block, group_size: int) -> ir.Block:
     """`block` has passed check_barriers, and holds no collective or vector copy."""
-    block = _split(block)
+    block = _split(ir.rewrite(block, _without_atomicity))
     thread = ir.Var("thread", i32)
     slots = {
         name: ir.Storage(name.name, name.type, "private", group_size * getattr(name, "length", 1))

@@ -163,6 +163,7 @@ std::vector<Device*> cpu_devices() {
   const int threads = host_thread_count();
   Traits traits{.name = processor_name(),
                 .driver = concat(isa.name, ", ", threads, threads == 1 ? " thread" : " threads"),
+                .compiler = NAVATALA_GPU_COMPILER,
                 .is_host = true,
                 .has_f64 = true,
                 .has_addresses = true,

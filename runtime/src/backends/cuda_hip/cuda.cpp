@@ -45,8 +45,8 @@ Rtc find_compiler(int capability) {
 cuda_hip::Toolchain toolchain_for(int capability) {
   const Rtc compiler = find_compiler(capability);
   const std::string target = compiler.target_option(capability);
-  return {.versions = concat("CUDA ", driver_major(), '.', driver().version() % 1000 / 10, ", ",
-                             compiler.name()),
+  return {.driver = concat("CUDA ", driver_major(), '.', driver().version() % 1000 / 10),
+          .compiler = compiler.name(),
           .key = concat(compiler.name(), ' ', target),
           .compile = [=](const Source& source) { return compiler.compile(source, target); }};
 }

@@ -21,7 +21,8 @@ Device* describe(const Driver& api, int ordinal, Toolchain (*toolchain_for)(int)
   Toolchain toolchain =
       toolchain_for((10 * attribute(&Attributes::major)) + attribute(&Attributes::minor));
   Traits traits{.name = name.data(),
-                .driver = toolchain.versions,
+                .driver = toolchain.driver,
+                .compiler = toolchain.compiler,
                 .is_gpu = true,
                 .has_f64 = true,
                 .has_addresses = true,

@@ -86,8 +86,9 @@ struct Attributes {
 
 // What a device needs of its vendor's compiler.
 struct Toolchain {
-  // As in "CUDA 13.0, NVRTC 13.0".
-  std::string versions;
+  // As in "CUDA 13.0" and "NVRTC 13.0".
+  std::string driver;
+  std::string compiler;
   // Names the compiler, its options and the architecture, for the program cache.
   std::string key;
   // Called with the device current.

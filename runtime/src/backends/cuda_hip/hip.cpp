@@ -119,7 +119,8 @@ cuda_hip::Toolchain toolchain_for(int capability) {
   const int version = driver().version();
   const cuda_hip::Rtc rtc = compiler();
   // hipRTC asks the device for its architecture. A cached binary for another one fails to load.
-  return {.versions = concat("HIP ", version / per_major, '.', version % per_major / 100'000),
+  return {.driver = concat("HIP ", version / per_major, '.', version % per_major / 100'000),
+          .compiler = rtc.name(),
           .key = concat("HIP ", version, ' ', capability),
           .compile = [rtc](const Source& source) { return rtc.compile(source, ""); }};
 }

@@ -221,6 +221,7 @@ Traits traits_of(MTL::Device& device) {
   constexpr int usual_cores = 16;
   return {.name = device.name()->utf8String(),
           .driver = "Metal",
+          .compiler = "the driver's",
           .is_gpu = true,
           .overcommits = true,
           .compute_units = usual_cores,

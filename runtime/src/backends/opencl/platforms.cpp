@@ -73,6 +73,7 @@ Description describe(void* platform, void* device) {
           .handle = device,
           .traits = {.name = text(device_name),
                      .driver = concat(vendor, ' ', text(driver_version)),
+                     .compiler = "the driver's",
                      // Simulators claim every type at once.
                      .is_gpu = (type & gpu_type) != 0 && (type & cpu_type) == 0,
                      .has_f64 = has("cl_khr_fp64"),

@@ -236,6 +236,7 @@ Description describe(VkPhysicalDevice handle) {
       handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
   traits.driver = concat("Vulkan ", VK_API_VERSION_MAJOR(basic.apiVersion), '.',
                          VK_API_VERSION_MINOR(basic.apiVersion), ", ", driver.driverInfo);
+  traits.compiler = compiler_name();
   traits.is_gpu = basic.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
   traits.overcommits = !traits.is_gpu;
   traits.has_f64 = about.features.shaderFloat64 != VK_FALSE;

@@ -17,21 +17,18 @@ std::string spirv_for(const Source& source, FloatControls controls) {
   return spirv;
 }
 
+template <typename... Parts>
+[[noreturn]] void refuse(const Program& program, const Parts&... parts) {
+  fail(Fault::unsupported, program.name, " cannot run on ", program.device.label(), ": ", parts...);
+}
+
 void check_fits(const Interface& needs, const Program& program, const Description& about) {
-  const auto refuse = [&](const auto&... parts) {
-    fail(Fault::unsupported, program.name, " cannot run on ", program.device.label(), ": ",
-         parts...);
-  };
   if (needs.buffers > about.max_raw_buffers) {
-    refuse("it has ", needs.buffers, " bindings, and VK_KHR_push_descriptor allows ",
+    refuse(program, "it has ", needs.buffers, " bindings, and VK_KHR_push_descriptor allows ",
            about.max_raw_buffers);
   }
   if (needs.shared_bytes > static_cast<double>(about.traits.shared_bytes)) {
-    refuse("it needs more than ", about.traits.shared_bytes, " bytes of shared memory");
-  }
-  for (const std::uint32_t capability : needs.capabilities) {
-    if (!about.capabilities.contains(capability))
-      refuse("SPIR-V capability ", capability, " is not enabled");
+    refuse(program, "it needs more than ", about.traits.shared_bytes, " bytes of shared memory");
   }
 }
 
@@ -113,6 +110,11 @@ Pipeline::Pipeline(Device& owner, const Source& source, Objects& objects, const 
     check_fits(interface, *this, about);
     buffer_count = interface.buffers;
     fixed_group_size = interface.group_size;
+  }
+  for (const std::uint32_t capability : capabilities_of(spirv)) {
+    if (!about.capabilities.contains(capability)) {
+      refuse(*this, "SPIR-V capability ", capability, " is not enabled");
+    }
   }
   layout = create_layout(objects, buffer_count.value_or(0));
 

@@ -176,10 +176,13 @@ Words words_of(const std::string& spirv) {
   return words;
 }
 
-std::string compiler_key(FloatControls controls) {
+std::string compiler_name() {
   const glslang::Version version = glslang::GetVersion();
-  return concat("glslang ", version.major, '.', version.minor, '.', version.patch, " for ",
-                NAVATALA_GPU_VERSION, ' ', controls.keeps_infinities, ' ',
+  return concat("glslang ", version.major, '.', version.minor, '.', version.patch);
+}
+
+std::string compiler_key(FloatControls controls) {
+  return concat(compiler_name(), " for ", NAVATALA_GPU_VERSION, ' ', controls.keeps_infinities, ' ',
                 controls.keeps_subnormals);
 }
 
@@ -199,6 +202,14 @@ std::string disassemble(const std::string& spirv) {
   return text;
 }
 
+Words capabilities_of(const std::string& spirv) {
+  Words capabilities;
+  for_each_instruction(words_of(spirv), [&](std::uint32_t opcode, Operands operands) {
+    if (opcode == op_capability) capabilities.push_back(operands[0]);
+  });
+  return capabilities;
+}
+
 Interface inspect(const std::string& spirv, const std::string& entry) {
   const Words module = words_of(spirv);
   validate(module);
@@ -207,9 +218,7 @@ Interface inspect(const std::string& spirv, const std::string& entry) {
   std::optional<std::uint32_t> function;
   for_each_instruction(module, [&](std::uint32_t opcode, Operands operands) {
     resources.note(opcode, operands, interface);
-    if (opcode == op_capability) {
-      interface.capabilities.push_back(operands[0]);
-    } else if (opcode == op_entry_point && operands[0] == compute_model &&
+    if (opcode == op_entry_point && operands[0] == compute_model &&
                entry == reinterpret_cast<const char*>(&operands[2])) {
       function = operands[1];
     } else if (opcode == op_execution_mode && operands[0] == function &&

@@ -16,6 +16,7 @@ struct FloatControls {
   unsigned keeps_subnormals = 0;
 };
 
+std::string compiler_name();
 // Names all that the result of compile_glsl() depends on but the source.
 std::string compiler_key(FloatControls controls);
 // A translated kernel gets strict arithmetic, and raw source stays as its author wrote it.
@@ -26,11 +27,12 @@ std::string disassemble(const std::string& spirv);
 struct Interface {
   std::size_t buffers = 0;
   std::optional<Dimensions> group_size;
-  std::vector<std::uint32_t> capabilities;
   // Without padding.
   double shared_bytes = 0;
 };
 
+// The module must be well formed.
+std::vector<std::uint32_t> capabilities_of(const std::string& spirv);
 // Validates it too, since a driver may crash on an invalid module.
 Interface inspect(const std::string& spirv, const std::string& entry);
 std::vector<std::uint32_t> words_of(const std::string& spirv);

@@ -1,0 +1,69 @@
+"""What kernels of several domains share."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from navatala_gpu.lang import Array, T, helper, i32, u32
+from navatala_gpu.lang.definition import Kernel
+from navatala_gpu.lang.types import TypeParameter
+
+if TYPE_CHECKING:
+    Key = int
+    Source = float
+    Target = float
+else:
+    Key, Source, Target = map(TypeParameter, ("Key", "Source", "Target"))
+
+# Above every index.
+NONE = 2**31 - 1
+
+
+def only(wanted: Callable[[dict[str, Any]], object]) -> Callable[[Kernel], Kernel]:
+    """Keeps the instances of a kernel whose choices pass, where not every combination is used."""
+
+    def narrow(kernel: Kernel) -> Kernel:
+        kernel.instances = [instance for instance in kernel.instances if wanted(instance.choices)]
+        return kernel
+
+    return narrow
+
+
+def conversions(*pairs: tuple[type, type]) -> Callable[[Kernel], Kernel]:
+    return only(lambda choices: (choices["Source"], choices["Target"]) in pairs)
+
+
+@helper
+def quotient(a: i32, b: i32) -> i32:
+    """a // b where neither is negative, which spares the rounding of a negative quotient."""
+    return i32(u32(a) // u32(b))
+
+
+@helper
+def lower_bound(rising: Array[Any], first: i32, last: i32, value: float) -> i32:
+    """The first place from `first` whose element is not below `value`, or else `last`."""
+    low = first
+    high = last
+    while low < high:
+        middle = low + (high - low) // 2
+        if rising[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@helper
+def segment_of(offsets: Array[i32], position: i32) -> i32:
+    return lower_bound(offsets, 0, len(offsets), position + 1) - 1
+
+
+@helper
+def blend(target: Array[T], at: i32, value: T, beta: T) -> None:
+    """target = value + beta target, where the target is not read if beta is 0."""
+    target[at] = value if beta == 0 else value + beta * target[at]
+
+
+@helper
+def bitonic_pair(pair: i32, distance: i32) -> i32:
+    """The lower place of a step's n-th comparison. The other is `distance` above it."""
+    return 2 * pair - (pair & (distance - 1))

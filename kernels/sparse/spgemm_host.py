@@ -1,0 +1,147 @@
+"""C = A B on the CPU by Gustavson's method, for rows that are sorted and hold no column twice.
+
+The workers take blocks of rows in turn. Each has its own `cols` marks, which start at -1 and then
+hold the last row that had that column.
+"""
+
+from navatala_gpu.lang import (
+    Array,
+    T,
+    bit_cast,
+    ceil_div,
+    f32,
+    f64,
+    helper,
+    i32,
+    i64,
+    kernel,
+    parallel,
+    u64,
+)
+
+BLOCK = 64
+# Work enough that each worker gets a thread.
+COST = 1 << 20
+INSERTED_LENGTH = 32
+
+
+@kernel(on="host")
+def count_product_host(
+    workers: i32,
+    cols: i32,
+    a_offsets: Array[i32],
+    a_columns: Array[i32],
+    b_offsets: Array[i32],
+    b_columns: Array[i32],
+    all_marks: Array[i32],
+    counts: Array[i32],
+) -> None:
+    """The length of each row of C."""
+    for worker in parallel(workers, cost=workers * COST):
+        marks = all_marks[worker * cols :]
+        for turn in range(ceil_div(len(counts), workers * BLOCK)):
+            first_row = (turn * workers + worker) * BLOCK
+            for row in range(first_row, min(first_row + BLOCK, len(counts))):
+                count = 0
+                for a in range(a_offsets[row], a_offsets[row + 1]):
+                    first = b_offsets[a_columns[a]]
+                    end = b_offsets[a_columns[a] + 1]
+                    if a_offsets[row + 1] - a_offsets[row] == 1:
+                        count = end - first
+                    else:
+                        for b in range(first, end):
+                            count += i32(marks[b_columns[b]] != row)
+                            marks[b_columns[b]] = row
+                counts[row] = count
+
+
+@helper
+def insertion_sort(columns: Array[i32], count: i32) -> None:
+    for i in range(1, count):
+        column = columns[i]
+        place = i
+        while place > 0 and columns[place - 1] > column:
+            columns[place] = columns[place - 1]
+            place -= 1
+        columns[place] = column
+
+
+@helper
+def take_lowest_bit(words: Array[u64], at: i32) -> i32:
+    """Clears it, and returns its number among all of the bits of `words`."""
+    word = words[at]
+    words[at] = word & (word - 1)
+    exponent = bit_cast(f32(i64(word & ~(word - 1))), i32) >> 23 & 0xFF
+    return 64 * at + exponent - 127
+
+
+@helper
+def bitmap_sort(columns: Array[i32], count: i32, cols: i32, bits: Array[u64]) -> None:
+    """Sets a bit for each column, one for each word of those, and one for each word of those."""
+    middle = bits[cols // 64 + 1 :]
+    top = bits[cols // 64 + cols // 64**2 + 2 :]
+    least = cols
+    for i in range(count):
+        column = columns[i]
+        least = min(least, column)
+        bits[column // 64] |= u64(1) << u64(column % 64)
+        middle[column // 64**2] |= u64(1) << u64(column // 64 % 64)
+        top[column // 64**3] |= u64(1) << u64(column // 64**2 % 64)
+    written = 0
+    top_word = least // 64**3
+    while written < count:
+        while top[top_word] != 0:
+            middle_word = take_lowest_bit(top, top_word)
+            while middle[middle_word] != 0:
+                word = take_lowest_bit(middle, middle_word)
+                while bits[word] != 0:
+                    columns[written] = take_lowest_bit(bits, word)
+                    written += 1
+        top_word += 1
+
+
+@kernel(on="host", T=(f32, f64))
+def fill_product_host(
+    workers: i32,
+    cols: i32,
+    a_offsets: Array[i32],
+    a_columns: Array[i32],
+    a_values: Array[T],
+    b_offsets: Array[i32],
+    b_columns: Array[i32],
+    b_values: Array[T],
+    all_marks: Array[i32],
+    all_sums: Array[T],
+    all_bits: Array[u64],
+    offsets: Array[i32],
+    columns: Array[i32],
+    values: Array[T],
+) -> None:
+    """The entries of C. The bits start at zero, and are shared equally among the workers."""
+    rows = len(offsets) - 1
+    for worker in parallel(workers, cost=workers * COST):
+        marks = all_marks[worker * cols :]
+        sums = all_sums[worker * cols :]
+        bits = all_bits[worker * (len(all_bits) // workers) :]
+        for turn in range(ceil_div(rows, workers * BLOCK)):
+            first_row = (turn * workers + worker) * BLOCK
+            for row in range(first_row, min(first_row + BLOCK, rows)):
+                found = columns[offsets[row] :]
+                count = 0
+                for a in range(a_offsets[row], a_offsets[row + 1]):
+                    factor = a_values[a]
+                    for b in range(b_offsets[a_columns[a]], b_offsets[a_columns[a] + 1]):
+                        column = b_columns[b]
+                        if marks[column] == row:
+                            sums[column] += factor * b_values[b]
+                        else:
+                            marks[column] = row
+                            sums[column] = factor * b_values[b]
+                            found[count] = column
+                            count += 1
+                if count <= INSERTED_LENGTH:
+                    insertion_sort(found, count)
+                else:
+                    bitmap_sort(found, count, cols, bits)
+                for i in range(count):
+                    values[offsets[row] + i] = sums[found[i]]

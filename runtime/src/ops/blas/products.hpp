@@ -1,0 +1,28 @@
+// Our own products, for arguments that have been checked.
+#pragma once
+
+#include <cstdlib>
+
+#include "ops/array.hpp"
+
+namespace navatala::rt {
+
+// Of a matrix, or of each in a batch.
+inline bool is_column_major(const Array& matrix) {
+  const std::size_t down = matrix.rank - 2;
+  return matrix.shape[down] > 1 && matrix.shape[down + 1] > 1 &&
+         std::abs(matrix.strides[down]) < std::abs(matrix.strides[down + 1]);
+}
+
+// a is not empty.
+void matrix_times_vector(Queue& queue, const Array& a, const Array& x, const Array& y, double alpha,
+                         double beta);
+// For batches, of rank 3 and one real type. c is not empty.
+void portable_gemm(Queue& queue, const Array& a, const Array& b, const Array& c, double alpha,
+                   double beta);
+
+// Neither reads what it scales by 0. The matrix may be a batch.
+void scale_vector(Queue& queue, const Array& y, double beta);
+void scale_matrix(Queue& queue, const Array& c, double beta);
+
+}  // namespace navatala::rt

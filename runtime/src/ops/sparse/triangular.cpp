@@ -1,0 +1,146 @@
+// The diagonal of a matrix, and solves with its triangles.
+#include "kernels/sparse.hpp"
+#include "ops/checks.hpp"
+#include "ops/primitives/blocks.hpp"
+#include "ops/sparse/pattern.hpp"
+#include "ops/transfer.hpp"
+
+namespace navatala::rt {
+namespace {
+
+// Several threads share each row of a matrix that has a longer one.
+constexpr std::int32_t short_row = 64;
+// A longer row is not searched from end to end by one thread.
+constexpr std::int32_t longest_searched = 1024;
+
+std::int32_t lanes_for(const Csr& matrix) {
+  return matrix.pattern->longest_row <= short_row ? 1 : std::int32_t{kernels::level_lanes};
+}
+
+void write_diagonal(Queue& queue, const Csr& matrix, const Array& entries) {
+  const bool is_sorted = matrix.pattern->longest_row > longest_searched;
+  const Csr searched = is_sorted ? canonical(queue, matrix) : narrowed(queue, matrix);
+  with_real_type(entries.dtype, [&]<typename T>(T) {
+    kernels::diagonal(queue, is_sorted, in(searched.offsets), in(searched.columns),
+                      in<T>(searched.values), out<T>(entries));
+  });
+}
+
+Array checked_pivots(Queue& queue, const Csr& matrix) {
+  Array pivots = scratch(queue, {matrix.rows}, matrix.values.dtype);
+  write_diagonal(queue, matrix, pivots);
+  if (captured_queue(queue.device()) != nullptr) return pivots;
+  const Array fault = scratch(queue, {1}, DType::int32);
+  with_real_type(pivots.dtype,
+                 [&]<typename T>(T) { kernels::find_zero(queue, in<T>(pivots), out(fault)); });
+  if (const std::int32_t row = read_back<std::int32_t>(queue, fault)[0]; row != blocks::none) {
+    fail(Fault::invalid_argument, "the triangle is singular: its diagonal is zero in row ", row);
+  }
+  return pivots;
+}
+
+std::shared_ptr<const Levels> find_levels(Queue& queue, const Csr& matrix, bool is_lower) {
+  refuse_during_capture(queue.device(), "solve with a triangle for the first time");
+  // As the kernels number the state.
+  constexpr std::size_t end_of_level = 1;
+  constexpr std::size_t level_count = 2;
+  const Csr users = transpose(queue, matrix);
+  const std::int32_t lanes = lanes_for(users);
+  const Array waiting = filled(queue, matrix.rows, DType::int32);
+  const Array state = filled(queue, 4, DType::int32);
+  const Array order = scratch(queue, {matrix.rows}, DType::int32);
+  const Array starts = filled(queue, matrix.rows + 1, DType::int32);
+  kernels::count_waiting(queue, is_lower, in(entry_rows(queue, matrix)), in(matrix.columns),
+                         out(waiting));
+  kernels::queue_first_level(queue, in(waiting), out(order), out(state));
+  const auto close_levels = [&] {
+    kernels::close_levels(queue, lanes, is_lower, in(users.offsets), in(users.columns),
+                          out(waiting), out(order), out(state), out(starts));
+  };
+  close_levels();
+  const int groups = 4 * queue.device().traits().compute_units;
+  auto reached = read_back<std::int32_t>(queue, state);
+  for (int rounds = 2; reached[end_of_level] < matrix.rows; rounds = std::min(2 * rounds, 64)) {
+    for (int round = 0; round < rounds; ++round) {
+      kernels::release_level(queue, groups, lanes, is_lower, in(users.offsets), in(users.columns),
+                             out(waiting), out(order), out(state));
+      close_levels();
+    }
+    const std::int32_t before = reached[end_of_level];
+    reached = read_back<std::int32_t>(queue, state);
+    if (reached[end_of_level] == before) fail(Fault::invalid_argument, "the indices have changed");
+    poll_interrupt();
+  }
+  const Array used = row_major_copy(queue, starts.slice(0, 0, reached[level_count] + 1));
+  return std::make_shared<const Levels>(Levels{order, used, read_back<std::int32_t>(queue, used)});
+}
+
+template <typename T>
+void solve_by_levels(Queue& queue, const Csr& matrix, const Levels& levels, Span<const T> pivots,
+                     const Array& x, bool is_lower) {
+  const auto& starts = levels.starts_on_host;
+  const std::int32_t lanes = lanes_for(matrix);
+  const auto blocks_of = [&](std::size_t level) {
+    return ceil_div(starts[level + 1] - starts[level], kernels::level_group / lanes);
+  };
+  for (std::size_t first = 0, end = 1; end < starts.size(); first = end++) {
+    while (blocks_of(first) == 1 && end + 1 < starts.size() && blocks_of(end) == 1 &&
+           end - first < kernels::level_chain) {
+      ++end;
+    }
+    kernels::solve_levels(queue, static_cast<int>(first), static_cast<int>(end),
+                          static_cast<int>(blocks_of(first)), x.length(1), is_lower,
+                          in(levels.starts), in(levels.order), in(matrix.offsets),
+                          in(matrix.columns), in<T>(matrix.values), pivots, out<T>(x),
+                          lanes == 1 ? kernels::SolveLevelsLanes::one : kernels::SolveLevelsLanes::many);
+  }
+}
+
+}  // namespace
+
+void diagonal(Queue& queue, const Csr& matrix, const Array& entries) {
+  check_matrix(queue, matrix, "the matrix");
+  check_result_of(queue, matrix, entries, "out", {{std::min(matrix.rows, matrix.cols)}},
+                  "the diagonal");
+  write_packed(queue, entries, [&](const Array& target) { write_diagonal(queue, matrix, target); });
+}
+
+void solve_triangular(Queue& queue, const Csr& matrix, const Array& b, const Array& x,
+                      TriangularForm form) {
+  check_matrix(queue, matrix, "the matrix");
+  if (matrix.rows != matrix.cols) {
+    fail(Fault::invalid_shape, "the matrix must be square, got ", shape_text(matrix));
+  }
+  check_vector_or_matrix(queue, b, "b");
+  check_same_dtype(b, "b", matrix.values, "the matrix");
+  const std::array<std::int64_t, 2> shape{matrix.rows, b.rank == 2 ? b.shape[1] : 1};
+  check_shape(b, "b", Shape(shape).first(b.rank), "the matrix");
+  check_result_of(queue, matrix, x, "x", b.extents(), "b");
+  if (!is_same_view(x, b)) check_apart(x, "x", b, "b");
+  if (matrix.rows == 0) return;
+
+  const Csr narrow = narrowed(queue, matrix);
+  const Array pivots =
+      form.has_unit_diagonal ? matrix.values.slice(0, 0, 0) : checked_pivots(queue, narrow);
+  const bool is_host = queue.device().traits().is_host;
+  std::shared_ptr<const Levels> levels;
+  if (!is_host) {
+    levels = matrix.pattern->learn(queue, matrix.pattern->levels[form.is_lower ? 1 : 0],
+                                   [&] { return find_levels(queue, narrow, form.is_lower); });
+  }
+  write_packed(queue, x, [&](const Array& solution) {
+    if (!is_same_view(solution, b)) assign(queue, solution, b);
+    const Array columns = solution.reshaped(shape);
+    with_real_type(x.dtype, [&]<typename T>(T) {
+      if (is_host) {
+        kernels::solve_rows(queue, columns.length(1), form.is_lower, in(narrow.offsets),
+                            in(narrow.columns), in<T>(narrow.values), in<T>(pivots),
+                            out<T>(columns));
+      } else {
+        solve_by_levels(queue, narrow, *levels, in<T>(pivots), columns, form.is_lower);
+      }
+    });
+  });
+}
+
+}  // namespace navatala::rt
