@@ -37,6 +37,27 @@ def _add_kernel_commands(parser: argparse.ArgumentParser) -> argparse.ArgumentPa
     return listing
 
 
+def _add_bench_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "operations",
+        nargs="*",
+        metavar="OP",
+        help="a name, FILE.py or FILE.py:KERNEL (default: all)",
+    )
+    add("--size", metavar="N,...", help="such as 1000,2^20 (default: what suits the device)")
+    add("--backend", metavar="B,...", help="such as cpu,cuda:1 (default: every GPU and the cpu)")
+    add("--threads", metavar="N,...", help="run the cpu and its peers with each of these counts")
+    add("--dtype", metavar="TYPE,...", help="such as float64 (default: each case's own)")
+    add("--only", metavar="REGEX", help="keep the cases whose name matches")
+    add("--list", action="store_true", help="name the operations and cases, and measure nothing")
+    # Not `json`: the command writes this itself, even after an interruption.
+    add("--json", dest="json_file", type=Path, metavar="FILE", help="write every figure")
+    add("--csv", type=Path, metavar="FILE", help="write a line for each row")
+    add("--report", type=Path, metavar="FILE.html", help="write a page with charts")
+    add("--from", dest="saved", type=Path, metavar="FILE.json", help="show saved results again")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="navatala", description="Linear algebra on any GPU, or none.")
     parser.add_argument("--version", action="version", version=f"navatala {__version__}")
@@ -45,6 +66,7 @@ def _parser() -> argparse.ArgumentParser:
     demo = commands.add_parser("demo", help="run, check and time axpy, GEMM and SpMV")
     demo.add_argument("--backend", default="auto", help="where to run (default: the best device)")
     listing = _add_kernel_commands(commands.add_parser("kernels", help="read the built-in kernels"))
+    _add_bench_arguments(commands.add_parser("bench", help="time operations beside their peers"))
     parser.set_defaults(json=None)
     for command in (info, demo, listing):
         command.add_argument("--json", type=Path, metavar="FILE", help="also write the result here")

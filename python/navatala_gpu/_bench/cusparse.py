@@ -2,17 +2,15 @@
 
 import ctypes
 from ctypes import byref, c_int64, c_void_p
+from functools import partial
 from typing import Any
 
-import cupy
-
-from timing import Call
+from .entry import Call, Function, Prepared
 
 _INDEX_32 = 2
-ALGORITHMS = {"cuSPARSE alg 1": 2, "cuSPARSE alg 2": 3}
 
 
-def prepared_spmv(matrix: Any, x: Any, y: Any, algorithm: int) -> Call:
+def _prepare(algorithm: int, cupy: Any, matrix: Any, x: Any, y: Any) -> Call:
     """CuPy prepares again at every call, and has no preprocessing, so this calls the library."""
     handle = c_void_p(cupy.cuda.device.get_cusparse_handle())
     library = ctypes.CDLL("libcusparse.so.12")
@@ -36,4 +34,17 @@ def prepared_spmv(matrix: Any, x: Any, y: Any, algorithm: int) -> Call:
     call("SpMV_bufferSize", *product, byref(size))
     workspace = cupy.empty(size.value + 1, "uint8")
     call("SpMV_preprocess", *product, address(workspace))
-    return lambda: call("SpMV", *product, address(workspace))
+    # The descriptors hold bare addresses, so the call must keep the arrays alive.
+    operands = matrix, x, y
+
+    def multiply() -> Any:
+        call("SpMV", *product, address(workspace))
+        return operands[-1]
+
+    return multiply
+
+
+SPMV_PEERS: dict[str, Function] = {
+    "CuPy cuSPARSE alg 1": Prepared(partial(_prepare, 2)),
+    "CuPy cuSPARSE alg 2": Prepared(partial(_prepare, 3)),
+}

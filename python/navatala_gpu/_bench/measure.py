@@ -1,0 +1,228 @@
+"""Checks and times one case, on devices that share its inputs and its peers."""
+
+import math
+import time
+import tracemalloc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ..errors import UnsupportedBackendError
+from ..runtime import Device
+from ..sparse import CSRMatrix
+from .entry import Call, Function, Prepared, Probe, Problem, Written
+from .libraries import Library, Ours, Peers
+from .machine import scale_of
+from .plan import Job
+from .results import DeviceRecord, Row, Verdict, cause_of, without_folders
+from .timing import Contender, Pace, race
+
+_OWN_PEER = "navatala"
+
+
+@dataclass(frozen=True)
+class Station:
+    device: Device
+    record: DeviceRecord
+
+
+@dataclass(frozen=True)
+class _Entrant:
+    """A contender whose result was right: ours in one row, or a peer in several."""
+
+    contender: Contender
+    rows: Sequence[Row]
+    peer: str | None = None
+
+
+def blank_row(job: Job, device_label: str) -> Row:
+    averaged = any(target.metric == "mean_speedup" for target in job.case.targets)
+    return Row(
+        job.operation.name, job.name, job.size, job.case.dtype, device_label, averaged=averaged
+    )
+
+
+def _record_failure(error: Exception, rows: Sequence[Row], peer: str | None) -> None:
+    for row in rows:
+        if peer:
+            row.peer_failures[peer] = cause_of(error)
+        elif isinstance(error, UnsupportedBackendError):
+            row.status, row.note = "unsupported", without_folders(str(error))
+        else:
+            row.status = "out of memory" if isinstance(error, MemoryError) else "failed"
+            row.note = cause_of(error)
+
+
+@contextmanager
+def _recording_failure(rows: Sequence[Row], peer: str | None = None) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        _record_failure(error, rows, peer)
+
+
+def _nbytes(value: Any) -> int:
+    if isinstance(value, CSRMatrix):
+        return _nbytes((value.row_offsets, value.col_indices, value.values))
+    return sum(map(_nbytes, value)) if isinstance(value, tuple) else getattr(value, "nbytes", 0)
+
+
+class _Heat:
+    """The contenders on one problem. A library's copy of an input serves all of its contenders."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._inputs: dict[Library, dict[int, Any]] = {}
+        self.entrants: list[_Entrant] = []
+
+    def _bind(self, function: Function, library: Library, is_peer: bool) -> tuple[Call, int]:
+        """The call, and the bytes of its arguments."""
+        inputs, arguments = self._inputs.setdefault(library, {}), []
+        for argument in self._problem.arguments:
+            if isinstance(argument, Written) or id(argument) not in inputs:
+                inputs[id(argument)] = library.put(argument)
+            arguments.append(inputs[id(argument)])
+        size = 0 if is_peer else _nbytes(tuple(inputs.values()))
+        if isinstance(function, Prepared):
+            return function.make(library.module, *arguments), size
+        return partial(function, *[library.module] * is_peer, *arguments), size
+
+    def enter_ours(self, library: Ours, row: Row) -> int:
+        """Gives the bytes of the arguments."""
+        problem = self._problem
+        call, argument_bytes = self._bind(problem.ours, library, is_peer=False)
+        library.wait()
+        start = time.perf_counter()
+        result = call()
+        library.wait()
+        first_call_seconds = time.perf_counter() - start
+        row.route, row.checked_against = problem.route(), problem.checked_against
+        row.error = problem.error(library.fetch(result, problem.sampled))
+        if row.error <= problem.tolerance:
+            row.first_call_seconds = first_call_seconds
+            self.entrants.append(_Entrant(Contender(call, library.wait), [row]))
+        else:
+            row.status, row.note = "wrong", "the result differs from the reference"
+            if math.isfinite(row.error):
+                row.note += f" by {row.error:.1e}, where {problem.tolerance:.1e} is allowed"
+        return argument_bytes
+
+    def enter_peer(self, name: str, function: Function, library: Library, rows: list[Row]) -> None:
+        problem = self._problem
+        with _recording_failure(rows, name):
+            call, _ = self._bind(function, library, is_peer=True)
+            error = problem.error(library.fetch(call(), problem.sampled))
+            # This asks only whether it was called rightly: some peers sum less carefully.
+            if not error <= math.sqrt(problem.tolerance):
+                raise ArithmeticError(f"its result is wrong, by {error:.1e}")
+            self.entrants.append(_Entrant(Contender(call, library.wait), rows, name))
+
+
+def _measure_memory(call: Call, library: Ours, argument_bytes: int, row: Row) -> None:
+    """What one call takes from our allocator, NumPy and Python, beyond its result."""
+    library.release()
+    before = library.device.memory_usage().in_use
+    tracemalloc.start()
+    try:
+        result = call()
+        host_kept, host_peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    library.wait()
+    # Whatever the call freed is now in the cache, so this bounds its peak from above.
+    in_use, cached = library.device.memory_usage()
+    row.temporary_bytes = cached + host_peak - host_kept
+    if isinstance(result, CSRMatrix):
+        peak = argument_bytes + max(in_use - before, _nbytes(result)) + row.temporary_bytes
+        row.memory_ratio = peak / (argument_bytes + _nbytes(result))
+
+
+def _record_time(entrant: _Entrant, problem: Problem) -> None:
+    seconds = entrant.contender.median
+    for row in entrant.rows:
+        if entrant.peer:
+            row.peer_seconds[entrant.peer] = seconds / problem.launches
+            continue
+        row.seconds, row.spread = seconds / problem.launches, entrant.contender.spread
+        if work := problem.flops or problem.bytes_moved:
+            row.rate, row.unit = 1e-9 * work / seconds, "GFLOP/s" if problem.flops else "GB/s"
+
+
+def _run(
+    problem: Problem, stations: Sequence[Station], rows: list[Row], peers: Peers, pace: Pace
+) -> None:
+    heat, ours = _Heat(problem), [Ours(station.device) for station in stations]
+    argument_bytes = {}
+    for library, row in zip(ours, rows, strict=True):
+        with _recording_failure([row]):
+            argument_bytes[row.device] = heat.enter_ours(library, row), library
+    right = [row for row in rows if row.status == "ok"]
+    is_elsewhere = peers.on_host and stations[0].device.is_gpu
+    for name, function in problem.peers.items() if right else ():
+        family = name.split()[0]
+        if family == _OWN_PEER:
+            for row in right:
+                heat.enter_peer(name, function, argument_bytes[row.device][1], [row])
+        elif family in peers.libraries:
+            label = f"{name} on the host" if is_elsewhere else name
+            heat.enter_peer(label, function, peers.libraries[family], right)
+
+    failures = race([entrant.contender for entrant in heat.entrants], pace)
+    for position, entrant in enumerate(heat.entrants):
+        if position in failures:
+            _record_failure(failures[position], entrant.rows, entrant.peer)
+            continue
+        _record_time(entrant, problem)
+        if not entrant.peer:
+            size, library = argument_bytes[entrant.rows[0].device]
+            with _recording_failure(entrant.rows):
+                _measure_memory(entrant.contender.call, library, size, entrant.rows[0])
+
+
+def _judge(job: Job, station: Station, row: Row, peers: Peers) -> None:
+    device = station.device
+    # The targets are set for a large GPU, and for more than one core.
+    if station.record.threads == 1 or (device != "cpu" and scale_of(device) != "large"):
+        return
+    for target in job.case.targets:
+        if device.backend not in target.on:
+            continue
+        value = getattr(row, target.metric, None)
+        if target.peer:
+            theirs = row.peer_seconds.get(target.peer)
+            value = theirs / row.seconds if theirs and row.seconds else None
+        elif "speedup" in target.metric and device.is_gpu and peers.on_host:
+            continue
+        row.targets.append(Verdict(target.metric, target.bound, value, target.peer or None))
+
+
+def measure(job: Job, stations: Sequence[Station], peers: Peers, pace: Pace) -> list[Row]:
+    """A row for each station. Whatever goes wrong is recorded there, and not raised."""
+    rows = [blank_row(job, station.record.label) for station in stations]
+    with _recording_failure(rows):
+        problem = job.build()
+        if isinstance(problem, Problem):
+            _run(problem, stations, rows, peers, pace)
+        for station, row in zip(stations, rows, strict=True):
+            if isinstance(problem, Probe):
+                with _recording_failure([row]):
+                    row.seconds, row.note = problem.run(station.device)
+    for library in (*peers.libraries.values(), *(Ours(s.device) for s in stations)):
+        with suppress(Exception):  # The caller asks next whether the devices still work.
+            library.release()
+
+    pairs = list(zip(stations, rows, strict=True))
+    on_cuda = next((row.seconds for station, row in pairs if station.device == "cuda"), None)
+    for station, row in pairs:
+        if row.seconds:
+            ceiling = station.record.copy_gigabytes_per_second
+            if row.best_peer:
+                row.speedup = row.peer_seconds[row.best_peer] / row.seconds
+            if row.rate and ceiling and row.unit == "GB/s":
+                row.share_of_copy = row.rate / ceiling
+            if on_cuda and station.device != "cuda":
+                row.share_of_cuda = on_cuda / row.seconds
+        _judge(job, station, row, peers)
+    return rows

@@ -1,0 +1,8 @@
+"""Every operation that is measured. Importing a module here enters its operations, in order."""
+
+from ..entry import OPERATIONS
+
+# isort: off
+from . import vectors, dense, ordering, primitives, sparse, launches  # noqa: F401
+
+__all__ = ["OPERATIONS"]

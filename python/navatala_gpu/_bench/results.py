@@ -1,0 +1,223 @@
+"""What a run finds, and its JSON file."""
+
+import dataclasses
+import json
+import math
+import re
+import statistics
+import types
+import typing
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from ..errors import InvalidArgumentError, NavatalaIOError
+
+FORMAT_VERSION = 1
+Status = Literal["ok", "wrong", "failed", "out of memory", "unsupported"]
+Metric = Literal["speedup", "mean_speedup", "share_of_copy", "share_of_cuda", "memory_ratio"]
+_FOLDERS = re.compile(r"(?<![\w.)])/(?:[^\s/:'\"]+/)+")
+_Record = TypeVar("_Record")
+
+
+@dataclass
+class Verdict:
+    """A target, and the figure that it is judged on if that was measured."""
+
+    metric: Metric
+    bound: float
+    value: float | None = None
+    peer: str | None = None
+
+    @property
+    def met(self) -> bool | None:
+        if self.value is None:
+            return None
+        return (
+            self.value <= self.bound if self.metric == "memory_ratio" else self.value >= self.bound
+        )
+
+
+@dataclass
+class Row:
+    """One case on one device. Only a row that is "ok" has been timed."""
+
+    operation: str
+    case: str
+    size: int
+    dtype: str
+    device: str
+    status: Status = "ok"
+    note: str | None = None
+    route: str | None = None
+    error: float | None = None
+    checked_against: str | None = None
+    seconds: float | None = None
+    spread: float | None = None
+    first_call_seconds: float | None = None
+    rate: float | None = None
+    unit: str | None = None
+    share_of_copy: float | None = None
+    share_of_cuda: float | None = None
+    temporary_bytes: int | None = None
+    memory_ratio: float | None = None
+    peer_seconds: dict[str, float] = field(default_factory=dict)
+    peer_failures: dict[str, str] = field(default_factory=dict)
+    speedup: float | None = None
+    # Whether it counts in its operation's geometric mean.
+    averaged: bool = False
+    targets: list[Verdict] = field(default_factory=list)
+
+    @property
+    def best_peer(self) -> str | None:
+        return min(self.peer_seconds, key=self.peer_seconds.__getitem__, default=None)
+
+    @property
+    def is_failure(self) -> bool:
+        return self.status not in ("ok", "unsupported")
+
+
+@dataclass
+class DeviceRecord:
+    """A device as it was run. Each thread count of the CPU has its own."""
+
+    label: str
+    backend: str
+    name: str
+    driver: str
+    compiler: str
+    threads: int | None = None
+    copy_gigabytes_per_second: float | None = None
+    peers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Results:
+    version: str
+    commit: str
+    compiler: str
+    system: str
+    date: str
+    devices: list[DeviceRecord]
+    rows: list[Row]
+    interrupted: bool = False
+
+
+@dataclass(frozen=True)
+class Mean:
+    """The geometric mean of the speedups of one operation on one device."""
+
+    operation: str
+    device: str
+    cases: int
+    speedup: float
+    verdict: Verdict | None
+
+
+def grouped(rows: Iterable[Row], key: Callable[[Row], _Record]) -> dict[_Record, list[Row]]:
+    groups: dict[_Record, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
+
+
+def means(rows: Iterable[Row]) -> list[Mean]:
+    """A target is judged only if every case of its mean has a speedup."""
+    found = []
+    averaged = grouped((r for r in rows if r.averaged), lambda r: (r.operation, r.device))
+    for (operation, device), group in averaged.items():
+        speedups = [row.speedup for row in group if row.speedup]
+        if len(speedups) > 1:
+            mean = statistics.geometric_mean(speedups)
+            value = mean if len(speedups) == len(group) else None
+            bounds = [t.bound for t in group[0].targets if t.metric == "mean_speedup"]
+            verdict = Verdict("mean_speedup", bounds[0], value) if bounds else None
+            found.append(Mean(operation, device, len(speedups), mean, verdict))
+    return found
+
+
+def without_folders(text: str) -> str:
+    """Results are shared, so they name files but not where this host keeps them."""
+    return _FOLDERS.sub("", text)
+
+
+def cause_of(error: BaseException) -> str:
+    return without_folders(" ".join(f"{type(error).__name__}: {error}".split()))[:400]
+
+
+def encode(value: Any) -> Any:
+    """As JSON's types, to five digits, and without the fields that are empty."""
+    if dataclasses.is_dataclass(value):
+        fields = {name: encode(item) for name, item in vars(value).items()}
+        required = ("devices", "rows")
+        return {
+            name: item
+            for name, item in fields.items()
+            if name in required or not (item is False or item in (None, [], {}))
+        }
+    if isinstance(value, list):
+        return [encode(item) for item in value]
+    if isinstance(value, dict):
+        return {name: encode(item) for name, item in value.items()}
+    if isinstance(value, float):
+        return float(f"{value:.5g}") if math.isfinite(value) else None
+    return value
+
+
+def _decode(kind: Any, value: Any, where: str) -> Any:
+    origin, inner = typing.get_origin(kind), typing.get_args(kind)
+    if origin is types.UnionType:
+        return None if value is None else _decode(inner[0], value, where)
+    if origin is list and isinstance(value, list):
+        return [_decode(inner[0], item, f"{where}[{i}]") for i, item in enumerate(value)]
+    if origin is dict and isinstance(value, dict):
+        return {name: _decode(inner[1], item, f"{where}.{name}") for name, item in value.items()}
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(value, dict):
+        # A later release may add fields without a new format version.
+        fields = {
+            known.name: _decode(known.type, value.get(known.name), f"{where}.{known.name}")
+            for known in dataclasses.fields(kind)
+            if known.name in value or known.default is known.default_factory
+        }
+        return kind(**fields)
+    if kind in (int, float):
+        if type(value) in (int, kind) and 0 <= value < 1e300:
+            return kind(value)
+    elif type(value) is kind or (origin is Literal and value in inner):
+        return value
+    raise ValueError(f"{where} " + ("is missing" if value is None else f"cannot be {value!r:.40}"))
+
+
+def decode(kind: type[_Record], value: Any) -> _Record:
+    record: _Record = _decode(kind, value, kind.__name__.lower())
+    return record
+
+
+def to_json(results: Results) -> str:
+    """A line for each row, so that a new measurement makes a readable diff."""
+
+    def member(name: str, value: Any) -> str:
+        if not isinstance(value, list):
+            return f'"{name}":{json.dumps(value)}'
+        lines = ",\n".join(json.dumps(item, separators=(",", ":")) for item in value)
+        return f'"{name}":[\n{lines}\n]'
+
+    members = {"format_version": FORMAT_VERSION, **encode(results)}
+    return "{\n" + ",\n".join(member(*item) for item in members.items()) + "\n}\n"
+
+
+def load(path: Path) -> Results:
+    try:
+        content = json.loads(path.read_bytes())
+        version = content.get("format_version") if isinstance(content, dict) else None
+        if version != FORMAT_VERSION:
+            raise ValueError(f"its format_version is {version!r}, not {FORMAT_VERSION}")
+        results = decode(Results, content)
+        if unknown := {row.device for row in results.rows} - {d.label for d in results.devices}:
+            raise ValueError(f"it does not describe the device {min(unknown)!r}")
+    except OSError as error:
+        raise NavatalaIOError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise InvalidArgumentError(f"{path} is not from 'navatala bench --json': {error}") from None
+    return results

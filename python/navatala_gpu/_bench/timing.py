@@ -1,0 +1,87 @@
+"""Times several contenders side by side."""
+
+import statistics
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from .entry import Call
+
+_LONGEST_BATCH = 2000
+# A contender that has had this many seconds takes no more turns.
+_PATIENCE = 2.0
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How many turns each contender takes, and the seconds of a turn, a batch and a pause."""
+
+    turns: int
+    turn: float
+    batch: float
+    pause: float = 0
+
+
+ON_DEVICE = Pace(turns=3, turn=0.025, batch=0.008)
+# Other programs share the host. A BLAS leaves its threads spinning, which would slow the next.
+ON_HOST = Pace(turns=4, turn=0.08, batch=0.015, pause=0.12)
+
+
+@dataclass
+class Contender:
+    call: Call
+    wait: Call
+    # Seconds a call, in each batch.
+    samples: list[float] = field(default_factory=list)
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.samples)
+
+    @property
+    def spread(self) -> float | None:
+        """The interquartile range over the median."""
+        if len(self.samples) < 2:
+            return None
+        low, median, high = statistics.quantiles(self.samples, method="inclusive")
+        return (high - low) / median
+
+    def time(self, calls: int) -> float:
+        call = self.call
+        self.wait()
+        start = time.perf_counter()
+        for _ in range(calls):
+            call()
+        self.wait()
+        return (time.perf_counter() - start) / calls
+
+    def take_turn(self, pace: Pace) -> None:
+        time.sleep(pace.pause)
+        seconds = self.time(1)
+        if seconds > pace.turn and (self.samples or seconds > _PATIENCE):
+            # So long a call needs no warming up.
+            self.samples.append(seconds)
+            return
+        if seconds < pace.batch / 50:
+            seconds = self.time(20)
+        calls = min(int(pace.batch / seconds) + 1, _LONGEST_BATCH)
+        deadline = time.perf_counter() + pace.turn
+        self.samples.append(self.time(calls))
+        while time.perf_counter() < deadline:
+            self.samples.append(self.time(calls))
+
+
+def race(contenders: Sequence[Contender], pace: Pace) -> dict[int, Exception]:
+    """They take turns, so that a drift in clock speed or load falls on all of them alike.
+
+    One that raises drops out, and its exception is returned under its position.
+    """
+    failures: dict[int, Exception] = {}
+    for _ in range(pace.turns):
+        for position, contender in enumerate(contenders):
+            if position not in failures and sum(contender.samples) < _PATIENCE:
+                try:
+                    contender.take_turn(pace)
+                except Exception as error:
+                    failures[position] = error
+    return failures

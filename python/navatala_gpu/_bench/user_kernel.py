@@ -1,0 +1,180 @@
+"""Makes operations of the kernels in a user's file."""
+
+import importlib.util
+import math
+import sys
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from ..errors import InvalidArgumentError, NavatalaIOError
+from ..lang.definition import Instance, Kernel
+from ..lang.errors import KernelError
+from ..lang.translation import Translation
+from ..lang.types import Scalar
+from . import checks, data
+from .entry import Case, Function, Operation, Problem, Written
+from .results import cause_of
+
+_Hook = Callable[..., Any] | None
+_Parameters = Sequence[dict[str, str]]
+
+
+def _split(name: str) -> tuple[str, str]:
+    path, colon, kernel = name.rpartition(".py:")
+    return (f"{path}.py", kernel) if colon else (name, "")
+
+
+def is_file_name(name: str) -> bool:
+    return _split(name)[0].endswith(".py")
+
+
+@cache
+def _load(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"_navatala_bench_{path.stem}", path)
+    if not path.is_file() or spec is None or spec.loader is None:
+        raise NavatalaIOError(f"there is no file {path}")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    # As when it is run as a script, it may import its neighbours.
+    sys.path.append(str(path.resolve().parent))
+    try:
+        spec.loader.exec_module(module)
+    except (Exception, SystemExit) as error:
+        raise InvalidArgumentError(f"{path} does not load: {cause_of(error)}") from None
+    return module
+
+
+def _made_up(parameter: dict[str, str], n: int, seed: int) -> Any:
+    """Positive reals suit a root or a logarithm, and a permutation suits an index."""
+    is_real = parameter["dtype"].startswith("float")
+    if parameter["access"] == "value":
+        return 0.75 if is_real else n
+    if is_real:
+        return data.uniform(parameter["dtype"], n, seed=seed) + 1
+    return np.roll(data.permutation(n), seed).astype(parameter["dtype"])
+
+
+def _arguments(parameters: _Parameters, n: int, inputs: _Hook) -> list[Any]:
+    if inputs is None:
+        return [_made_up(parameter, n, seed) for seed, parameter in enumerate(parameters)]
+    given = inputs(n)
+    if not isinstance(given, tuple | list) or len(given) != len(parameters):
+        names = ", ".join(parameter["name"] for parameter in parameters)
+        raise InvalidArgumentError(f"{inputs.__name__}() must return the tuple ({names})")
+    return [
+        value if p["access"] == "value" else np.ascontiguousarray(value, p["dtype"])
+        for p, value in zip(parameters, given, strict=True)
+    ]
+
+
+def _array_error(actual: Any, expected: Any) -> float:
+    """NaN and infinity must be where the reference has them."""
+    actual, expected = np.ravel(actual), np.ravel(expected)
+    if actual.size != expected.size or actual.dtype.kind != "f":
+        return checks.equal_to(expected)(actual)
+    finite = np.isfinite(expected)
+    if not np.array_equal(actual[~finite], expected[~finite], equal_nan=True):
+        return math.inf
+    if not finite.any():
+        return 0.0
+    sizes = np.abs(expected[finite])
+    return checks.close_to(expected[finite], sizes + (np.median(sizes) or 1.0))(actual[finite])
+
+
+def _problem(n: int, _: str, instance: Instance, inputs: _Hook, reference: _Hook) -> Problem:
+    kernel = instance.kernel
+    parameters = Translation(instance).describe()["arguments"][: len(kernel.argument_names)]
+    constants = {k: v for k, v in instance.choices.items() if not isinstance(v, Scalar)}
+    written = [i for i, parameter in enumerate(parameters) if "write" in parameter["access"]]
+    arguments = _arguments(parameters, n, inputs)
+
+    def outputs_of(function: Callable[..., Any], *values: Any) -> tuple[Any, ...]:
+        returned = function(*values, **constants)
+        if returned is None:
+            return tuple(values[i] for i in written)
+        return returned if isinstance(returned, tuple) else (returned,)
+
+    def on_copies(function: Callable[..., Any]) -> tuple[Any, ...]:
+        copies = (a.copy() if isinstance(a, np.ndarray) else a for a in arguments)
+        return outputs_of(function, *copies)
+
+    if inputs is None or reference is None:
+        # Every index is checked, since made-up arguments may not suit the kernel.
+        try:
+            expected = on_copies(Kernel(kernel.function, "any", True, kernel.options))
+        except KernelError as error:
+            advice = "" if inputs else f"; define inputs_{kernel.name}(n) to give its arguments"
+            raise InvalidArgumentError(f"{error}{advice}") from None
+    peers: dict[str, Function] = {}
+    if reference is not None:
+        expected = on_copies(reference)
+        if len(expected) != len(written):
+            raise InvalidArgumentError(
+                f"{reference.__name__}() gives {len(expected)} arrays, not the {len(written)} "
+                "that the kernel writes"
+            )
+        peers["NumPy reference"] = lambda _, *values: outputs_of(reference, *values)
+
+    moved = sum(
+        a.nbytes for a, p in zip(arguments, parameters, strict=True) if p["access"] == "read"
+    )
+    for i, after in zip(written, expected, strict=True):
+        # A reduction writes one element of an array that was made n long.
+        before = arguments[i]
+        changed = (
+            np.count_nonzero(before.ravel() != np.ravel(after))
+            if np.size(after) == before.size
+            else 0
+        )
+        moved += int(changed) * before.itemsize * (1 + ("read" in parameters[i]["access"]))
+    dtypes = [p["dtype"] for p in parameters]
+    return Problem(
+        [Written(a) if i in written else a for i, a in enumerate(arguments)],
+        partial(outputs_of, kernel),
+        lambda actual: float(np.max([0.0, *map(_array_error, actual, expected)])),
+        checks.tolerance("float32" if "float32" in dtypes else "float64", checks.LONG_SUM),
+        peers,
+        bytes_moved=moved,
+        checked_against=f"{reference.__name__}()" if reference else "the cpu backend",
+    )
+
+
+def _case(instance: Instance, inputs: _Hook, reference: _Hook) -> Case:
+    arguments = Translation(instance).describe()["arguments"]
+    dtypes = [a["dtype"] for a in arguments if a["access"] != "value"]
+    dtype = next((d for d in dtypes if d.startswith("float")), dtypes[0] if dtypes else "")
+    chosen = [
+        f"{name}={instance.labels[name]}".replace("{", "{{").replace("}", "}}")
+        for name, value in instance.choices.items()
+        if not (isinstance(value, Scalar) and value.dtype == dtype)
+    ]
+    options = {"instance": instance, "inputs": inputs, "reference": reference}
+    label = " ".join([*chosen, "{n}"])
+    return Case((1024, 1 << 26), (1024, 1 << 22), 1 << 14, label, dtype, options=options)
+
+
+def operations_in(name: str) -> list[Operation]:
+    """`name` is FILE.py for every kernel there, or FILE.py:KERNEL."""
+    file, chosen = _split(name)
+    path = Path(file)
+    names = vars(_load(path))
+    kernels = {key: value for key, value in names.items() if isinstance(value, Kernel)}
+    if not kernels:
+        raise InvalidArgumentError(f"{path} has no function marked @lang.kernel")
+    if chosen and chosen not in kernels:
+        raise InvalidArgumentError(f"{path} has no kernel {chosen!r}, only {', '.join(kernels)}")
+    operations = []
+    for key in [chosen] if chosen else kernels:
+        hooks = [names.get(f"{hook}_{key}", names.get(hook)) for hook in ("inputs", "reference")]
+        inputs, reference = (hook if callable(hook) else None for hook in hooks)
+        try:
+            cases = [_case(instance, inputs, reference) for instance in kernels[key].instances]
+        except KernelError as error:
+            raise InvalidArgumentError(str(error)) from None
+        summary = (kernels[key].__doc__ or "").strip().partition("\n")[0]
+        operations.append(Operation(f"{path.name}:{key}", summary, _problem, cases, ()))
+    return operations
