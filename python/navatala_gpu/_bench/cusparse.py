@@ -23,6 +23,7 @@ def _prepare(algorithm: int, cupy: Any, matrix: Any, x: Any, y: Any) -> Call:
     def address(array: Any) -> c_void_p:
         return c_void_p(array.data.ptr)
 
+    y.fill(0)  # It need not ignore NaN when beta is 0.
     a, vectors = c_void_p(), (c_void_p(), c_void_p())
     sizes = map(c_int64, (*matrix.shape, matrix.nnz))
     arrays = map(address, (matrix.indptr, matrix.indices, matrix.data))

@@ -17,6 +17,7 @@ from .timing import Contender, Pace, race
 
 # The large cases hold 2 GiB for each contender at once.
 _LARGE_MEMORY = 11 << 30
+_COPY_PACE = Pace(turns=3, turn=0.04, batch=0.008)
 _COPIED_FLOATS = {"large": 1 << 28, "moderate": 1 << 25, "tiny": 1 << 22}
 
 
@@ -58,7 +59,7 @@ def _copy(source: lang.Array[lang.f32], target: lang.Array[lang.f32]) -> None:
         target[i] = source[i]
 
 
-def copy_bandwidth(device: Device, pace: Pace) -> float | None:
+def copy_bandwidth(device: Device) -> float | None:
     """In GB/s, read and written: the better of the driver's copy and one by all threads."""
     values = np.ones(_COPIED_FLOATS[scale_of(device)], np.float32)
     source, target = (
@@ -74,5 +75,5 @@ def copy_bandwidth(device: Device, pace: Pace) -> float | None:
             copies.append(Contender(lambda: list(pool.map(np.copyto, *parts)), device.sync))
         else:
             copies.append(Contender(partial(_copy, source, target), device.sync))
-        race(copies, pace)
+        race(copies, _COPY_PACE)
     return max((2e-9 * values.nbytes / c.median for c in copies if c.samples), default=None)

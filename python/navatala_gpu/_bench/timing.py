@@ -10,6 +10,7 @@ from .entry import Call
 _LONGEST_BATCH = 2000
 # A contender that has had this many seconds takes no more turns.
 _PATIENCE = 2.0
+_TOO_SHORT_FOR_THREADS = 1e-5
 
 
 @dataclass(frozen=True)
@@ -56,19 +57,20 @@ class Contender:
         return (time.perf_counter() - start) / calls
 
     def take_turn(self, pace: Pace) -> None:
-        time.sleep(pace.pause)
         seconds = self.time(1)
-        if seconds > pace.turn and (self.samples or seconds > _PATIENCE):
-            # So long a call needs no warming up.
-            self.samples.append(seconds)
-            return
-        if seconds < pace.batch / 50:
-            seconds = self.time(20)
-        calls = min(int(pace.batch / seconds) + 1, _LONGEST_BATCH)
-        deadline = time.perf_counter() + pace.turn
-        self.samples.append(self.time(calls))
-        while time.perf_counter() < deadline:
-            self.samples.append(self.time(calls))
+        # A long call needs no warming up.
+        is_long = seconds > pace.turn and (bool(self.samples) or seconds > _PATIENCE)
+        batches = [seconds] if is_long else []
+        deadline = time.perf_counter() + (0 if is_long else pace.turn)
+        while not batches or time.perf_counter() < deadline:
+            calls = min(int(pace.batch / seconds) + 1, _LONGEST_BATCH)
+            seconds = self.time(calls)
+            # In a batch that turned out short, the wait at its end would count for too much.
+            if calls == _LONGEST_BATCH or 2 * calls * seconds >= pace.batch:
+                batches.append(seconds)
+        self.samples += batches
+        if seconds > _TOO_SHORT_FOR_THREADS:
+            time.sleep(pace.pause)
 
 
 def race(contenders: Sequence[Contender], pace: Pace) -> dict[int, Exception]:

@@ -39,7 +39,7 @@ def _serve(order: Order, channel: int) -> None:
     for station in stations:
         station.record.peers = peers.versions
         with suppress(MemoryError, NavatalaError):  # The cases may be smaller than the copy.
-            station.record.copy_gigabytes_per_second = machine.copy_bandwidth(station.device, pace)
+            station.record.copy_gigabytes_per_second = machine.copy_bandwidth(station.device)
     send("devices", [station.record for station in stations])
     for job in jobs(order.selection, machine.scale_of(devices[0]))[order.done :]:
         rows = measure(job, stations, peers, pace)

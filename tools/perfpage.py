@@ -1,0 +1,110 @@
+"""Renders the tables of a page from the files that ``navatala bench --json`` wrote.
+
+    python tools/perfpage.py benchmarks/results docs/PERFORMANCE.md
+
+What lies between ``<!-- results: NAME -->`` and ``<!-- end of results -->`` becomes the table of
+NAME.json. Operations may follow NAME, to keep only those.
+"""
+
+import argparse
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from navatala_gpu._bench import wording
+from navatala_gpu._bench.results import Results, Row, Verdict, grouped, load, means
+from navatala_gpu._files import write_atomically
+from navatala_gpu.errors import InvalidArgumentError, NavatalaError
+
+_BLOCK = re.compile(r"(<!-- results: ([^\n>]+) -->\n).*?(<!-- end of results -->)", re.DOTALL)
+
+
+def _text(words: str) -> str:
+    return re.sub(r"([\\`*<>\[\]|])", r"\\\1", " ".join(words.split()))
+
+
+def _line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _outcome(verdicts: Sequence[Verdict]) -> str:
+    if missed := [wording.goal(verdict) for verdict in verdicts if verdict.met is False]:
+        return f"**missed** {_text(' and '.join(missed))}"
+    return "met" if verdicts and all(verdict.met for verdict in verdicts) else ""
+
+
+def _cell(row: Row | None) -> str:
+    if row is None or row.status != "ok":
+        return row.status if row else ""
+    parts = (
+        wording.duration(row.seconds),
+        row.speedup and f"**{wording.times(row.speedup)}**",
+        row.share_of_copy and f"{wording.share(row.share_of_copy)} of copy",
+        row.unit == "GFLOP/s" and _text(wording.rate(row.rate, row.unit)),
+        row.route == "vendor" and "vendor",
+        row.memory_ratio and f"memory {wording.times(row.memory_ratio)}",
+        _outcome(wording.own_targets(row)),
+    )
+    return ", ".join(part for part in parts if isinstance(part, str) and part)
+
+
+def _table(results: Results, rows: Sequence[Row]) -> list[str]:
+    labels = [device.label for device in results.devices]
+    heads = ["Case", *map(_text, labels), "Fastest peer", "Target"]
+    lines = [_line(heads), "|---" * len(heads) + "|"]
+    for operation, group in grouped(rows, lambda row: row.operation).items():
+        for case, found in grouped(group, lambda row: row.case).items():
+            by_device = {row.device: row for row in found}
+            peers = dict.fromkeys(wording.best_peer(row) for row in found if row.best_peer)
+            goals = dict.fromkeys(wording.goal(v) for r in found for v in wording.own_targets(r))
+            cells = (_cell(by_device.get(label)) for label in labels)
+            lines.append(
+                _line([_text(case), *cells, _text("; ".join(peers)), _text("; ".join(goals))])
+            )
+        if averages := means(group):
+            shown = {
+                mean.device: f"**{wording.times(mean.speedup)}**"
+                + (f", {_outcome([mean.verdict]) or 'not judged'}" if mean.verdict else "")
+                for mean in averages
+            }
+            goals = dict.fromkeys(wording.goal(mean.verdict) for mean in averages if mean.verdict)
+            name = _text(f"{operation}, geometric mean of {averages[0].cases}")
+            cells = (shown.get(label, "") for label in labels)
+            lines.append(_line([name, *cells, "", "; ".join(goals)]))
+    return lines
+
+
+def _block(results: Results, operations: Sequence[str]) -> str:
+    if unknown := set(operations) - {row.operation for row in results.rows}:
+        raise InvalidArgumentError(f"the results have no operation {min(unknown)}")
+    rows = [row for row in results.rows if not operations or row.operation in operations]
+    devices = [f"- {_text(wording.device_line(device))}" for device in results.devices]
+    preamble = [] if operations else [_text(wording.build_line(results)), "", *devices, ""]
+    return "\n".join(["", *preamble, *_table(results, rows), "", ""])
+
+
+def render(page: str, folder: Path) -> str:
+    def replace(match: re.Match[str]) -> str:
+        name, *operations = match[2].split()
+        return match[1] + _block(load(folder / f"{name}.json"), operations) + match[3]
+
+    rendered, blocks = _BLOCK.subn(replace, page)
+    if blocks != page.count("<!-- results:"):
+        raise InvalidArgumentError("each '<!-- results: NAME -->' needs '<!-- end of results -->'")
+    return rendered
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path, help="the folder of results files")
+    parser.add_argument("page", type=Path, help="the Markdown file to update")
+    args = parser.parse_args()
+    try:
+        page = render(args.page.read_text(encoding="utf-8"), args.results)
+        write_atomically(args.page, page.encode())
+    except (NavatalaError, OSError) as error:
+        parser.error(str(error))
+
+
+if __name__ == "__main__":
+    main()
