@@ -55,7 +55,8 @@ def _table(results: Results, rows: Sequence[Row]) -> list[str]:
     for operation, group in grouped(rows, lambda row: row.operation).items():
         for case, found in grouped(group, lambda row: row.case).items():
             by_device = {row.device: row for row in found}
-            peers = dict.fromkeys(wording.best_peer(row) for row in found if row.best_peer)
+            # Where each backend has its own time for a peer, the first one's is shown.
+            peers = {r.best_peer: wording.best_peer(r) for r in found[::-1] if r.best_peer}.values()
             goals = dict.fromkeys(wording.goal(v) for r in found for v in wording.own_targets(r))
             cells = (_cell(by_device.get(label)) for label in labels)
             lines.append(

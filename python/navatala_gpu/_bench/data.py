@@ -11,6 +11,7 @@ import numpy as np
 
 from .entry import Written
 
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _PART = 1 << 20
 _Result = TypeVar("_Result")
 
@@ -21,7 +22,7 @@ def in_parts(count: int, work: Callable[[slice], _Result], weight: int = 1) -> l
     parts = [slice(start, min(start + step, count)) for start in range(0, count, step)]
     if len(parts) <= 1:
         return [work(part) for part in parts]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(CORES) as pool:
         return list(pool.map(work, parts))
 
 

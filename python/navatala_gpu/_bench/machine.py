@@ -11,6 +11,7 @@ import numpy as np
 from .. import __version__, lang
 from .._native import core
 from ..runtime import Device, Tensor, devices
+from .data import CORES
 from .entry import Scale
 from .results import DeviceRecord, Results, without_folders
 from .timing import Contender, Pace, race
@@ -66,7 +67,7 @@ def copy_bandwidth(device: Device) -> float | None:
         Tensor.from_numpy(values, device=device),
         Tensor.empty(values.size, device=device),
     )
-    threads = int(os.environ.get("NAVATALA_GPU_NUM_THREADS") or os.cpu_count() or 1)
+    threads = int(os.environ.get("NAVATALA_GPU_NUM_THREADS") or CORES)
     with ThreadPoolExecutor(threads) as pool:
         copies = [Contender(partial(source._open().copy_into, target._open(), None), device.sync)]
         if device == "cpu":

@@ -85,11 +85,13 @@ def _overview(operations: Mapping[str, list[Row]], colours: Mapping[str, str]) -
                 tip = _tag("title", f"{row.case} on {row.device}: {wording.times(row.speedup)}")
                 x, fill = x_of(math.log2(row.speedup)), colours[row.device]
                 marks.append(_tag("circle", tip, cx=x, cy=y, r=5, fill=fill, opacity=0.8))
+    guide = "A dot is one case on one device. Right of 1x, we are faster."
+    guide += " A dot at either end may lie beyond it." * (max(octaves) > reach)
     title = "Speedup over the fastest peer"
     chart = _tag("svg", marks, viewBox=f"0 0 {_CHART_WIDTH} {height}", aria_label=title)
     return [
         _tag("h2", title),
-        _tag("p", "A dot is one case on one device. Right of 1x, we are faster.", class_="faint"),
+        _tag("p", guide, class_="faint"),
         _tag("p", (_key(label, colours) for label in colours)),
         _tag("div", chart, class_="scroll"),
     ]
@@ -104,7 +106,7 @@ def _figures(row: Row) -> list[str]:
     ]
     judged = [verdict for verdict in wording.own_targets(row) if verdict.met is not None]
     if missed := [wording.goal(verdict) for verdict in judged if not verdict.met]:
-        parts.append(_tag("span", f"missed {' and '.join(missed)}", class_="bad"))
+        parts.append(_tag("span", f"missed target {' and '.join(missed)}", class_="bad"))
     elif judged:
         parts.append(_tag("span", "target met", class_="good"))
     return [piece for part in parts if part for piece in (" \N{MIDDLE DOT} ", part)][1:]

@@ -6,7 +6,8 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Protocol
 
@@ -55,7 +56,7 @@ def shifts(selection: Selection, devices: Sequence[Device], threads: Sequence[in
     return planned
 
 
-def _messages(order: worker.Order) -> Iterator[tuple[str, Any]]:
+def _messages(order: worker.Order) -> Generator[tuple[str, Any], None, None]:
     """What a worker sends, and last of all how it ended."""
     limits = dict.fromkeys(_THREAD_VARIABLES, str(order.threads)) if order.threads else {}
     # It must import what this process does, and not a stray numpy.py from the current folder.
@@ -100,20 +101,23 @@ def _run_shift(shift: Shift, results: Results, observer: Observer) -> None:
     while done < len(shift.jobs):
         last_kind = None
         observer.case_started(f"copy on {' and '.join(labels)}")
-        for kind, content in _messages(replace(order, done=done)):
-            if kind == "devices":
-                add_devices([decode(DeviceRecord, item) for item in content])
-            elif kind != "end":
-                add_rows([decode(Row, item) for item in content])
-            elif last_kind != "last_rows":
-                add_devices([machine.describe(device, shift.threads) for device in shift.devices])
-                # A process that could not even start would fail again for each job.
-                for job in shift.jobs[done : done + 1 if last_kind else None]:
-                    blanks = (blank_row(job, label) for label in labels)
-                    add_rows([replace(row, status="failed", note=content) for row in blanks])
-            last_kind = kind
-            if done < len(shift.jobs):
-                observer.case_started(shift.jobs[done].name)
+        with closing(_messages(replace(order, done=done))) as messages:
+            for kind, content in messages:
+                if kind == "devices":
+                    add_devices([decode(DeviceRecord, item) for item in content])
+                elif kind != "end":
+                    add_rows([decode(Row, item) for item in content])
+                elif last_kind != "last_rows":
+                    add_devices(
+                        [machine.describe(device, shift.threads) for device in shift.devices]
+                    )
+                    # A process that could not even start would fail again for each job.
+                    for job in shift.jobs[done : done + 1 if last_kind else None]:
+                        blanks = (blank_row(job, label) for label in labels)
+                        add_rows([replace(row, status="failed", note=content) for row in blanks])
+                last_kind = kind
+                if done < len(shift.jobs):
+                    observer.case_started(shift.jobs[done].name)
 
 
 def run(planned: Sequence[Shift], results: Results, observer: Observer) -> None:

@@ -26,6 +26,8 @@ def _printable(text: str) -> str:
 def _plain_line(row: Row) -> str:
     cells = {head: cell(row) for head, cell in wording.COLUMNS.items()}
     name = f"{cells.pop('case')} on {cells.pop('device')}"
+    if row.status != "ok":
+        del cells["time"]  # The remarks give the status.
     shown = [c if head in _SELF_EVIDENT else f"{head} {c}" for head, c in cells.items() if c]
     return f"{name}: " + ", ".join([*shown, *wording.remarks(row)])
 

@@ -16,8 +16,9 @@ from ..lang.definition import Instance, Kernel
 from ..lang.errors import KernelError
 from ..lang.translation import Translation
 from ..lang.types import Scalar
+from ..runtime import Device
 from . import checks, data
-from .entry import Case, Function, Operation, Problem, Written
+from .entry import Call, Case, Function, Operation, Prepared, Problem, Written
 from .results import cause_of
 
 _Hook = Callable[..., Any] | None
@@ -88,7 +89,9 @@ def _array_error(actual: Any, expected: Any) -> float:
 def _problem(n: int, _: str, instance: Instance, inputs: _Hook, reference: _Hook) -> Problem:
     kernel = instance.kernel
     parameters = Translation(instance).describe()["arguments"][: len(kernel.argument_names)]
-    constants = {k: v for k, v in instance.choices.items() if not isinstance(v, Scalar)}
+    constants: dict[str, Any] = {
+        k: v for k, v in instance.choices.items() if not isinstance(v, Scalar)
+    }
     written = [i for i, parameter in enumerate(parameters) if "write" in parameter["access"]]
     arguments = _arguments(parameters, n, inputs)
 
@@ -97,6 +100,15 @@ def _problem(n: int, _: str, instance: Instance, inputs: _Hook, reference: _Hook
         if returned is None:
             return tuple(values[i] for i in written)
         return returned if isinstance(returned, tuple) else (returned,)
+
+    def launcher(_: Device, *values: Any) -> Call:
+        launch, outputs = partial(kernel, *values, **constants), tuple(values[i] for i in written)
+
+        def call() -> tuple[Any, ...]:
+            launch()
+            return outputs
+
+        return call
 
     def on_copies(function: Callable[..., Any]) -> tuple[Any, ...]:
         copies = (a.copy() if isinstance(a, np.ndarray) else a for a in arguments)
@@ -134,7 +146,7 @@ def _problem(n: int, _: str, instance: Instance, inputs: _Hook, reference: _Hook
     dtypes = [p["dtype"] for p in parameters]
     return Problem(
         [Written(a) if i in written else a for i, a in enumerate(arguments)],
-        partial(outputs_of, kernel),
+        Prepared(launcher),
         lambda actual: float(np.max([0.0, *map(_array_error, actual, expected)])),
         checks.tolerance("float32" if "float32" in dtypes else "float64", checks.LONG_SUM),
         peers,

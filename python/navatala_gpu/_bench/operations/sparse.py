@@ -131,7 +131,7 @@ _OVER_SCIPY = cpu_speedup(1.0, "SciPy")
         64**3,
         10**3,
         Target("speedup", 1.0),
-        Target("memory_ratio", 2.0, ("cuda", "opencl", "vulkan")),
+        Target("memory_ratio", 2.0, ("cpu", "cuda", "opencl", "vulkan")),
         NEAR_CUDA,
         _OVER_SCIPY,
     ),
