@@ -4,9 +4,10 @@ import os
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 import navatala_gpu as ng
-from navatala_gpu import linalg
+from navatala_gpu import linalg, sparse, tensor
 from support import on
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -21,6 +22,12 @@ class Cupy:
     def side_stream(self):
         return self.module.cuda.Stream(non_blocking=True)
 
+    def matrix(self, source):
+        """With its values."""
+        kind = getattr(pytest.importorskip("cupyx.scipy.sparse"), f"{source.format}_matrix")
+        made = kind(source)
+        return made, made.data
+
 
 class Torch:
     def __init__(self):
@@ -34,6 +41,15 @@ class Torch:
 
     def side_stream(self):
         return self.module.cuda.stream(self.module.cuda.Stream())
+
+    def matrix(self, source):
+        values = self.array(source.data)
+        if source.format == "coo":
+            indices = self.array(np.stack(source.coords))
+            return self.module.sparse_coo_tensor(indices, values, source.shape), values
+        indices = (self.array(a.astype(np.int64)) for a in (source.indptr, source.indices))
+        make = getattr(self.module, f"sparse_{source.format}_tensor")
+        return make(*indices, values, source.shape), values
 
 
 @pytest.fixture(params=[Cupy, Torch])
@@ -175,3 +191,34 @@ def test_jax_arrays_are_inputs_only(cuda):
     assert float(length) == 5
     with pytest.raises(PermissionError):
         linalg.axpy(x, x)
+
+
+@pytest.mark.parametrize("kind", ["csr", "csc", "coo"])
+def test_sparse_matrices(library, random, kind, tmp_path):
+    dense = random.integers(-1, 2, (70, 200)).astype(np.float64)
+    theirs, values = library.matrix(scipy.sparse.csr_array(dense).asformat(kind))
+    x = library.array(dense.T.copy())
+    product = sparse.matmul(theirs, x)
+    assert type(product) is type(x)
+    np.testing.assert_array_equal(library.to_numpy(product), dense @ dense.T)
+    ours = sparse.asmatrix(theirs)
+    assert ours.device == "cuda"
+    np.testing.assert_array_equal((ours.T @ theirs).to_scipy().toarray(), dense.T @ dense)
+    np.testing.assert_array_equal((ours + theirs).to_scipy().toarray(), 2 * dense)
+    sparse.write_matrix_market(tmp_path / "a.mtx", theirs)
+    np.testing.assert_array_equal(
+        sparse.read_matrix_market(tmp_path / "a.mtx").to_scipy().toarray(), dense
+    )
+    linalg.scal(ours.values, 0, sync=True)
+    is_shared = not library.to_numpy(values).any()
+    assert is_shared == (kind == "csr")
+
+
+def test_results_of_other_types(library, random):
+    host = random.integers(-99, 99, (3, 5000), np.int32)
+    x, half = library.array(host), library.array(host.astype(np.float16))
+    results = tensor.argsort(x), tensor.cumsum(x, 1), linalg.gemm(half, half.T)
+    expected = np.argsort(host, kind="stable"), np.cumsum(host, 1), np.float32(host @ host.T)
+    for result, values in zip(results, expected, strict=True):
+        assert type(result) is type(x)
+        np.testing.assert_allclose(library.to_numpy(result), values, 1e-5, strict=True)

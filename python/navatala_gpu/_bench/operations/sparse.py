@@ -237,7 +237,7 @@ def solve_triangular(n: int, dtype: str, structure: str) -> Problem:
 
     return Problem(
         (a, b, output(dtype, len(b))),
-        sparse.solve_triangular,
+        lambda a, b, x: sparse.solve_triangular(a, b, x, lower=True),
         lambda x: close(a @ x.astype(np.float64)),
         tolerance(dtype),
         {
