@@ -1,37 +1,5 @@
-/* The C ABI on every backend. NAVATALA_TEST_BACKENDS names those that must be there. */
-#include <navatala/navatala_ffi.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "check.h"
-
-#define OK(call) CHECK((call) == NAVATALA_SUCCESS)
-#define FAILS(call, code, words) CHECK((call) == (code) && strstr(navatala_get_last_error(), words))
-#define REFUSED(call, words) FAILS(call, NAVATALA_INVALID_PARAM, words)
-
-typedef NavatalaGpuBuffer Buffer;
-
-static NavatalaGpuContext* context;
-static NavatalaGpuQueue* queue;
-static Buffer* made[32];
-static int made_count;
-
-static Buffer* upload(const void* values, size_t bytes) {
-  Buffer** buffer = &made[made_count++];
-  OK(navatala_gpu_create_buffer(context, bytes, buffer));
-  OK(navatala_gpu_copy_h2d(*buffer, values, bytes, NULL));
-  return *buffer;
-}
-
-static int holds(const Buffer* buffer, const void* expected, size_t bytes) {
-  char found[64];
-  OK(navatala_gpu_copy_d2h(buffer, found, bytes, NULL));
-  return memcmp(found, expected, bytes) == 0;
-}
-
-#define UPLOAD(type, ...) upload((type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}))
-#define HOLDS(buffer, type, ...) \
-  CHECK(holds(buffer, (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__})))
+/* The runtime and the basic algebra of the C ABI, on every backend. */
+#include "c_fixture.h"
 
 #define TEST_ALGEBRA(type, suffix)                                                   \
   {                                                                                  \
@@ -92,7 +60,7 @@ static void test_bad_algebra(void) {
   FAILS(navatala_gpu_gemm_f32(x, x, y, (size_t)1 << 32, 1, (size_t)1 << 32, 1, 0, queue),
         NAVATALA_OVERFLOW_ERROR, "too large");
   REFUSED(navatala_gpu_gemm_f32(y, x, y, 1, 1, 1, 1, 0, queue), "overlaps a");
-  REFUSED(navatala_gpu_set_gemm_impl((NavatalaGemmImpl)3), "no GEMM implementation 3");
+  REFUSED(navatala_gpu_set_gemm_impl((NavatalaGemmImpl)3), "impl must be from 0 to 2, got 3");
   HOLDS(y, float, 7, 7);
   OK(navatala_gpu_csr_spmv_f32(offsets, columns, x, x, y, 2, 2, 2, queue));
   OK(navatala_gpu_copy_h2d_offset(columns, 4, (uint32_t[]){2}, 4, queue));
@@ -228,48 +196,32 @@ static void test_programs(NavatalaBackend backend) {
 }
 
 static void test_another_devices_queue(void) {
-  NavatalaGpuContext* cpu = NULL;
-  NavatalaGpuQueue* foreign = NULL;
-  OK(navatala_gpu_create_context(NAVATALA_BACKEND_CPU_FFI, 0, &cpu));
-  OK(navatala_gpu_create_queue(cpu, -1, &foreign));
-  navatala_gpu_destroy_context(cpu);
-  REFUSED(navatala_gpu_axpy_f32(made[2], made[3], 1, 1, foreign), "runs on cpu");
-  REFUSED(navatala_gpu_buffer_fill(made[2], 0, foreign), "queue is on cpu");
-  navatala_gpu_destroy_queue(foreign);
+  REFUSED(navatala_gpu_axpy_f32(made[2], made[3], 1, 1, cpu_queue), "runs on cpu");
+  REFUSED(navatala_gpu_buffer_fill(made[2], 0, cpu_queue), "queue is on cpu");
 }
 
-static void test_backend(NavatalaBackend backend) {
-  NavatalaBackendCapabilities device;
+static void test_backend(NavatalaBackend backend, const NavatalaBackendCapabilities* device) {
   size_t free_bytes = 0;
   size_t total_bytes = 0;
   uint8_t supported = 0;
-  OK(navatala_get_backend_capabilities(backend, 0, &device));
-  printf("%s\n", device.device_name);
   OK(navatala_get_backend_memory_info(backend, 0, &free_bytes, &total_bytes, &supported));
-  CHECK(total_bytes == device.memory_bytes && free_bytes <= total_bytes);
-  OK(navatala_gpu_create_context(backend, 0, &context));
-  OK(navatala_gpu_create_queue(context, 0, &queue));
+  CHECK(total_bytes == device->memory_bytes && free_bytes <= total_bytes);
   CHECK(navatala_gpu_queue_get_backend(queue) == backend &&
         navatala_get_current_backend() == backend);
-  test_algebra(&device);
-  test_gemm_routes(&device);
+  test_algebra(device);
+  test_gemm_routes(device);
   test_bad_algebra();
   test_copies();
-  test_memory(&device);
+  test_memory(device);
   test_events();
   test_graphs();
   if (backend != NAVATALA_BACKEND_CPU_FFI) {
     test_programs(backend);
     test_another_devices_queue();
   }
-  navatala_gpu_destroy_context(context);
-  while (made_count > 0) navatala_gpu_destroy_buffer(made[--made_count]);
-  navatala_gpu_destroy_queue(queue);
 }
 
 int main(void) {
-  static const char* const names[] = {"cuda", "hip", "metal", "opencl", "vulkan", "cpu"};
-  const char* expected = getenv("NAVATALA_TEST_BACKENDS");
   CHECK(navatala_get_last_error()[0] == '\0');
   REFUSED(navatala_gpu_create_context((NavatalaBackend)9, 0, &context), "no backend number 9");
   REFUSED(navatala_gpu_create_context(NAVATALA_BACKEND_CPU_FFI, 0, NULL), "NULL");
@@ -278,13 +230,5 @@ int main(void) {
   REFUSED(navatala_gpu_queue_sync(NULL), "queue is NULL");
   navatala_gpu_destroy_queue(NULL);
   CHECK(navatala_gpu_context_get_device_id(NULL) == -1);
-
-  for (int number = 0; number <= NAVATALA_BACKEND_CPU_FFI; ++number) {
-    const NavatalaBackend backend = (NavatalaBackend)number;
-    if (expected ? strstr(expected, names[number]) != NULL
-                 : navatala_is_backend_available(backend)) {
-      test_backend(backend);
-    }
-  }
-  return failed_checks != 0;
+  return run_on_each_backend(test_backend);
 }

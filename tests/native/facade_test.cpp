@@ -1,6 +1,8 @@
 // The C++ facade on every backend that this host has.
+#include <array>
 #include <navatala/navatala.hpp>
 #include <string>
+#include <thread>
 
 #include "check.h"
 
@@ -41,6 +43,173 @@ void test_algebra(resources& device, data_type type) {
   CHECK(linalg::axpy(offsets, y, 1, 2, on).error() == error_code::invalid_param);
   const status undersized = linalg::axpy(x, y, 1, 3, on);
   CHECK(!undersized && undersized.message().starts_with("x has"));
+}
+
+bool refused(const status& outcome, const char* words) {
+  return outcome.error() == error_code::invalid_param && outcome.message().starts_with(words);
+}
+
+template <typename T>
+void test_dense(resources& device, data_type type) {
+  using values = std::vector<T>;
+  const queue& on = device.default_queue();
+  const buffer a = upload<T>(device, {1, 2, 3, 4}, type);
+  buffer x = upload<T>(device, {1, -2}, type);
+  buffer y = upload<T>(device, {1, 1}, type);
+  buffer c = upload<T>(device, {0, 0, 0, 0}, type);
+  buffer place = buffer::create(device, {}, data_type::int64).value();
+
+  CHECK(linalg::scal(x, 2, 2, on) && x.to_host<T>(device) == values{2, -4});
+  CHECK(linalg::asum(x, y, 2, on) && y.to_host<T>(device) == values{6, 1});
+  CHECK(linalg::iamax(x, place, 2, on) && place.to_host<std::int64_t>(device)[0] == 1);
+  CHECK(linalg::gemv(a, x, y, 2, 2, 1, 2, NAVATALA_MATRIX_OP_TRANSPOSE, on));
+  CHECK(y.to_host<T>(device) == values{2, -10});
+  CHECK(linalg::ger(x, y, c, 2, 2, 0.5, on) && c.to_host<T>(device) == values{2, -10, -4, 20});
+  CHECK(linalg::syrk(a, c, 2, 2, 1, 0, NAVATALA_MATRIX_OP_NONE, NAVATALA_TRIANGLE_LOWER, on));
+  CHECK(c.to_host<T>(device) == values{5, -10, 11, 25});
+  CHECK(linalg::trsm(a, x, y, 2, 1, 1, NAVATALA_MATRIX_OP_NONE, NAVATALA_SIDE_LEFT,
+                     NAVATALA_TRIANGLE_LOWER, true, on));
+  CHECK(y.to_host<T>(device) == values{2, -10});
+  // Each column of a, times x.
+  CHECK(linalg::gemm_strided(
+      a, x, y, 1, 1, 2, 1, 0,
+      {.transpose = NAVATALA_MATRIX_OP_TRANSPOSE, .leading_dimension = 2, .batch_stride = 1}, {},
+      {.batch_stride = 1}, 2, on));
+  CHECK(y.to_host<T>(device) == values{-10, -12});
+
+  CHECK(refused(linalg::iamax(x, y, 2, on), "result must be int64"));
+  CHECK(refused(linalg::asum(x, place, 2, on), "result must have the type of x"));
+  CHECK(refused(linalg::gemm_f16_f32(a, a, c, 2, 2, 2, 1, 0, on), "a must be float16"));
+}
+
+void test_halves(resources& device) {
+  const queue& on = device.default_queue();
+  const auto one_to_four = [&](std::uint16_t (*narrow)(float), data_type type) {
+    return upload<std::uint16_t>(device, {narrow(1), narrow(2), narrow(3), narrow(4)}, type);
+  };
+  const buffer a = one_to_four(navatala_float_to_half, data_type::float16);
+  const buffer brain = one_to_four(navatala_float_to_bfloat16, data_type::bf16);
+  buffer c = buffer::create(device, {2, 2}, data_type::float32).value();
+  const auto gives = [&](const status& outcome, const std::vector<float>& expected) {
+    return outcome && c.to_host<float>(device) == expected;
+  };
+  const auto none = NAVATALA_MATRIX_OP_NONE;
+  CHECK(gives(linalg::gemm_f16_f32(a, a, c, 2, 2, 2, 1, 0, on), {7, 10, 15, 22}));
+  CHECK(
+      gives(linalg::gemm_f16_f32_ex(a, a, c, 2, 2, 2, 1, 0, NAVATALA_MATRIX_OP_TRANSPOSE, none, on),
+            {10, 14, 14, 20}));
+  CHECK(gives(
+      linalg::gemm_f16_f32_strided_batched(a, a, c, 1, 1, 1, 2, 0, none, none, 1, 0, 1, 4, on),
+      {2, 4, 6, 8}));
+  CHECK(gives(linalg::gemm_strided(brain, brain, c, 2, 2, 2, 1, 0, {}, {}, {}, 1, on),
+              {7, 10, 15, 22}));
+}
+
+void test_primitives(resources& device) {
+  namespace prim = primitives;
+  using floats = std::vector<float>;
+  using ints = std::vector<std::int32_t>;
+  using longs = std::vector<std::int64_t>;
+  const queue& on = device.default_queue();
+  const buffer x = upload<float>(device, {3, 1, 4, 2}, data_type::float32);
+  const buffer edges = upload<float>(device, {0, 1.5, 4}, data_type::float32);
+  const buffer picks = upload<std::int32_t>(device, {0, 3, 3, 1}, data_type::int32);
+  const buffer offsets = upload<std::int64_t>(device, {0, 1, 4}, data_type::int64);
+  buffer out = upload<float>(device, {0, 0, 0, 0}, data_type::float32);
+  buffer counts = upload<std::int32_t>(device, {0, 0, 0, 0}, data_type::int32);
+  buffer wide = buffer::create(device, {4}, data_type::int64).value();
+  const auto gives = [&](const status& outcome, const floats& expected) {
+    return outcome && out.to_host<float>(device) == expected;
+  };
+
+  CHECK(gives(prim::reduce(x, out, 4, NAVATALA_REDUCTION_MAX, on), {4, 0, 0, 0}));
+  CHECK(gives(prim::segmented_reduce(x, offsets, out, 4, 2, NAVATALA_REDUCTION_SUM, on),
+              {3, 7, 0, 0}));
+  CHECK(prim::scan(picks, wide, 1, 4, true, on) &&
+        wide.to_host<std::int64_t>(device) == longs{0, 0, 3, 6});
+  CHECK(gives(prim::sort(x, &out, nullptr, 2, 2, false, on), {1, 3, 2, 4}));
+  CHECK(gives(prim::top_k(x, out, wide, 1, 4, 2, true, on), {4, 3, 2, 4}));
+  CHECK(wide.to_host<std::int64_t>(device) == longs{2, 0, 3, 6});
+  CHECK(gives(prim::sort_pairs(picks, x, counts, out, 4, true, on), {1, 4, 2, 3}));
+  CHECK(gives(prim::compact(edges, picks, out, counts, 3, on), {1.5, 4, 2, 3}));
+  CHECK(counts.to_host<std::int32_t>(device) == ints{2, 3, 1, 0});
+  CHECK(prim::bincount(picks, counts, 4, 4, on) &&
+        counts.to_host<std::int32_t>(device) == ints{1, 1, 0, 2});
+  CHECK(prim::histogram(x, edges, counts, 4, 2, on) &&
+        counts.to_host<std::int32_t>(device) == ints{1, 3, 0, 2});
+  CHECK(gives(prim::gather(x, picks, out, 4, 1, 4, on), {3, 2, 2, 1}));
+  CHECK(gives(prim::scatter(x, picks, out, 4, 1, 4, on), {3, 2, 2, 4}));
+  buffer bits = buffer::create(device, {1}, data_type::uint32).value();
+  CHECK(prim::fill_random(bits, 1, NAVATALA_DISTRIBUTION_BITS, 0, 0, on));
+  CHECK(bits.to_host<std::uint32_t>(device)[0] == 0x6627E8D5);
+
+  CHECK(refused(prim::sort(x, nullptr, &counts, 1, 2, false, on), "indices must be int64"));
+  CHECK(refused(prim::gather(x, picks, counts, 4, 1, 4, on), "out must have the type of source"));
+  CHECK(refused(prim::compact(x, x, out, counts, 4, on), "flags must be"));
+}
+
+static_assert(std::is_nothrow_move_constructible_v<sparse::csr_matrix> &&
+              !std::is_copy_constructible_v<sparse::csr_matrix>);
+
+// [[2, 0], [3, 4]], whose buffers are gone when it is used.
+sparse::csr_matrix lower_triangle(resources& device) {
+  return sparse::csr_matrix::create(upload<std::int64_t>(device, {0, 1, 3}, data_type::int64),
+                                    upload<std::int64_t>(device, {0, 1, 0}, data_type::int64),
+                                    upload<float>(device, {2, 4, 3}, data_type::float32), 2, 2, 3,
+                                    device.default_queue())
+      .value();
+}
+
+void test_sparse(resources& device) {
+  using floats = std::vector<float>;
+  const queue& on = device.default_queue();
+  const sparse::csr_matrix a = lower_triangle(device);
+  const buffer x = upload<float>(device, {1, 2}, data_type::float32);
+  buffer y = upload<float>(device, {1, 1}, data_type::float32);
+  buffer places = upload<std::int32_t>(device, {1, 1}, data_type::int32);
+  CHECK(a.dtype() == data_type::float32 && a.index_dtype() == data_type::int64);
+  CHECK(sparse::diagonal(a, y, on) && y.to_host<float>(device) == floats{2, 4});
+  CHECK(sparse::multiply(a, x, y, 1, 2, -1, on) && y.to_host<float>(device) == floats{2, 18});
+  CHECK(sparse::solve_triangular(a, y, y, 1, NAVATALA_TRIANGLE_LOWER, true, on));
+  CHECK(y.to_host<float>(device) == floats{2, 12});
+
+  const sparse::csr_matrix flipped = sparse::transpose(a, on).value();
+  CHECK(flipped.row_offsets().to_host<std::int32_t>(device) == std::vector<std::int32_t>{0, 2, 3});
+  CHECK(flipped.col_indices().to_host<std::int32_t>(device) == std::vector<std::int32_t>{0, 1, 1});
+  CHECK(sparse::add(a, flipped, 1, 2, on).value().values().to_host<float>(device) ==
+        floats{6, 6, 3, 12});
+  CHECK(sparse::spgemm(a, flipped, on).value().values().to_host<float>(device) ==
+        floats{4, 6, 6, 25});
+  const auto summed = sparse::csr_matrix::from_coo(places, places, x, 2, 3, 2, on).value();
+  CHECK(summed.rows() == 2 && summed.cols() == 3 && summed.nnz() == 1);
+  CHECK(summed.values().to_host<float>(device) == floats{3});
+
+  CHECK(refused(sparse::multiply(a, x, places, 1, 1, 0, on), "y must have the type of a"));
+  CHECK(sparse::csr_matrix::create(places, x, x, 1, 2, 2, on)
+            .message()
+            .starts_with("col_indices must"));
+  CHECK(sparse::add(a, summed, 1, 1, on).error() == error_code::invalid_param);
+}
+
+// The threads all find that the indices were written, and race to check them again.
+void test_matrix_among_threads(resources& device) {
+  const sparse::csr_matrix a = lower_triangle(device);
+  const std::vector<std::int64_t> columns{1, 1, 0};
+  a.col_indices().copy_from_host(std::span(columns), device.default_queue());
+  const buffer x = upload<float>(device, {1, 2}, data_type::float32);
+  std::array<std::vector<float>, 4> products;
+  std::vector<std::thread> threads;
+  threads.reserve(products.size());
+  for (std::vector<float>& product : products) {
+    threads.emplace_back([&] {
+      const queue own = device.create_queue().value();
+      buffer y = buffer::create(device, {2}, data_type::float32).value();
+      sparse::multiply(a, x, y, 1, 1, 0, own).value();
+      product = y.to_host<float>(device);
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  for (const std::vector<float>& product : products) CHECK(product == std::vector<float>{4, 11});
 }
 
 template <typename Call>
@@ -87,7 +256,15 @@ int main() try {
     auto device = resources::create(which).value();
     CHECK(device.get_backend() == which && device.get_device_id() == 0);
     test_algebra<float>(device, data_type::float32);
-    if (device.capabilities().has_float64 != 0) test_algebra<double>(device, data_type::float64);
+    test_dense<float>(device, data_type::float32);
+    if (device.capabilities().has_float64 != 0) {
+      test_algebra<double>(device, data_type::float64);
+      test_dense<double>(device, data_type::float64);
+    }
+    test_halves(device);
+    test_primitives(device);
+    test_sparse(device);
+    test_matrix_among_threads(device);
     test_graphs(device);
   }
   return failed_checks != 0 ? 1 : 0;

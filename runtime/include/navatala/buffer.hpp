@@ -13,6 +13,10 @@
 
 namespace navatala {
 
+namespace sparse {
+class csr_matrix;
+}
+
 // A row-major array on a device. Copies to and from the host are complete on return.
 class buffer : public detail::owner<NavatalaGpuBuffer, navatala_gpu_destroy_buffer> {
  public:
@@ -77,6 +81,8 @@ class buffer : public detail::owner<NavatalaGpuBuffer, navatala_gpu_destroy_buff
   [[nodiscard]] std::size_t num_elements() const noexcept { return bytes() / size_of(type_); }
 
  private:
+  friend class sparse::csr_matrix;
+
   buffer(NavatalaGpuBuffer* handle, std::vector<std::size_t> shape, data_type type)
       : owner(handle), shape_(std::move(shape)), type_(type) {}
 

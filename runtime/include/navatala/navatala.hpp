@@ -4,5 +4,7 @@
 #include "navatala/backend.hpp"
 #include "navatala/buffer.hpp"
 #include "navatala/linalg.hpp"
+#include "navatala/primitives.hpp"
 #include "navatala/resource.hpp"
+#include "navatala/sparse.hpp"
 #include "navatala/types.hpp"

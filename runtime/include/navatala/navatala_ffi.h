@@ -64,6 +64,47 @@ typedef enum NavatalaGemmImpl {
   NAVATALA_GEMM_PORTABLE = 2
 } NavatalaGemmImpl;
 
+typedef enum NavatalaDataType {
+  NAVATALA_DTYPE_FLOAT32 = 0,
+  NAVATALA_DTYPE_FLOAT16 = 1,
+  NAVATALA_DTYPE_BFLOAT16 = 2,
+  NAVATALA_DTYPE_INT8 = 3,
+  NAVATALA_DTYPE_UINT8 = 4,
+  NAVATALA_DTYPE_INT32 = 5,
+  NAVATALA_DTYPE_UINT32 = 6,
+  NAVATALA_DTYPE_INT64 = 7,
+  NAVATALA_DTYPE_UINT64 = 8,
+  NAVATALA_DTYPE_FLOAT64 = 9,
+  NAVATALA_DTYPE_INT16 = 10,
+  NAVATALA_DTYPE_UINT16 = 11
+} NavatalaDataType;
+
+typedef enum NavatalaMatrixTranspose {
+  NAVATALA_MATRIX_OP_NONE = 0,
+  NAVATALA_MATRIX_OP_TRANSPOSE = 1
+} NavatalaMatrixTranspose;
+
+/* Only syrk takes BOTH. */
+typedef enum NavatalaTriangle {
+  NAVATALA_TRIANGLE_BOTH = 0,
+  NAVATALA_TRIANGLE_LOWER = 1,
+  NAVATALA_TRIANGLE_UPPER = 2
+} NavatalaTriangle;
+
+typedef enum NavatalaSide { NAVATALA_SIDE_LEFT = 0, NAVATALA_SIDE_RIGHT = 1 } NavatalaSide;
+
+typedef enum NavatalaReduction {
+  NAVATALA_REDUCTION_SUM = 0,
+  NAVATALA_REDUCTION_MIN = 1,
+  NAVATALA_REDUCTION_MAX = 2
+} NavatalaReduction;
+
+typedef enum NavatalaDistribution {
+  NAVATALA_DISTRIBUTION_BITS = 0,
+  NAVATALA_DISTRIBUTION_UNIFORM = 1,
+  NAVATALA_DISTRIBUTION_NORMAL = 2
+} NavatalaDistribution;
+
 typedef enum NavatalaProgramSourceKind {
   NAVATALA_PROGRAM_SOURCE_CUDA_CPP = 0,
   NAVATALA_PROGRAM_SOURCE_HIP_CPP = 1,
@@ -92,12 +133,33 @@ typedef struct NavatalaBackendCapabilities {
   uint8_t reserved[100];
 } NavatalaBackendCapabilities;
 
+/* Where matrices lie in a buffer, in elements. All zeros is one packed float32 matrix. */
+typedef struct NavatalaMatrixLayout {
+  NavatalaDataType dtype;
+  /* TRANSPOSE if the buffer holds the transpose of the operand. */
+  NavatalaMatrixTranspose transpose;
+  size_t offset;
+  /* From one stored row to the next. 0 stands for the length of a stored row. */
+  size_t leading_dimension;
+  /* From one matrix to the next. 0 reuses one input for the whole batch. */
+  size_t batch_stride;
+} NavatalaMatrixLayout;
+
+typedef struct NavatalaCsrInfo {
+  size_t rows;
+  size_t cols;
+  size_t nnz;
+  NavatalaDataType dtype;
+  NavatalaDataType index_dtype;
+} NavatalaCsrInfo;
+
 typedef struct NavatalaGpuContext NavatalaGpuContext;
 typedef struct NavatalaGpuQueue NavatalaGpuQueue;
 typedef struct NavatalaGpuEvent NavatalaGpuEvent;
 typedef struct NavatalaGpuBuffer NavatalaGpuBuffer;
 typedef struct NavatalaGpuProgram NavatalaGpuProgram;
 typedef struct NavatalaGpuGraph NavatalaGpuGraph;
+typedef struct NavatalaGpuCsr NavatalaGpuCsr;
 
 /* The library */
 
@@ -243,8 +305,18 @@ NAVATALA_API NavatalaErrorCode navatala_gpu_launch_graph(NavatalaGpuQueue* queue
 /* Safe while the graph still runs. */
 NAVATALA_API void navatala_gpu_destroy_graph(NavatalaGpuGraph* graph);
 
-/* Linear algebra. A NULL or undersized buffer, or an output that overlaps an input, gives
- * NAVATALA_INVALID_PARAM and writes nothing. */
+/* 16-bit floats on the host. Narrowing rounds to nearest, ties to even, and a NaN stays one. */
+
+NAVATALA_API uint16_t navatala_float_to_half(float value);
+NAVATALA_API float navatala_half_to_float(uint16_t bits);
+NAVATALA_API uint16_t navatala_float_to_bfloat16(float value);
+NAVATALA_API float navatala_bfloat16_to_float(uint16_t bits);
+
+/* In all the operations below, a NULL or undersized buffer, an unknown enum value, a handle of
+ * another device, or an output that overlaps an input gives NAVATALA_INVALID_PARAM and writes
+ * nothing. One that "waits" reads a result back, so a graph cannot hold it. */
+
+/* Dense linear algebra. An output is not read if beta is 0. */
 
 /* y += alpha x */
 NAVATALA_API NavatalaErrorCode navatala_gpu_axpy_f32(const NavatalaGpuBuffer* x,
@@ -252,6 +324,11 @@ NAVATALA_API NavatalaErrorCode navatala_gpu_axpy_f32(const NavatalaGpuBuffer* x,
                                                      size_t count, NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaErrorCode navatala_gpu_axpy_f64(const NavatalaGpuBuffer* x,
                                                      NavatalaGpuBuffer* y, double alpha,
+                                                     size_t count, NavatalaGpuQueue* queue);
+/* x *= alpha */
+NAVATALA_API NavatalaErrorCode navatala_gpu_scal_f32(NavatalaGpuBuffer* x, float alpha,
+                                                     size_t count, NavatalaGpuQueue* queue);
+NAVATALA_API NavatalaErrorCode navatala_gpu_scal_f64(NavatalaGpuBuffer* x, double alpha,
                                                      size_t count, NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaErrorCode navatala_gpu_dot_f32(const NavatalaGpuBuffer* x,
                                                     const NavatalaGpuBuffer* y,
@@ -267,7 +344,37 @@ NAVATALA_API NavatalaErrorCode navatala_gpu_nrm2_f32(const NavatalaGpuBuffer* x,
 NAVATALA_API NavatalaErrorCode navatala_gpu_nrm2_f64(const NavatalaGpuBuffer* x,
                                                      NavatalaGpuBuffer* result, size_t count,
                                                      NavatalaGpuQueue* queue);
-/* c = alpha a b + beta c, where a is m by k and b is k by n. c is not read if beta is 0. */
+/* The sum of |x|. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_asum_f32(const NavatalaGpuBuffer* x,
+                                                     NavatalaGpuBuffer* result, size_t count,
+                                                     NavatalaGpuQueue* queue);
+NAVATALA_API NavatalaErrorCode navatala_gpu_asum_f64(const NavatalaGpuBuffer* x,
+                                                     NavatalaGpuBuffer* result, size_t count,
+                                                     NavatalaGpuQueue* queue);
+/* The int64 place, from 0, of the first greatest |x| or of the first NaN. count is not 0. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_iamax_f32(const NavatalaGpuBuffer* x,
+                                                      NavatalaGpuBuffer* result, size_t count,
+                                                      NavatalaGpuQueue* queue);
+NAVATALA_API NavatalaErrorCode navatala_gpu_iamax_f64(const NavatalaGpuBuffer* x,
+                                                      NavatalaGpuBuffer* result, size_t count,
+                                                      NavatalaGpuQueue* queue);
+/* y = alpha a x + beta y, or the same with the transpose of a. Either way a is m by n. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_gemv_f32(
+    const NavatalaGpuBuffer* a, const NavatalaGpuBuffer* x, NavatalaGpuBuffer* y, size_t m,
+    size_t n, float alpha, float beta, NavatalaMatrixTranspose trans_a, NavatalaGpuQueue* queue);
+NAVATALA_API NavatalaErrorCode navatala_gpu_gemv_f64(
+    const NavatalaGpuBuffer* a, const NavatalaGpuBuffer* x, NavatalaGpuBuffer* y, size_t m,
+    size_t n, double alpha, double beta, NavatalaMatrixTranspose trans_a, NavatalaGpuQueue* queue);
+/* a += alpha x y', where a is m by n. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_ger_f32(const NavatalaGpuBuffer* x,
+                                                    const NavatalaGpuBuffer* y,
+                                                    NavatalaGpuBuffer* a, size_t m, size_t n,
+                                                    float alpha, NavatalaGpuQueue* queue);
+NAVATALA_API NavatalaErrorCode navatala_gpu_ger_f64(const NavatalaGpuBuffer* x,
+                                                    const NavatalaGpuBuffer* y,
+                                                    NavatalaGpuBuffer* a, size_t m, size_t n,
+                                                    double alpha, NavatalaGpuQueue* queue);
+/* c = alpha a b + beta c, where a is m by k and b is k by n. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_gemm_f32(const NavatalaGpuBuffer* a,
                                                      const NavatalaGpuBuffer* b,
                                                      NavatalaGpuBuffer* c, size_t m, size_t n,
@@ -278,11 +385,192 @@ NAVATALA_API NavatalaErrorCode navatala_gpu_gemm_f64(const NavatalaGpuBuffer* a,
                                                      NavatalaGpuBuffer* c, size_t m, size_t n,
                                                      size_t k, double alpha, double beta,
                                                      NavatalaGpuQueue* queue);
+/* The same with float16 a and b, and a float32 c. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_gemm_f16_f32(const NavatalaGpuBuffer* a,
+                                                         const NavatalaGpuBuffer* b,
+                                                         NavatalaGpuBuffer* c, size_t m, size_t n,
+                                                         size_t k, float alpha, float beta,
+                                                         NavatalaGpuQueue* queue);
+/* With TRANSPOSE, the buffer holds the transpose of that operand. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_gemm_f16_f32_ex(
+    const NavatalaGpuBuffer* a, const NavatalaGpuBuffer* b, NavatalaGpuBuffer* c, size_t m,
+    size_t n, size_t k, float alpha, float beta, NavatalaMatrixTranspose trans_a,
+    NavatalaMatrixTranspose trans_b, NavatalaGpuQueue* queue);
+/* Strides count elements, and 0 reuses one a or b for the whole batch. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_gemm_f16_f32_strided_batched(
+    const NavatalaGpuBuffer* a, const NavatalaGpuBuffer* b, NavatalaGpuBuffer* c, size_t m,
+    size_t n, size_t k, float alpha, float beta, NavatalaMatrixTranspose trans_a,
+    NavatalaMatrixTranspose trans_b, size_t stride_a, size_t stride_b, size_t stride_c,
+    size_t batch_count, NavatalaGpuQueue* queue);
+/* The general product: of transposes, of blocks of larger matrices, and of batches. All three have
+ * one float type, or c is float32 and the others have 16 bits. Those are summed in float32. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_gemm_strided(
+    const NavatalaGpuBuffer* a, const NavatalaGpuBuffer* b, NavatalaGpuBuffer* c, size_t m,
+    size_t n, size_t k, double alpha, double beta, const NavatalaMatrixLayout* layout_a,
+    const NavatalaMatrixLayout* layout_b, const NavatalaMatrixLayout* layout_c, size_t batch_count,
+    NavatalaGpuQueue* queue);
+/* c = alpha a a' + beta c in that triangle of c, where a is n by k. With TRANSPOSE it is a' a, and
+ * a is k by n. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_syrk_f32(
+    const NavatalaGpuBuffer* a, NavatalaGpuBuffer* c, size_t n, size_t k, float alpha, float beta,
+    NavatalaMatrixTranspose trans_a, NavatalaTriangle triangle, NavatalaGpuQueue* queue);
+NAVATALA_API NavatalaErrorCode navatala_gpu_syrk_f64(
+    const NavatalaGpuBuffer* a, NavatalaGpuBuffer* c, size_t n, size_t k, double alpha, double beta,
+    NavatalaMatrixTranspose trans_a, NavatalaTriangle triangle, NavatalaGpuQueue* queue);
+/* Solves a x = alpha b, or x a = alpha b for the right side, or either with the transpose of a.
+ * b and x are m by n, and may be one buffer. Only that triangle of the stored a is read. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_trsm_f32(const NavatalaGpuBuffer* a,
+                                                     const NavatalaGpuBuffer* b,
+                                                     NavatalaGpuBuffer* x, size_t m, size_t n,
+                                                     float alpha, NavatalaMatrixTranspose trans_a,
+                                                     NavatalaSide side, NavatalaTriangle triangle,
+                                                     int unit_diagonal, NavatalaGpuQueue* queue);
+NAVATALA_API NavatalaErrorCode navatala_gpu_trsm_f64(const NavatalaGpuBuffer* a,
+                                                     const NavatalaGpuBuffer* b,
+                                                     NavatalaGpuBuffer* x, size_t m, size_t n,
+                                                     double alpha, NavatalaMatrixTranspose trans_a,
+                                                     NavatalaSide side, NavatalaTriangle triangle,
+                                                     int unit_diagonal, NavatalaGpuQueue* queue);
 /* Chooses the vendor's library or our own kernel for this thread's later products. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_set_gemm_impl(NavatalaGemmImpl impl);
 /* What this thread's last product ran on; AUTO before the first. */
 NAVATALA_API NavatalaGemmImpl navatala_gpu_last_gemm_impl(void);
-/* y = A x, with uint32 indices. The indices are checked, which waits for the queue, unless they
+
+/* Primitives. A dtype is a float or an integer of 32 or 64 bits, and an index type is such an
+ * integer. */
+
+/* In the type of x, which an integer sum must fit. A NaN wins. An empty x has only a sum. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_reduce(const NavatalaGpuBuffer* x,
+                                                   NavatalaGpuBuffer* result, size_t count,
+                                                   NavatalaDataType dtype,
+                                                   NavatalaReduction reduction,
+                                                   NavatalaGpuQueue* queue);
+/* out[i] reduces x from offsets[i] up to offsets[i + 1]. The segments + 1 offsets rise from 0 to
+ * count. An empty segment gives 0, or the type's highest or lowest value. Waits. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_segmented_reduce(
+    const NavatalaGpuBuffer* x, const NavatalaGpuBuffer* offsets, NavatalaGpuBuffer* out,
+    size_t count, size_t segments, NavatalaDataType dtype, NavatalaDataType index_dtype,
+    NavatalaReduction reduction, NavatalaGpuQueue* queue);
+/* Prefix sums along each row. out_dtype is dtype, or the 64-bit form of an integer. Integers wrap.
+ * If the types are the same, out may be x. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_scan(const NavatalaGpuBuffer* x, NavatalaGpuBuffer* out,
+                                                 size_t rows, size_t cols, NavatalaDataType dtype,
+                                                 NavatalaDataType out_dtype, int exclusive,
+                                                 NavatalaGpuQueue* queue);
+/* Sorts each row, stably in both directions, with a NaN above every number. `indices` gets the
+ * int64 column that each value came from. Either output may be NULL, and values may be x. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_sort(const NavatalaGpuBuffer* x,
+                                                 NavatalaGpuBuffer* values,
+                                                 NavatalaGpuBuffer* indices, size_t rows,
+                                                 size_t cols, NavatalaDataType dtype,
+                                                 int descending, NavatalaGpuQueue* queue);
+/* Sorts the keys likewise, and moves the values with them. Each output may be its input. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_sort_pairs(
+    const NavatalaGpuBuffer* keys, const NavatalaGpuBuffer* values, NavatalaGpuBuffer* sorted_keys,
+    NavatalaGpuBuffer* sorted_values, size_t count, NavatalaDataType key_dtype,
+    NavatalaDataType value_dtype, int descending, NavatalaGpuQueue* queue);
+/* The first k of each row that navatala_gpu_sort would give. Both outputs are rows by k. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_top_k(const NavatalaGpuBuffer* x,
+                                                  NavatalaGpuBuffer* values,
+                                                  NavatalaGpuBuffer* indices, size_t rows,
+                                                  size_t cols, size_t k, NavatalaDataType dtype,
+                                                  int descending, NavatalaGpuQueue* queue);
+/* Writes the values whose 32-bit flag is not 0 to the front of out, and their number to the int32
+ * `count`. values, flags and out each have `length` elements. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_compact(
+    const NavatalaGpuBuffer* values, const NavatalaGpuBuffer* flags, NavatalaGpuBuffer* out,
+    NavatalaGpuBuffer* count, size_t length, NavatalaDataType dtype, NavatalaGpuQueue* queue);
+/* int32 counts of the floats between bins + 1 rising edges of their type. A bin holds its left
+ * edge, and the last its right one too. Other values are left out. Waits. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_histogram(const NavatalaGpuBuffer* values,
+                                                      const NavatalaGpuBuffer* edges,
+                                                      NavatalaGpuBuffer* counts, size_t count,
+                                                      size_t bins, NavatalaDataType dtype,
+                                                      NavatalaGpuQueue* queue);
+/* int32 counts of the values that equal 0, 1, ..., bins - 1. Other values are left out. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_bincount(const NavatalaGpuBuffer* values,
+                                                     NavatalaGpuBuffer* counts, size_t count,
+                                                     size_t bins, NavatalaDataType index_dtype,
+                                                     NavatalaGpuQueue* queue);
+/* Row i of out becomes row indices[i] of source, which is rows by cols. There are `count` indices,
+ * and one out of range is refused. Waits. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_gather(const NavatalaGpuBuffer* source,
+                                                   const NavatalaGpuBuffer* indices,
+                                                   NavatalaGpuBuffer* out, size_t rows, size_t cols,
+                                                   size_t count, NavatalaDataType dtype,
+                                                   NavatalaDataType index_dtype,
+                                                   NavatalaGpuQueue* queue);
+/* Row indices[i] of target becomes row i of values, likewise. Of equal indices the last wins. */
+NAVATALA_API NavatalaErrorCode
+navatala_gpu_scatter(const NavatalaGpuBuffer* values, const NavatalaGpuBuffer* indices,
+                     NavatalaGpuBuffer* target, size_t rows, size_t cols, size_t count,
+                     NavatalaDataType dtype, NavatalaDataType index_dtype, NavatalaGpuQueue* queue);
+/* uint32 bits, or floats that are uniform in [0, 1) or standard normal, from Philox4x32-10.
+ * Element i depends only on i, the seed and the stream. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_fill_random(NavatalaGpuBuffer* out, size_t count,
+                                                        NavatalaDataType dtype,
+                                                        NavatalaDistribution distribution,
+                                                        uint64_t seed, uint64_t stream,
+                                                        NavatalaGpuQueue* queue);
+
+/* Sparse matrices in compressed rows, of float32 or float64. A row may be unsorted, and entries
+ * that repeat a column add up. Dense operands have the type of the matrix.
+ * A call that makes a matrix waits. One that computes it gives it int32 indices, and keeps the
+ * entries that come to zero. */
+
+/* Checks every index. The matrix shares the buffers and keeps their memory alive. The values may
+ * change at any time. Indices that this library writes are checked again by the next call, which
+ * then waits. Indices in a buffer that wraps or gave out a pointer must not change. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_create_csr(
+    const NavatalaGpuBuffer* row_offsets, const NavatalaGpuBuffer* col_indices,
+    const NavatalaGpuBuffer* values, size_t rows, size_t cols, size_t nnz, NavatalaDataType dtype,
+    NavatalaDataType index_dtype, NavatalaGpuQueue* queue, NavatalaGpuCsr** matrix);
+/* From `count` entries in any order, which are copied. Rows come out sorted, and repeats summed. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_create_csr_from_coo(
+    const NavatalaGpuBuffer* row_indices, const NavatalaGpuBuffer* col_indices,
+    const NavatalaGpuBuffer* values, size_t rows, size_t cols, size_t count, NavatalaDataType dtype,
+    NavatalaDataType index_dtype, NavatalaGpuQueue* queue, NavatalaGpuCsr** matrix);
+/* Safe while queued work or a graph still uses the matrix. */
+NAVATALA_API void navatala_gpu_destroy_csr(NavatalaGpuCsr* matrix);
+NAVATALA_API NavatalaErrorCode navatala_gpu_csr_get_info(const NavatalaGpuCsr* matrix,
+                                                         NavatalaCsrInfo* info);
+/* New handles to the matrix's own memory, for the caller to destroy. NULL skips one. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_csr_get_buffers(const NavatalaGpuCsr* matrix,
+                                                            NavatalaGpuBuffer** row_offsets,
+                                                            NavatalaGpuBuffer** col_indices,
+                                                            NavatalaGpuBuffer** values);
+/* y = alpha a x + beta y, where x and y have n columns: SpMV if n is 1, else SpMM. y is not read if
+ * beta is 0. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_csr_multiply(const NavatalaGpuCsr* a,
+                                                         const NavatalaGpuBuffer* x,
+                                                         NavatalaGpuBuffer* y, size_t n,
+                                                         double alpha, double beta,
+                                                         NavatalaGpuQueue* queue);
+/* a b, with sorted rows and no repeats. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_csr_spgemm(const NavatalaGpuCsr* a,
+                                                       const NavatalaGpuCsr* b,
+                                                       NavatalaGpuQueue* queue,
+                                                       NavatalaGpuCsr** product);
+/* alpha a + beta b, with sorted rows and no repeats. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_csr_add(const NavatalaGpuCsr* a,
+                                                    const NavatalaGpuCsr* b, double alpha,
+                                                    double beta, NavatalaGpuQueue* queue,
+                                                    NavatalaGpuCsr** sum);
+/* With sorted rows. Repeats stay. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_csr_transpose(const NavatalaGpuCsr* a,
+                                                          NavatalaGpuQueue* queue,
+                                                          NavatalaGpuCsr** transpose);
+/* out gets min(rows, cols) entries. It may wait. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_csr_diagonal(const NavatalaGpuCsr* a,
+                                                         NavatalaGpuBuffer* out,
+                                                         NavatalaGpuQueue* queue);
+/* Solves a x = b with that triangle of a square a. b and x have n columns, and may be one buffer.
+ * It waits, to refuse a zero on the diagonal. A graph can hold it, without that check, once the
+ * same solve has run. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_csr_solve_triangular(
+    const NavatalaGpuCsr* a, const NavatalaGpuBuffer* b, NavatalaGpuBuffer* x, size_t n,
+    NavatalaTriangle triangle, int unit_diagonal, NavatalaGpuQueue* queue);
+/* y = A x with no handle, for uint32 indices. They are checked, which waits, unless they
  * passed before and are unchanged in buffers that never gave out a pointer. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_csr_spmv_f32(
     const NavatalaGpuBuffer* row_offsets, const NavatalaGpuBuffer* col_indices,

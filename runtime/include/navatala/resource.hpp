@@ -21,6 +21,15 @@ class owner {
   std::unique_ptr<Handle, void (*)(Handle*)> handle_;
 };
 
+// Owns what `factory` writes to its last argument.
+template <typename Owner, typename Factory, typename... Arguments>
+result<Owner> make(Factory factory, Arguments... arguments) {
+  decltype(std::declval<Owner>().handle()) made = nullptr;
+  const status created(factory(arguments..., &made));
+  if (!created) return created;
+  return Owner(made);
+}
+
 }  // namespace detail
 
 class queue;
@@ -75,10 +84,7 @@ class queue : public detail::owner<NavatalaGpuQueue, navatala_gpu_destroy_queue>
       navatala_gpu_queue_end_capture(handle(), nullptr);
       throw;
     }
-    NavatalaGpuGraph* made = nullptr;
-    const status ended(navatala_gpu_queue_end_capture(handle(), &made));
-    if (!ended) return ended;
-    return graph(made);
+    return detail::make<graph>(navatala_gpu_queue_end_capture, handle());
   }
 };
 
@@ -119,17 +125,11 @@ class resources : public detail::owner<NavatalaGpuContext, navatala_gpu_destroy_
   }
 
   [[nodiscard]] result<queue> create_queue(priority level = priority::normal) const {
-    NavatalaGpuQueue* made = nullptr;
-    const status created(navatala_gpu_create_queue(handle(), static_cast<int>(level), &made));
-    if (!created) return created;
-    return queue(made);
+    return detail::make<queue>(navatala_gpu_create_queue, handle(), static_cast<int>(level));
   }
 
   [[nodiscard]] result<event> create_event() const {
-    NavatalaGpuEvent* made = nullptr;
-    const status created(navatala_gpu_create_event(handle(), &made));
-    if (!created) return created;
-    return event(made);
+    return detail::make<event>(navatala_gpu_create_event, handle());
   }
 
  private:
