@@ -38,9 +38,10 @@ class Tile:
     thread_cols: int
     # For float32 and float64: how many groups should fit on a compute unit.
     resident: tuple[int, int]
-    # For float32 and float64, each unaligned and aligned: TFLOP/s on an H100 that is kept busy. The
-    # op chooses a tile by these. Zero leaves the instance out.
+    # For float32 and float64, each unaligned and aligned: TFLOP/s on an H100 that is kept busy,
+    # from CUDA's and OpenCL's compilers and from Vulkan's. Zero leaves the instance out.
     speeds: tuple[int, int, int, int]
+    shader_speeds: tuple[int, int, int, int]
 
     @property
     def threads_down(self) -> int:
@@ -56,18 +57,20 @@ class Tile:
 
 
 TILES = {
-    "square": Tile(128, 128, 64, 8, 8, resident=(2, 1), speeds=(0, 44, 0, 0)),
-    "oblong": Tile(64, 128, 64, 8, 8, resident=(4, 2), speeds=(38, 42, 19, 20)),
-    "small": Tile(64, 64, 64, 4, 4, resident=(2, 2), speeds=(27, 31, 14, 15)),
-    "tiny": Tile(32, 32, 64, 4, 4, resident=(8, 8), speeds=(20, 0, 11, 0)),
-    "tall": Tile(128, 16, 64, 4, 4, resident=(4, 4), speeds=(18, 0, 10, 0)),
-    "wide": Tile(16, 128, 64, 4, 4, resident=(4, 4), speeds=(18, 0, 10, 0)),
+    "square": Tile(128, 128, 32, 16, 8, (2, 1), (0, 41, 0, 0), (0, 46, 0, 0)),
+    "oblong": Tile(64, 128, 64, 8, 8, (4, 2), (39, 45, 19, 20), (38, 38, 17, 18)),
+    "small": Tile(64, 64, 64, 4, 8, (4, 4), (31, 35, 15, 16), (32, 36, 14, 15)),
+    "tiny": Tile(32, 32, 64, 4, 4, (8, 8), (23, 26, 11, 0), (23, 26, 11, 0)),
+    "tall": Tile(128, 16, 64, 4, 4, (4, 4), (18, 0, 10, 0), (18, 0, 10, 0)),
+    "wide": Tile(16, 128, 64, 4, 4, (4, 4), (18, 0, 10, 0), (18, 0, 10, 0)),
 }
 EXPORTS = {
-    "gemm_tiles": [
-        [t.rows, t.cols, t.threads, 2 * t.depth_bytes * (t.rows + t.cols + 8), *t.speeds]
-        for t in TILES.values()
-    ]
+    "gemm_tiles": [[tile.rows, tile.cols] for tile in TILES.values()],
+    # By the number of the backend. HIP and Metal have not been measured.
+    "gemm_speeds": [
+        [tile.shader_speeds if backend == "vulkan" else tile.speeds for tile in TILES.values()]
+        for backend in ("cuda", "hip", "metal", "opencl", "vulkan")
+    ],
 }
 # Threads that read along k take this many elements of a row. With rows of the shared tile padded
 # by one vector, their transposing stores then fall in different banks.

@@ -59,12 +59,12 @@ def gemv_device(
 ) -> None:
     """y = alpha a x + beta y. A team of `lanes` threads, a power of two, shares a few rows."""
     for group in groups(blocks * parts, size=GROUP, resident=4):
-        # Neighbouring threads, and neighbouring groups, read neighbouring memory.
+        # Neighbouring threads read neighbours in a, and neighbouring groups the same part of x.
         teams = quotient(GROUP, lanes)
         lane = local_id() & (lanes - 1) if along_rows else quotient(local_id(), teams)
         team = quotient(local_id(), lanes) if along_rows else local_id() & (teams - 1)
-        block = quotient(group, parts) if along_rows else group - quotient(group, blocks) * blocks
-        part = group - block * parts if along_rows else quotient(group, blocks)
+        part = quotient(group, blocks)
+        block = group - part * blocks
         first_row = block * teams * ROWS + team
         starts = private(i32, ROWS)
         for r in unrolled(ROWS):

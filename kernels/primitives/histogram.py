@@ -33,13 +33,13 @@ SHARED_BINS = 4096
 
 
 @helper
-def bin_between(value: float, edges: Array[Any], scale: float) -> i32:
+def bin_between(value: float, edges: Array[Any], low: float, high: float, scale: float) -> i32:
     """-1 outside the edges. The last bin includes its upper edge, as in NumPy."""
     bins = len(edges) - 1
-    if not edges[0] <= value <= edges[bins]:
+    if not low <= value <= high:
         return -1
     # Right at once for nearly every value, if the edges are even.
-    guess = (value - edges[0]) * scale
+    guess = (value - low) * scale
     found = min(i32(guess), bins - 1) if 0 <= guess < 2**30 else bins - 1
     if not edges[found] <= value < edges[found + 1]:
         found = lower_bound(edges, 0, bins, value)
@@ -50,10 +50,12 @@ def bin_between(value: float, edges: Array[Any], scale: float) -> i32:
 
 
 @helper
-def count_tile(
-    tile: i32, values: Array[Any], of_type: Any, edges: Any, scale: Any, counts: Array[i32]
-) -> None:
+def count_tile(tile: i32, values: Array[Any], of_type: Any, edges: Any, counts: Array[i32]) -> None:
     """With no edges, a value is the number of its bin."""
+    if edges is not None:
+        low = edges[0]
+        high = edges[len(counts)]
+        scale = of_type(len(counts)) / (high - low)
     own = shared(i32, SHARED_BINS)
     for slot in range(local_id(), min(len(counts), SHARED_BINS), GROUP):
         own[slot] = 0
@@ -63,11 +65,14 @@ def count_tile(
         loaded = private(of_type, IN_FLIGHT)
         for j in unrolled(IN_FLIGHT):
             loaded[j] = values[min(first + j * GROUP, end - 1)]
+        bins = private(i32, IN_FLIGHT)
         for j in unrolled(IN_FLIGHT):
             if edges is None:
-                found = i32(loaded[j]) if 0 <= loaded[j] < of_type(len(counts)) else -1
+                bins[j] = i32(loaded[j]) if 0 <= loaded[j] < of_type(len(counts)) else -1
             else:
-                found = bin_between(loaded[j], edges, scale)
+                bins[j] = bin_between(loaded[j], edges, low, high, scale)
+        for j in unrolled(IN_FLIGHT):
+            found = bins[j]
             if first + j * GROUP < end and found >= 0:
                 if found < SHARED_BINS:
                     atomic_add(own, found, 1)
@@ -83,15 +88,14 @@ def count_tile(
 def histogram(values: Array[T], edges: Array[T], counts: Array[i32]) -> None:
     """Counts the values between each two rising edges."""
     for tile in groups(ceil_div(len(values), TILE), size=GROUP):
-        scale = T(len(counts)) / (edges[len(counts)] - edges[0])
-        count_tile(tile, values, T, edges, scale, counts)
+        count_tile(tile, values, T, edges, counts)
 
 
 @kernel(Index=(i32, i64))
 def bincount(values: Array[Index], counts: Array[i32]) -> None:
     """Counts the values that equal each number from 0."""
     for tile in groups(ceil_div(len(values), TILE), size=GROUP):
-        count_tile(tile, values, Index, None, None, counts)
+        count_tile(tile, values, Index, None, counts)
 
 
 @kernel(T=(f32, f64))

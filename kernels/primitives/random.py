@@ -4,11 +4,13 @@ Block i of four words has the counter (i, 0, stream) and the key `seed`, low wor
 """
 
 import math
+from typing import Any
 
 from navatala_gpu.lang import (
     Array,
     T,
     ceil_div,
+    copy_aligned,
     f32,
     f64,
     helper,
@@ -50,19 +52,27 @@ def fraction(words: Array[u32], number: i32) -> T:
     return T((u64(words[2 * number + 1]) << 32 | u64(words[2 * number])) >> 11) * 2.0**-53
 
 
+@helper
+def store_block(out: Array[Any], first: i32, values: Array[Any], is_aligned: i32) -> None:
+    if is_aligned != 0 and first + len(values) <= len(out):
+        copy_aligned(out[first:], values, len(values))
+    else:
+        for j in unrolled(len(values)):
+            if first + j < len(out):
+                out[first + j] = values[j]
+
+
 @kernel
-def random_bits(seed: u64, stream: u64, out: Array[u32]) -> None:
+def random_bits(seed: u64, stream: u64, is_aligned: i32, out: Array[u32]) -> None:
     """The words of the generator."""
     for block in parallel(ceil_div(len(out), 4), cost=8 * len(out)):
         words = private(u32, 4)
         philox(words, block, seed, stream)
-        for j in unrolled(4):
-            if 4 * block + j < len(out):
-                out[4 * block + j] = words[j]
+        store_block(out, 4 * block, words, is_aligned)
 
 
 @kernel(T=(f32, f64), normal=(False, True))
-def random_reals(seed: u64, stream: u64, out: Array[T], *, normal: bool) -> None:
+def random_reals(seed: u64, stream: u64, is_aligned: i32, out: Array[T], *, normal: bool) -> None:
     """Uniform in [0, 1), or standard normal by the Box-Muller transform."""
     count = 16 // sizeof(T)
     for block in parallel(ceil_div(len(out), count), cost=8 * len(out)):
@@ -77,6 +87,4 @@ def random_reals(seed: u64, stream: u64, out: Array[T], *, normal: bool) -> None
                 angle = math.tau * values[2 * pair + 1]
                 values[2 * pair] = radius * math.cos(angle)
                 values[2 * pair + 1] = radius * math.sin(angle)
-        for j in unrolled(count):
-            if count * block + j < len(out):
-                out[count * block + j] = values[j]
+        store_block(out, count * block, values, is_aligned)

@@ -16,6 +16,7 @@ from navatala_gpu.lang import (
     ceil_div,
     f32,
     f64,
+    group_max,
     groups,
     helper,
     i32,
@@ -32,6 +33,7 @@ from ..common import NONE, bitonic_pair, lower_bound
 MERGING_GROUP = 128
 WAYS = 8
 MERGED_LENGTH = 64
+RUN = 8
 EXPORTS = {"merged_ways": WAYS, "merged_length": MERGED_LENGTH}
 # The threads that share a row of B while its columns are collected.
 TEAM = 8
@@ -138,27 +140,42 @@ def fill_merged(
     columns: Array[i32],
     values: Array[T],
 ) -> None:
-    """The entries of those rows."""
+    """The entries of those rows. They pass through shared memory, to be written in runs."""
     for group in groups(ceil_div(len(offsets) - 1, MERGING_GROUP), size=MERGING_GROUP):
+        # A spare slot puts the threads' runs in different banks.
+        staged_columns = shared(i32, MERGING_GROUP, RUN + 1)
+        staged_values = shared(T, MERGING_GROUP, RUN + 1)
+        starts = shared(i32, MERGING_GROUP)
         row = group * MERGING_GROUP + local_id()
         at = private(i32, WAYS)
         ends = private(i32, WAYS)
+        heads = private(i32, WAYS, fill=NONE)
+        factors = private(T, WAYS, fill=0)
+        length = 0
         if row < len(offsets) - 1 and open_ways(row, a_offsets, a_columns, b_offsets, at, ends):
-            heads = private(i32, WAYS)
-            factors = private(T, WAYS)
             for way in unrolled(WAYS):
                 heads[way] = head_of(way, at, ends, b_columns)
                 factors[way] = a_values[a_offsets[row] + way] if heads[way] != NONE else 0
-            for entry in range(offsets[row], offsets[row + 1]):
+            length = offsets[row + 1] - offsets[row]
+            starts[local_id()] = offsets[row]
+        for done in range(0, group_max(length), RUN):
+            for slot in range(RUN):
                 column = least_of(heads)
                 total = T(0)
                 for way in unrolled(WAYS):
-                    if heads[way] == column:
+                    if heads[way] == column and column != NONE:
                         total += factors[way] * b_values[at[way]]
                         at[way] += 1
                         heads[way] = head_of(way, at, ends, b_columns)
-                columns[entry] = column
-                values[entry] = total
+                staged_columns[local_id(), slot] = column
+                staged_values[local_id(), slot] = total
+            barrier()
+            for owner in range(local_id() // RUN, MERGING_GROUP, MERGING_GROUP // RUN):
+                if staged_columns[owner, local_id() % RUN] != NONE:
+                    entry = starts[owner] + done + local_id() % RUN
+                    columns[entry] = staged_columns[owner, local_id() % RUN]
+                    values[entry] = staged_values[owner, local_id() % RUN]
+            barrier()
 
 
 @helper

@@ -89,8 +89,11 @@ def stage_products(
         entry = min(first + j * GROUP + local_id(), end - 1)
         column[j] = i32(columns[entry])
         value[j] = values[entry]
+    # Apart from the stores, above which NVIDIA's Vulkan compiler moves no load.
     for j in unrolled(count):
-        products[j * GROUP + local_id()] = value[j] * x[column[j] * x_step]
+        value[j] *= x[column[j] * x_step]
+    for j in unrolled(count):
+        products[j * GROUP + local_id()] = value[j]
 
 
 @kernel(on="device", T=(f32, f64), Index=(i32, i64))

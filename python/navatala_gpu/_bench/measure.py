@@ -17,8 +17,9 @@ from .libraries import Library, Ours, Peers
 from .machine import scale_of
 from .plan import Job
 from .results import DeviceRecord, Row, Verdict, cause_of, without_folders
-from .timing import Contender, Pace, race
+from .timing import ON_DEVICE, ON_HOT_DEVICE, Contender, Pace, race
 
+_HOT_FLOPS = 1e11
 _OWN_PEER = "navatala"
 
 
@@ -169,6 +170,8 @@ def _run(
             label = f"{name} on the host" if is_elsewhere else name
             heat.enter_peer(label, function, peers.libraries[family], right)
 
+    if pace == ON_DEVICE and problem.flops > _HOT_FLOPS:
+        pace = ON_HOT_DEVICE
     failures = race([entrant.contender for entrant in heat.entrants], pace)
     for position, entrant in enumerate(heat.entrants):
         if position in failures:

@@ -24,6 +24,8 @@ class Pace:
 
 
 ON_DEVICE = Pace(turns=3, turn=0.025, batch=0.008)
+# Heavy arithmetic takes a GPU to its power limit, and the slower clock would fall on the next.
+ON_HOT_DEVICE = Pace(turns=5, turn=0.015, batch=0.004, pause=0.06)
 # Other programs share the host. A BLAS leaves its threads spinning, which would slow the next.
 ON_HOST = Pace(turns=4, turn=0.08, batch=0.015, pause=0.12)
 

@@ -45,7 +45,7 @@ def axpy(n: int, dtype: str) -> Problem:
         tolerance(dtype),
         {
             "SciPy": lambda _, x, y: blas(x, y, n, 0.5),
-            "CuPy": lambda cupy, x, y: cupy.cublas.axpy(0.5, x, y),
+            "CuPy": lambda cupy, x, y: cupy.cublas.axpy(0.5, x, y) or y,
             "PyTorch": lambda _, x, y: y.add_(x, alpha=0.5),
         },
         bytes_moved=3 * x.nbytes,
@@ -64,7 +64,7 @@ def scal(n: int, dtype: str) -> Problem:
         equal_to(alpha * sample(x)),
         peers={
             "SciPy": lambda _, x: blas(alpha, x),
-            "CuPy": lambda cupy, x: cupy.cublas.scal(alpha, x),
+            "CuPy": lambda cupy, x: cupy.cublas.scal(alpha, x) or x,
             "PyTorch": lambda _, x: x.mul_(alpha),
         },
         bytes_moved=2 * x.nbytes,

@@ -54,7 +54,7 @@ const GemmLibrary* choose_library(Device& device, const Array& a, const Array& b
   if (impl == GemmImpl::automatic) {
     const bool pays = policy.vendor_threshold
                           ? flops(a, c) >= static_cast<double>(*policy.vendor_threshold)
-                          : vendor_gemm_pays(c, a.shape[2]);
+                          : vendor_gemm_pays(a, c);
     return fits && pays ? find_gemm_library(device).library : nullptr;
   }
   const GemmLibrary& library = required_gemm_library(device);

@@ -45,36 +45,40 @@ struct Plan {
   double microseconds = std::numeric_limits<double>::infinity();
 };
 
-// A rough model of an H100's compute unit, by which the tiles' figures rank them.
-double estimate(const Traits& traits, const auto& tile, double speed, const Array& c, std::int64_t k,
-                std::int64_t parts) {
-  const auto [rows, cols, threads] = std::tuple(tile[0], tile[1], tile[2]);
+// Microseconds, by a model that was fitted to square products on an H100.
+double estimate(const Traits& traits, std::size_t tile, double teraflops, const Array& c,
+                std::int64_t k, std::int64_t parts) {
+  constexpr double measured_units = 132;
+  constexpr double start_depth = 16;
+  // Each step of k waits for its loads, and only the unit's other groups can hide that.
+  constexpr double wait = 0.024;
+  constexpr double launch = 4;
+  constexpr double per_part = 0.04;
+  constexpr double per_byte = 4e-7;
+  const auto [rows, cols] = kernels::gemm_tiles[tile];
   const std::int64_t groups = c.shape[0] * ceil_div(c.shape[1], rows) * ceil_div(c.shape[2], cols);
   const auto load = static_cast<double>(ceil_div(groups * parts, traits.compute_units));
-  // Each step waits for its loads, which only other groups can hide.
-  constexpr double start_depth = 48;
-  constexpr double wait_per_depth = 0.02;
-  const double depth = (static_cast<double>(k) / static_cast<double>(parts)) + start_depth;
-  const double busy = load * static_cast<double>(rows * cols) * 2 * 132e-6 / speed;
-  const double idle = wait_per_depth / load * (threads > 128 ? 1 : 1.5);
-  const double written = static_cast<double>(parts) * static_cast<double>(c.bytes());
-  return (depth * (busy + idle)) + (parts > 1 ? 4 + (written * 1e-6) + (0.04 * parts) : 0);
+  const auto count = static_cast<double>(parts);
+  const double step = static_cast<double>(2 * rows * cols) * measured_units * 1e-6 / teraflops;
+  const double joining = launch + (count * (per_part + (per_byte * static_cast<double>(c.bytes()))));
+  return (((static_cast<double>(k) / count) + start_depth) * ((load * step) + (wait / load))) +
+         (parts > 1 ? joining : 0);
 }
 
-Plan choose_plan(const Traits& traits, const Array& c, std::int64_t k, bool is_aligned) {
+Plan choose_plan(const Device& device, const Array& c, std::int64_t k, bool is_aligned) {
+  const Traits& traits = device.traits();
   const std::int64_t fewest = std::max<std::int64_t>(ceil_div(k, longest_sum), 1);
-  const std::int64_t most = std::max(std::min(most_parts(traits, c), k / 128), fewest);
-  const std::size_t speeds = c.item_size() == 4 ? 4 : 6;
+  const std::int64_t most = std::max(std::min(most_parts(traits, c), k / (2 * tile_depth)), fewest);
+  const std::size_t unaligned = c.item_size() == 4 ? 0 : 2;
   Plan best;
-  for (std::size_t number = 0; number < kernels::gemm_tiles.size(); ++number) {
-    const auto& tile = kernels::gemm_tiles[number];
-    const bool takes_vectors = is_aligned && tile[speeds + 1] > 0;
-    const auto speed = static_cast<double>(tile[speeds + (takes_vectors ? 1 : 0)]);
-    if (speed == 0 || std::cmp_greater(tile[3], traits.shared_bytes)) continue;
-    for (std::int64_t parts = fewest; parts <= most; parts += std::max<std::int64_t>(parts / 4, 1)) {
+  for (std::size_t tile = 0; tile < kernels::gemm_tiles.size(); ++tile) {
+    const auto& speeds = kernels::gemm_speeds.at(static_cast<std::size_t>(device.backend()))[tile];
+    const bool takes_vectors = is_aligned && speeds[unaligned + 1] > 0;
+    const auto speed = static_cast<double>(speeds[unaligned + (takes_vectors ? 1 : 0)]);
+    for (auto parts = fewest; speed > 0 && parts <= most; parts += ceil_div(parts, 4)) {
       const double time = estimate(traits, tile, speed, c, k, parts);
       if (time < best.microseconds) {
-        best = {static_cast<kernels::GemmDeviceTile>(number), takes_vectors, parts, time};
+        best = {static_cast<kernels::GemmDeviceTile>(tile), takes_vectors, parts, time};
       }
     }
   }
@@ -97,7 +101,7 @@ void gemm_on_device(Queue& queue, const Array& a, const Array& b, const Array& c
   const bool a_along_k = std::abs(a.strides[2]) <= std::abs(a.strides[1]);
   const bool b_along_k = std::abs(b.strides[1]) < std::abs(b.strides[2]);
   const std::int32_t k = a.length(2);
-  const Plan plan = choose_plan(queue.device().traits(), c, k,
+  const Plan plan = choose_plan(queue.device(), c, k,
                                 k > 0 && is_whole_vectors(a, a_along_k ? 2 : 1) &&
                                     is_whole_vectors(b, b_along_k ? 1 : 2) &&
                                     is_whole_vectors(c, 2));

@@ -14,13 +14,14 @@ void fill_random(Queue& queue, const Array& numbers, Distribution distribution, 
     check_real(numbers, "out");
   }
   write_packed(queue, numbers, [&](const Array& target) {
+    const bool is_aligned = target.address() % 16 == 0;
     if (distribution == Distribution::bits) {
-      kernels::random_bits(queue, seed, stream, out<std::uint32_t>(target));
+      kernels::random_bits(queue, seed, stream, is_aligned, out<std::uint32_t>(target));
       return;
     }
     with_real_type(target.dtype, [&]<typename T>(T) {
       const bool is_normal = distribution == Distribution::normal;
-      kernels::random_reals(queue, seed, stream, out<T>(target), is_normal);
+      kernels::random_reals(queue, seed, stream, is_aligned, out<T>(target), is_normal);
     });
   });
 }
