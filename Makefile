@@ -21,9 +21,10 @@ test: install
 	$(BIN)/ctest --test-dir $(BUILD) --output-on-failure
 	$(BIN)/python -m pytest -n 2
 
-# The pages that are rendered from the kernel manifest.
+# What is rendered from the kernel manifest, and from the benchmark results.
 docs: install
 	PYTHONPATH=tools $(BIN)/python -m kernelgen.pages $(BUILD)/generated/manifest.json docs
+	$(BIN)/python tools/perfpage.py benchmarks/results docs/PERFORMANCE.md
 
 # One build gives the Python package, the C library, the examples and the C tests.
 install: .venv/tools

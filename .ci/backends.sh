@@ -1,6 +1,6 @@
 # Part of .ci/run: what can be checked of each GPU backend without its hardware.
 
-kernel_tests=(tests/lang tests/test_{gemm,graphs,level1,raw_kernels,sparse}.py)
+kernel_tests=(tests/lang tests/test_{gemm*,graphs,level?,primitives,raw_kernels,sort,sparse*}.py)
 
 # These tools report a fault and carry on, so their logs must be read.
 require_empty() {

@@ -220,7 +220,7 @@ def test_a_host_matrix_runs_on_a_named_backend(device):
 def test_what_is_not_a_real_matrix_is_refused():
     with pytest.raises(ng.InvalidDTypeError, match="complex128"):
         CSRMatrix.from_scipy(sp.eye(2) * 1j)
-    with pytest.raises(ng.InvalidDTypeError, match="sparse matrix of SciPy, .* got ndarray"):
+    with pytest.raises(ng.InvalidDTypeError, match=r"sparse matrix of SciPy, .* got ndarray"):
         CSRMatrix.from_scipy(np.eye(2))
     with pytest.raises(ng.InvalidDTypeError, match="masked"):
         CSRMatrix.from_numpy([0, 1], [0], np.ma.masked_all(1), shape=(1, 1))

@@ -39,7 +39,8 @@ class Tile:
     # For float32 and float64: how many groups should fit on a compute unit.
     resident: tuple[int, int]
     # For float32 and float64, each unaligned and aligned: TFLOP/s on an H100 that is kept busy,
-    # from CUDA's and OpenCL's compilers and from Vulkan's. Zero leaves the instance out.
+    # from CUDA's and OpenCL's compilers and from Vulkan's. Zero leaves the instance out. The
+    # float64 figures of the narrow tiles are estimates.
     speeds: tuple[int, int, int, int]
     shader_speeds: tuple[int, int, int, int]
 
@@ -57,12 +58,12 @@ class Tile:
 
 
 TILES = {
-    "square": Tile(128, 128, 32, 16, 8, (2, 1), (0, 41, 0, 0), (0, 46, 0, 0)),
-    "oblong": Tile(64, 128, 64, 8, 8, (4, 2), (39, 45, 19, 20), (38, 38, 17, 18)),
-    "small": Tile(64, 64, 64, 4, 8, (4, 4), (31, 35, 15, 16), (32, 36, 14, 15)),
-    "tiny": Tile(32, 32, 64, 4, 4, (8, 8), (23, 26, 11, 0), (23, 26, 11, 0)),
-    "tall": Tile(128, 16, 64, 4, 4, (4, 4), (18, 0, 10, 0), (18, 0, 10, 0)),
-    "wide": Tile(16, 128, 64, 4, 4, (4, 4), (18, 0, 10, 0), (18, 0, 10, 0)),
+    "square": Tile(128, 128, 32, 16, 8, (2, 1), (36, 41, 0, 0), (38, 46, 0, 0)),
+    "oblong": Tile(64, 128, 64, 8, 8, (4, 2), (39, 45, 19, 20), (36, 38, 18, 17)),
+    "small": Tile(64, 64, 64, 4, 8, (4, 4), (32, 35, 18, 0), (32, 36, 18, 0)),
+    "tiny": Tile(32, 32, 64, 4, 4, (8, 8), (25, 26, 14, 0), (25, 26, 14, 0)),
+    "tall": Tile(128, 16, 64, 4, 4, (4, 4), (21, 0, 12, 0), (20, 0, 12, 0)),
+    "wide": Tile(16, 128, 64, 4, 4, (4, 4), (21, 0, 12, 0), (20, 0, 12, 0)),
 }
 EXPORTS = {
     "gemm_tiles": [[tile.rows, tile.cols] for tile in TILES.values()],

@@ -134,7 +134,7 @@ def move_by_digit(
     """
     items = ITEMS[sizeof(Key)]
     tile = GROUP * items
-    for piece in groups(rows * tiles, size=GROUP, resident=4):
+    for piece in groups(rows * tiles, size=GROUP, resident=3):
         staged = shared(Key, tile)
         work = shared(i32, tile)
         shifts = shared(i32, DIGITS)
@@ -142,8 +142,11 @@ def move_by_digit(
         first = (piece - row * tiles) * tile
         size = min(n - first, tile)
         loaded = private(Key, items)
+        carried = private(i32, items)
         for j in unrolled(items):
-            loaded[j] = keys[row * n + first + min(j * GROUP + local_id(), size - 1)]
+            origin = first + min(j * GROUP + local_id(), size - 1)
+            loaded[j] = keys[row * n + origin]
+            carried[j] = values[row * n + origin] if payload == VALUES else origin
         slot = table_slot(piece, tiles, local_id())
         start = starts[slot]
         count = starts[slot + 1] - start
@@ -163,10 +166,6 @@ def move_by_digit(
         barrier()
         sort_by_half_digit(marks, work, 20)
 
-        carried = private(i32, items)
-        for j in unrolled(items):
-            origin = first + min(j * GROUP + local_id(), size - 1)
-            carried[j] = values[row * n + origin] if payload == VALUES else origin
         for j in unrolled(items):
             rank = j * GROUP + local_id()
             marks[j] = work[rank]

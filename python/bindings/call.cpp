@@ -99,7 +99,7 @@ Operand& Call::add(const char* name, py::handle object, Role role) {
 }
 
 Operand& Call::add_new(const char* name, const Operand& model, rt::Shape shape,
- std::optional<rt::DType> wanted) {
+                       std::optional<rt::DType> wanted) {
   const Interop& names = interop();
   const rt::DType dtype = wanted.value_or(model.array.dtype);
   const bool is_alike = dtype == model.array.dtype;
@@ -109,12 +109,14 @@ Operand& Call::add_new(const char* name, const Operand& model, rt::Shape shape,
   const bool stays_ours =
       is_tensor(model.object) || rt::captured_queue(model.array.device()) != nullptr;
   if (!stays_ours && py::type::handle_of(model.object).is(names.ndarray_type)) {
-    const py::array made(is_alike ? py::reinterpret_borrow<py::array>(model.object).dtype() : py::dtype(rt::info_of(dtype).name),
+    const py::array made(is_alike ? py::reinterpret_borrow<py::array>(model.object).dtype()
+                                  : py::dtype(rt::info_of(dtype).name),
                          py::array::ShapeContainer(shape.begin(), shape.end()));
     return add(name, made, Role::output);
   }
   if (!stays_ours) {
-    const py::object made = names.new_like(model.object, shape_tuple(shape), rt::info_of(dtype).name);
+    const py::object made =
+        names.new_like(model.object, shape_tuple(shape), rt::info_of(dtype).name);
     if (!made.is_none()) return add(name, made, Role::output);
   }
   ArrayHandle ours{rt::Array::allocate(model.array.device(), shape, dtype, rt::MemoryKind::device,

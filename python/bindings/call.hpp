@@ -71,7 +71,8 @@ std::int64_t whole_number(py::handle value, const char* name);
 std::string text(py::handle value, const char* name);
 // True or False, so that a word or an array cannot pass for one.
 bool flag(py::handle value, const char* name);
-std::size_t position_among(py::handle value, const char* name, std::initializer_list<const char*> words);
+std::size_t position_among(py::handle value, const char* name,
+                           std::initializer_list<const char*> words);
 
 // `words` name the values of the enum, in order.
 template <typename Enum>

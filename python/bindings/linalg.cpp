@@ -68,7 +68,8 @@ py::object ger(handle x, handle y, handle a, handle alpha, handle backend, handl
   const Operand& right = call.add("y", y, Role::input);
   rt::check_rank(left.array, "x", 1);
   rt::check_rank(right.array, "y", 1);
-  const Operand& out = call.add_output("a", a, left, {{left.array.size(), right.array.size()}}, kept);
+  const Operand& out =
+      call.add_output("a", a, left, {{left.array.size(), right.array.size()}}, kept);
   call.run([&](rt::Queue& on) { rt::ger(on, left.array, right.array, out.array, factor, kept); });
   return Call::result(out);
 }

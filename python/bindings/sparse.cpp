@@ -149,7 +149,8 @@ py::object multiply(const py::tuple& parts, handle x, handle y, handle alpha, ha
   Call call(backend, queue, sync);
   const CsrOperands matrix(call, parts);
   const Operand& from = call.add("x", x, Role::input);
-  const Operand& to = call.add_output("y", y, from, matrix.product_layout(from.array).extents(), kept);
+  const Operand& to =
+      call.add_output("y", y, from, matrix.product_layout(from.array).extents(), kept);
   call.run([&](rt::Queue& on) {
     rt::multiply(on, matrix.checked(on), from.array, to.array, factor, kept);
   });

@@ -9,6 +9,7 @@ from ._native import core
 from .runtime import Queue
 
 Reduction = Literal["sum", "min", "max"]
+Distribution = Literal["bits", "uniform", "normal"]
 
 
 def _place(
@@ -58,7 +59,7 @@ def scatter(values: object, indices: object, target: object, **place: Any) -> An
 
 def random(
     out: object,
-    kind: Literal["bits", "uniform", "normal"],
+    kind: Distribution,
     seed: int,
     stream: int = 0,
     **place: Any,

@@ -13,7 +13,11 @@ NAVATALA_DRIVER_FUNCTIONS(NVIDIA)
 NAVATALA_RTC_FUNCTIONS(NVIDIA)
 NAVATALA_GPU_BLAS_FUNCTIONS(NVIDIA)
 // The header overloads one of these, so the form with a compute type is picked out by hand.
-using Batches = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void*, const void*, cudaDataType, int, long long, const void*, cudaDataType, int, long long, const void*, void*, cudaDataType, int, long long, int, cublasComputeType_t, cublasGemmAlgo_t);
+using Batches = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int,
+                                   int, const void*, const void*, cudaDataType, int, long long,
+                                   const void*, cudaDataType, int, long long, const void*, void*,
+                                   cudaDataType, int, long long, int, cublasComputeType_t,
+                                   cublasGemmAlgo_t);
 #define cublasGemmStridedBatchedEx static_cast<Batches>(cublasGemmStridedBatchedEx)
 NAVATALA_CUBLAS_FUNCTIONS(RETURNS_STATUS)
 NAVATALA_ADAPTED_FUNCTIONS(RETURNS_STATUS)

@@ -42,7 +42,9 @@ def exported_constants(corpus: Path) -> dict[str, dict[str, Any]]:
 
 
 def _translate_file(corpus: Path, path: Path) -> Translated:
-    kernels, sources, domain = {}, {}, path.parent.name
+    kernels: dict[str, Any] = {}
+    sources: dict[str, str] = {}
+    domain = path.parent.name
     for kernel in vars(load(corpus, path)).values():
         for instance in kernel.instances if isinstance(kernel, Kernel) else ():
             translation = Translation(instance)

@@ -17,8 +17,8 @@ enum class Distribution : std::uint8_t { bits, uniform, normal };
 // Of a vector of numbers, in their own type, which an integer sum must fit. A NaN wins. An empty
 // vector has only a sum.
 void reduce(Queue& queue, const Array& x, const Array& result, Reduction reduction);
-// Of each x[offsets[i]:offsets[i + 1]]. The offsets rise from 0 to the length of x. An empty segment
-// gives 0, or the type's highest or lowest value. Waits.
+// Of each x[offsets[i]:offsets[i + 1]]. The offsets rise from 0 to the length of x. An empty
+// segment gives 0, or the type's highest or lowest value. Waits.
 void segmented_reduce(Queue& queue, const Array& x, const Array& offsets, const Array& results,
                       Reduction reduction);
 
@@ -26,8 +26,8 @@ void segmented_reduce(Queue& queue, const Array& x, const Array& offsets, const 
 std::size_t axis_of(const Array& array, std::int64_t axis);
 // As in NumPy, integers are summed in 64 bits.
 DType sum_dtype(DType dtype);
-// Prefix sums along an axis, or with none, of all of x into a vector. `sums` has the type of x or its
-// sum_dtype(), and may be x. Integers wrap.
+// Prefix sums along an axis, or with none, of all of x into a vector. `sums` has the type of x or
+// its sum_dtype(), and may be x. Integers wrap.
 void scan(Queue& queue, const Array& x, const Array& sums, std::optional<std::int64_t> axis,
           bool is_exclusive);
 
@@ -44,8 +44,8 @@ Array top_k_layout(const Array& x, std::int64_t k, std::int64_t axis);
 void top_k(Queue& queue, const Array& x, const Array& values, const Array& positions,
            std::int64_t k, std::int64_t axis, bool is_descending);
 
-// Writes the values, of 4 or 8 bytes, whose 32-bit flag is not zero to the front of `kept`, which is
-// as long, and their number to the int32 `count`.
+// Writes the values, of 4 or 8 bytes, whose 32-bit flag is not zero to the front of `kept`, which
+// is as long, and their number to the int32 `count`.
 void compact(Queue& queue, const Array& values, const Array& flags, const Array& kept,
              const Array& count);
 // As numpy.histogram with these edges, of the values' real type, into int32 counts. Waits.

@@ -17,7 +17,7 @@ _BINS = 256
 @operation(
     Case(*_SIZES, "sum {n}", options={"op": "sum"}), Case(*_SIZES, "max {n}", options={"op": "max"})
 )
-def reduce(n: int, dtype: str, op: str) -> Problem:
+def reduce(n: int, dtype: str, op: _primitives.Reduction) -> Problem:
     """The sum or the largest of n elements"""
     # Small whole numbers add up exactly in any order, so a single lost term shows.
     x = integers(dtype, n, -8, 9)
@@ -152,7 +152,7 @@ def scatter(n: int, dtype: str) -> Problem:
     Case(*_SIZES, "uniform {n}", options={"kind": "uniform"}),
     Case(*_SIZES, "normal {n}", options={"kind": "normal"}),
 )
-def random(n: int, dtype: str, kind: str) -> Problem:
+def random(n: int, dtype: str, kind: _primitives.Distribution) -> Problem:
     """Draws n random numbers"""
     is_normal = kind == "normal"
     mean, deviation, kurtosis = (0.0, 1.0, 3.0) if is_normal else (0.5, 12**-0.5, 1.8)

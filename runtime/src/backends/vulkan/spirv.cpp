@@ -219,7 +219,7 @@ Interface inspect(const std::string& spirv, const std::string& entry) {
   for_each_instruction(module, [&](std::uint32_t opcode, Operands operands) {
     resources.note(opcode, operands, interface);
     if (opcode == op_entry_point && operands[0] == compute_model &&
-               entry == reinterpret_cast<const char*>(&operands[2])) {
+        entry == reinterpret_cast<const char*>(&operands[2])) {
       function = operands[1];
     } else if (opcode == op_execution_mode && operands[0] == function &&
                operands[1] == local_size_mode) {

@@ -38,13 +38,14 @@ void measure(Queue& queue, const Array& x, const Array& result, Launch kernel) {
 
 // `origins` are the places that the elements of x stand for, if not their own.
 template <typename Bits>
-void find_peak(Queue& queue, const Array& x, Span<const std::int64_t> origins, const Array& result) {
+void find_peak(Queue& queue, const Array& x, Span<const std::int64_t> origins,
+               const Array& result) {
   const std::int64_t tiles = ceil_div(x.size(), kernels::iamax_tile);
   const Array peaks = scratch(queue, {tiles}, x.dtype);
   const Array places = tiles == 1 ? result : scratch(queue, {tiles}, DType::int64);
   const auto from = strided<const Bits>(x);
-  kernels::iamax(queue, x.length(0), from.span, from.start, from.steps[0], origins, out<Bits>(peaks),
-                 out<std::int64_t>(places));
+  kernels::iamax(queue, x.length(0), from.span, from.start, from.steps[0], origins,
+                 out<Bits>(peaks), out<std::int64_t>(places));
   if (tiles > 1) find_peak<Bits>(queue, peaks, in<std::int64_t>(places), result);
 }
 
@@ -65,8 +66,8 @@ void axpy(Queue& queue, const Array& x, const Array& y, double alpha) {
     } else if (from.steps[0] == 1 && to.steps[0] == 1) {
       kernels::axpy(queue, factor, from.span, to.span);
     } else {
-      kernels::axpy_strided(queue, y.length(0), factor, from.span, from.start, from.steps[0], to.span,
-                            to.start, to.steps[0]);
+      kernels::axpy_strided(queue, y.length(0), factor, from.span, from.start, from.steps[0],
+                            to.span, to.start, to.steps[0]);
     }
   });
 }

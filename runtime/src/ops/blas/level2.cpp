@@ -54,7 +54,8 @@ void matrix_times_vector(Queue& queue, const Array& a, const Array& x, const Arr
   const std::int32_t m = a.length(0);
   const std::int32_t n = a.length(1);
   const bool along_rows = m == 1 || (n > 1 && std::abs(a.strides[1]) <= std::abs(a.strides[0]));
-  const Split split = (traits.is_host ? split_for_host : split_for_device)(traits, m, n, along_rows);
+  const Split split =
+      (traits.is_host ? split_for_host : split_for_device)(traits, m, n, along_rows);
   const auto parts = static_cast<std::int32_t>(ceil_div(n, split.depth));
   const std::int64_t sums = std::int64_t{parts} * m;
   const Array target = parts == 1 ? y : scratch(queue, {sums + 1}, y.dtype);

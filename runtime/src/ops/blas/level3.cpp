@@ -14,7 +14,8 @@ constexpr std::int64_t gpu_square = 1024;
 constexpr std::int64_t host_square = 128;
 
 // At least the lower triangle of alpha a a'.
-void lower_product(Queue& queue, const Array& a, const Array& product, double alpha, GemmImpl impl) {
+void lower_product(Queue& queue, const Array& a, const Array& product, double alpha,
+                   GemmImpl impl) {
   const std::int64_t n = a.shape[0];
   const std::int64_t square = queue.device().traits().is_host ? host_square : gpu_square;
   if (n <= 2 * square) {
@@ -57,7 +58,8 @@ void solve_by_halves(Queue& queue, const Array& a, const Array& x, TriangularFor
   }
   const std::int64_t half = ceil_div(m, 2 * kernels::trsm_block) * kernels::trsm_block;
   const auto part = [&](const Array& whole, std::size_t axis, bool is_first) {
-    return is_first == form.is_lower ? whole.slice(axis, 0, half) : whole.slice(axis, half, m - half);
+    return is_first == form.is_lower ? whole.slice(axis, 0, half)
+                                     : whole.slice(axis, half, m - half);
   };
   const Array first = part(x, 0, true);
   const Array second = part(x, 0, false);
@@ -88,7 +90,8 @@ void trsm(Queue& queue, const Array& a, const Array& b, const Array& x, double a
           TriangularForm form, Side side, GemmImpl impl) {
   check_operand(queue, a, "a", 2);
   check_real(a, "a");
-  if (a.shape[0] != a.shape[1]) fail(Fault::invalid_shape, "a must be square, got ", a.shape_text());
+  if (a.shape[0] != a.shape[1])
+    fail(Fault::invalid_shape, "a must be square, got ", a.shape_text());
   check_vector_or_matrix(queue, b, "b");
   check_same_dtype(b, "b", a, "a");
   Array expected = b;

@@ -60,7 +60,8 @@ double estimate(const Traits& traits, std::size_t tile, double teraflops, const 
   const auto load = static_cast<double>(ceil_div(groups * parts, traits.compute_units));
   const auto count = static_cast<double>(parts);
   const double step = static_cast<double>(2 * rows * cols) * measured_units * 1e-6 / teraflops;
-  const double joining = launch + (count * (per_part + (per_byte * static_cast<double>(c.bytes()))));
+  const double joining =
+      launch + (count * (per_part + (per_byte * static_cast<double>(c.bytes()))));
   return (((static_cast<double>(k) / count) + start_depth) * ((load * step) + (wait / load))) +
          (parts > 1 ? joining : 0);
 }
@@ -101,10 +102,10 @@ void gemm_on_device(Queue& queue, const Array& a, const Array& b, const Array& c
   const bool a_along_k = std::abs(a.strides[2]) <= std::abs(a.strides[1]);
   const bool b_along_k = std::abs(b.strides[1]) < std::abs(b.strides[2]);
   const std::int32_t k = a.length(2);
-  const Plan plan = choose_plan(queue.device(), c, k,
-                                k > 0 && is_whole_vectors(a, a_along_k ? 2 : 1) &&
-                                    is_whole_vectors(b, b_along_k ? 1 : 2) &&
-                                    is_whole_vectors(c, 2));
+  const Plan plan =
+      choose_plan(queue.device(), c, k,
+                  k > 0 && is_whole_vectors(a, a_along_k ? 2 : 1) &&
+                      is_whole_vectors(b, b_along_k ? 1 : 2) && is_whole_vectors(c, 2));
   auto left = strided<const T>(a);
   auto right = strided<const T>(b);
   const auto launch = [&](const Array& target, std::int32_t full_k, std::int32_t last_k, T kept) {
@@ -151,8 +152,9 @@ void portable_gemm(Queue& queue, const Array& a, const Array& b, const Array& c,
     const Array left = a.slice(2, first, std::min(depth, k - first));
     const Array right = b.slice(1, first, left.shape[2]);
     with_real_type(c.dtype, [&]<typename T>(T) {
-      (traits.is_host ? gemm_on_host<T> : gemm_on_device<T>)(
-          queue, left, right, c, static_cast<T>(alpha), static_cast<T>(first == 0 ? beta : 1));
+      (traits.is_host ? gemm_on_host<T> : gemm_on_device<T>)(queue, left, right, c,
+                                                             static_cast<T>(alpha),
+                                                             static_cast<T>(first == 0 ? beta : 1));
     });
   }
 }

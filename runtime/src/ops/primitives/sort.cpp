@@ -177,7 +177,8 @@ void sort_first(Queue& queue, Sort job) {
   } else {
     const Array chosen = scratch(queue, values.extents(), values.dtype);
     const Array places = scratch(queue, values.extents(), DType::int32);
-    with_bits_type(chosen, [&]<typename Key>(Key) { select_first<Key>(queue, job, chosen, places); });
+    with_bits_type(chosen,
+                   [&]<typename Key>(Key) { select_first<Key>(queue, job, chosen, places); });
     job.keys = chosen;
     job.values = &places;
     run(queue, job);
@@ -248,8 +249,9 @@ void sort_pairs(Queue& queue, const Array& keys, const Array& values, const Arra
   check_shape(values, "values", keys.extents(), "keys");
   check_output(queue, sorted_keys, "sorted_keys", keys.extents(), "keys",
                {{keys, "keys", Sharing::same_view}, {values, "values"}});
-  check_output(queue, sorted_values, "sorted_values", keys.extents(), "keys",
-               {{values, "values", Sharing::same_view}, {keys, "keys"}, {sorted_keys, "sorted_keys"}});
+  check_output(
+      queue, sorted_values, "sorted_values", keys.extents(), "keys",
+      {{values, "values", Sharing::same_view}, {keys, "keys"}, {sorted_keys, "sorted_keys"}});
   check_same_dtype(sorted_keys, "sorted_keys", keys, "keys");
   check_same_dtype(sorted_values, "sorted_values", values, "values");
   const auto source = [&](const Array& input, const Array& output) {

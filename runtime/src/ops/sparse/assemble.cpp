@@ -20,7 +20,8 @@ Csr compress(Queue& queue, const Array& row_indices, const Array& columns, const
              std::int64_t rows, std::int64_t cols) {
   Csr matrix{scratch(queue, {rows + 1}, DType::int32), columns, values, rows, cols, values.size()};
   kernels::find_offsets(queue, in(row_indices), out(matrix.offsets));
-  const std::int32_t longest = check_offsets(queue, matrix.offsets, "row_offsets", matrix.nnz, "nnz");
+  const std::int32_t longest =
+      check_offsets(queue, matrix.offsets, "row_offsets", matrix.nnz, "nnz");
   matrix.pattern = std::make_shared<Pattern>(queue.device(), longest);
   return matrix;
 }

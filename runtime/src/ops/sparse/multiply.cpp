@@ -74,8 +74,9 @@ void spmm(Queue& queue, const Array& offsets, std::int32_t longest, const Csr* m
 template <typename T>
 void multiply_as(Queue& queue, const Csr& matrix, const Array& x, const Array& y, T alpha, T beta) {
   if (x.rank == 1) {
-    with_index_type(matrix.columns,
-                    [&]<typename Index>(Index) { spmv<T, Index>(queue, matrix, x, y, alpha, beta); });
+    with_index_type(matrix.columns, [&]<typename Index>(Index) {
+      spmv<T, Index>(queue, matrix, x, y, alpha, beta);
+    });
   } else if (x.shape[1] == 1) {
     multiply_as(queue, matrix, x.at(1, 0), y.at(1, 0), alpha, beta);
   } else {

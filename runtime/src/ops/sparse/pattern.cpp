@@ -46,7 +46,8 @@ std::int32_t check_pattern(Queue& queue, const Csr& matrix) {
   refuse_during_capture(queue.device(), key ? "check a matrix's indices for the first time"
                                             : "check indices that other code can change (make a "
                                               "CSRMatrix, or copy them to buffers of ours)");
-  const std::int32_t longest = check_offsets(queue, matrix.offsets, "row_offsets", matrix.nnz, "nnz");
+  const std::int32_t longest =
+      check_offsets(queue, matrix.offsets, "row_offsets", matrix.nnz, "nnz");
   check_indices_below(queue, matrix.columns, "col_indices", matrix.cols, "a matrix", "columns");
   if (key) passed[oldest++ % passed.size()] = {*key, longest};
   return longest;
@@ -75,12 +76,15 @@ void check_matrices(const Queue& queue, const Csr& a, const Csr& b) {
 void check_result_of(const Queue& queue, const Csr& matrix, const Array& output, const char* name,
                      Shape shape, const char* reason) {
   check_same_dtype(output, name, matrix.values, "the matrix");
-  check_output(
-      queue, output, name, shape, reason,
-      {{matrix.offsets, "row_offsets"}, {matrix.columns, "col_indices"}, {matrix.values, "values"}});
+  check_output(queue, output, name, shape, reason,
+               {{matrix.offsets, "row_offsets"},
+                {matrix.columns, "col_indices"},
+                {matrix.values, "values"}});
 }
 
-std::string shape_text(const Csr& matrix) { return concat('(', matrix.rows, ", ", matrix.cols, ')'); }
+std::string shape_text(const Csr& matrix) {
+  return concat('(', matrix.rows, ", ", matrix.cols, ')');
+}
 
 Csr narrowed(Queue& queue, const Csr& matrix) {
   Csr narrow = matrix;

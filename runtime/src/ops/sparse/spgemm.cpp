@@ -107,7 +107,8 @@ class Expansion {
 // The product with the rest of its `rows` written. `counts` has the lengths of the others.
 Csr with_expanded_rows(Queue& queue, const Csr& a, const Csr& b, const Array& counts,
                        const Array& rows) {
-  const auto batches = rows.size() > 0 ? Expansion(queue, a, b, rows).batches() : std::vector<Batch>{};
+  const auto batches =
+      rows.size() > 0 ? Expansion(queue, a, b, rows).batches() : std::vector<Batch>{};
   for (const Batch& batch : batches) {
     kernels::place_counts(queue, in(batch.rows), in(batch.entries.offsets), out(counts));
   }
@@ -204,7 +205,8 @@ Csr spgemm(Queue& queue, const Csr& a, const Csr& b) {
   const Csr right = canonical(queue, b);
   Csr c{};
   with_real_type(a.values.dtype, [&]<typename T>(T) {
-    c = (queue.device().traits().is_host ? spgemm_on_host<T> : spgemm_on_device<T>)(queue, left, right);
+    c = (queue.device().traits().is_host ? spgemm_on_host<T> : spgemm_on_device<T>)(queue, left,
+                                                                                    right);
   });
   return c;
 }

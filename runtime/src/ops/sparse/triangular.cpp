@@ -88,11 +88,11 @@ void solve_by_levels(Queue& queue, const Csr& matrix, const Levels& levels, Span
            end - first < kernels::level_chain) {
       ++end;
     }
-    kernels::solve_levels(queue, static_cast<int>(first), static_cast<int>(end),
-                          static_cast<int>(blocks_of(first)), x.length(1), is_lower,
-                          in(levels.starts), in(levels.order), in(matrix.offsets),
-                          in(matrix.columns), in<T>(matrix.values), pivots, out<T>(x),
-                          lanes == 1 ? kernels::SolveLevelsLanes::one : kernels::SolveLevelsLanes::many);
+    kernels::solve_levels(
+        queue, static_cast<int>(first), static_cast<int>(end), static_cast<int>(blocks_of(first)),
+        x.length(1), is_lower, in(levels.starts), in(levels.order), in(matrix.offsets),
+        in(matrix.columns), in<T>(matrix.values), pivots, out<T>(x),
+        lanes == 1 ? kernels::SolveLevelsLanes::one : kernels::SolveLevelsLanes::many);
   }
 }
 
