@@ -16,7 +16,15 @@ import pytest
 import navatala_gpu as ng
 import perfpage
 from navatala_gpu._bench import checks, data, machine, matrices, plan, results
-from navatala_gpu._bench.entry import NEAR_CUDA, OPERATIONS, Case, Operation, Problem, Target
+from navatala_gpu._bench.entry import (
+    NEAR_CUDA,
+    OPERATIONS,
+    Case,
+    Operation,
+    Prepared,
+    Problem,
+    Target,
+)
 from navatala_gpu._bench.libraries import Ours, Peers
 from navatala_gpu._bench.measure import Station, measure
 from navatala_gpu._bench.results import DeviceRecord, Results, Row, Verdict
@@ -216,9 +224,92 @@ def test_thread_counts_reach_the_backend(tmp_path, capsys):
 def test_a_users_kernel_needs_no_boilerplate(tmp_path, device):
     path = kernel_file(tmp_path)
     right, overrun = (measured(job, device) for job in tiny_jobs(str(path)))
-    assert (right.status, right.checked_against) == ("ok", "the cpu backend")
+    checked = (None, results.INDICES_ONLY) if device == "cpu" else ("the cpu backend", None)
+    assert (right.status, right.checked_against, right.note) == ("ok", *checked)
     assert right.rate * right.seconds == pytest.approx(8e-9 * right.size)
     assert (overrun.status, "define inputs_shifted(n)" in overrun.note) == ("failed", True)
+
+
+def test_each_call_of_an_in_place_kernel_gets_the_checked_input(tmp_path, device):
+    extra = """
+        @kernel
+        def grow(y: Array[f32]) -> None:
+            for i in parallel(len(y)):
+                y[i] += 1
+
+        def reference_grow(y):
+            assert y.max() <= 1.5
+            y += 1
+    """
+    [job] = tiny_jobs(f"{kernel_file(tmp_path, extra)}:grow")
+    problem, seen = job.build(), []
+
+    def watched(device, y):
+        call = problem.ours.make(device, y)
+        return lambda: (seen.append(float(np.asarray(y)[0])), call())[1]
+
+    station = Station(device, machine.describe(device, None))
+    watched_job = job_of(replace(problem, ours=Prepared(watched)))
+    [row] = measure(watched_job, [station], Peers(None), Pace(turns=2, turn=0, batch=1))
+    assert (row.status, row.peer_failures, len(row.peer_seconds)) == ("ok", {}, 1)
+    assert (len(seen) > 3, len(set(seen))) == (True, 1)
+    assert not tiny_jobs("user_saxpy")[0].build().arguments[1].restored
+
+
+def test_files_of_one_name_both_run(tmp_path):
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+    names = [f"{kernel_file(tmp_path / folder)}:double" for folder in "aba"]
+    chosen = [job.operation.name for job in plan.jobs(plan.Selection(names), "tiny")]
+    assert chosen == ["a/mine.py:double", "b/mine.py:double"]
+
+
+def test_each_output_has_the_tolerance_of_its_own_type(tmp_path):
+    extra = """
+        @kernel
+        def mixed(a: f32, x: Array[f64], single: Array[f32], wide: Array[f64]) -> None:
+            for i in parallel(len(x)):
+                single[i] = a
+                wide[i] = x[i]
+    """
+    [job] = tiny_jobs(f"{kernel_file(tmp_path, extra)}:mixed")
+    problem = job.build()
+    x = problem.arguments[1]
+    single, nudge = np.full(x.size, 0.75, np.float32), 1.00005
+    assert problem.error((single * nudge, x)) <= problem.tolerance
+    assert problem.error((single, x * nudge)) > problem.tolerance
+
+
+def test_hooks_do_not_spare_the_indices_and_their_errors_have_a_line(tmp_path):
+    hooks = """
+        def inputs_double(n):
+            return 1 / 0
+
+        def inputs_shifted(n):
+            return np.ones(n), np.ones(n)
+
+        def reference(x, y):
+            return x
+    """
+    path = kernel_file(tmp_path, hooks)
+    broken, overrun = (measured(job, ng.Device("cpu")) for job in tiny_jobs(str(path)))
+    line = path.read_text().splitlines().index("    return 1 / 0") + 1
+    assert f"mine.py:{line}: inputs_double() raised ZeroDivisionError" in broken.note
+    assert (overrun.status, "index" in overrun.note) == ("failed", True)
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "first"),
+    [
+        ("linalg.gemm", 2**20, "gemm (2^20)^3 f32"),
+        ("GEMM", 8, "gemm 8^3 f32"),
+        ("add", 8, "sparse_add 7-point 2^3 f64"),
+        ("sparse.matmul", 8, "spmv 7-point 2^3 f64"),
+        ("tensor.topk", 17, "topk 17 of 17 f32"),
+    ],
+)
+def test_names_of_operations_and_cases(name, size, first):
+    assert plan.jobs(plan.Selection([name], [size]), "tiny")[0].name == first
 
 
 def test_a_wrong_kernel_and_a_crash_fail_the_run_but_keep_the_rest(tmp_path, capsys):
@@ -286,6 +377,11 @@ def test_an_interrupt_keeps_what_was_measured(tmp_path):
         (["--csv", "no/such/folder.csv"], "cannot write"),
         (["--report", "."], "is a folder"),
         (["--json", "a", "--csv", "a"], "named twice"),
+        (["mine.py:double", "--json", "./mine.py"], "is an input"),
+        (["--from", "mine.py", "--csv", "mine.py"], "is an input"),
+        (["--json", "-"], "name a file"),
+        (["axpy", "sort", "--dtype", "i32"], "no case of axpy, which has float32, float64"),
+        (["mine.py", "--dtype", "f64"], "no case of mine.py, which has float32"),
         (["--from", "mine.py"], "is not from"),
         (["--from", "a.json", "axpy"], "measures nothing"),
     ],

@@ -1,9 +1,12 @@
 """The Matrix Market reader and writer."""
 
+import bz2
 import errno
 import gzip
+import lzma
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tracemalloc
@@ -255,6 +258,19 @@ def test_a_gzip_bomb_is_not_expanded(read, start, filler, cause):
     assert_refused(read, bomb, r"\d+", cause)
 
 
+def test_an_archive_is_named(read, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "a.mtx").write_text(CLEAN)
+    packed = {"bzip2": bz2.compress(CLEAN.encode()), "xz": lzma.compress(CLEAN.encode())}
+    for kind, layout in {"tar archive": "gztar", "zip archive": "zip"}.items():
+        packed[kind] = Path(
+            shutil.make_archive(tmp_path / "a", layout, tmp_path / "in")
+        ).read_bytes()
+    for kind, content in packed.items():
+        with pytest.raises(errors.InvalidArgumentError, match=f"{kind}; unpack it first"):
+            read(content)
+
+
 def test_damaged_gzip(read):
     whole = gzip.compress(CLEAN.encode())
     wrong_checksum = whole[:-8] + bytes(4) + whole[-4:]
@@ -384,12 +400,30 @@ def test_the_text_that_is_written(path):
         (sp.coo_array((2**40, 1)), errors.InvalidShapeError),
         (np.array([2**53 + 1]), errors.InvalidArgumentError),
         (sp.csr_array(([1.0], [5], [0, 1]), shape=(1, 2)), errors.InvalidArgumentError),
+        (sp.csc_array(([1.0], [10**9], [0, 1]), shape=(2, 1)), errors.InvalidArgumentError),
+        (sp.coo_array((2**26 + 1, 1)), errors.InvalidShapeError),
+        (sp.csr_array([[2**53 + 1]]), errors.InvalidArgumentError),
+        (sp.lil_array([[-(2**53) - 1]]), errors.InvalidArgumentError),
+        (sp.coo_array(([2**53, 1], ([0, 0], [0, 0]))), errors.InvalidArgumentError),
     ],
 )
 def test_what_cannot_be_written(path, matrix, error):
     with pytest.raises(error):
         write_matrix_market(path, matrix)
     assert not path.exists()
+
+
+def test_integer_duplicates_do_not_wrap(path):
+    write_matrix_market(path, sp.coo_array((np.int8([100, 100]), ([0, 0], [0, 0]))))
+    assert dense(read_matrix_market(path)).tolist() == [[200]]
+
+
+def test_the_longest_comment_reads_back(path):
+    for character in "\n", "\ud800":
+        write_matrix_market(path, np.ones(1), comment=character * 2**17)
+        assert read_matrix_market(path).tolist() == [[1]]
+    with pytest.raises(errors.InvalidArgumentError, match="comment is over the limit"):
+        write_matrix_market(path, np.ones(1), comment="x" * (2**17 + 1))
 
 
 def test_a_failed_write_leaves_the_old_file(path, monkeypatch):

@@ -11,6 +11,7 @@ Call = Callable[[], Any]
 Scale = Literal["large", "moderate", "tiny"]
 Sizes = int | tuple[int, ...]
 REALS = ("float32", "float64")
+CPU_BACKEND = "the cpu backend"
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ def cpu_speedup(bound: float, peer: str = "") -> Target:
 class Case:
     """The default sizes for a large GPU, for the CPU or a small GPU, and for a software device.
 
-    In `label`, {n} is the size and {side} its cube root. `options` go to the operation's function.
+    In `label`, {n} is the size, {side} its cube root, and {most} that option capped at the size.
+    `options` go to the operation's function.
     """
 
     large: Sizes = ()
@@ -52,6 +54,8 @@ class Written:
     """An argument that the call changes, so that each contender gets a copy of its own."""
 
     initial: Any
+    # Whether it is put back before each call, because the work may depend on what it holds.
+    restored: bool = False
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from .._native import core
 from ..runtime import Device, Tensor
 from ..sparse import CSRMatrix
 from .checks import windows
-from .entry import Written
+from .entry import Call, Written
 from .results import cause_of
 
 
@@ -41,6 +41,19 @@ class Library(ABC):
 
     def _window(self, array: Any, window: slice) -> Any:
         return array.reshape(-1)[window]
+
+    def _overwrite(self, target: Any, source: Any) -> None:
+        target[...] = source
+
+    def restorer(self, changed: list[tuple[Any, Written]]) -> Call:
+        """A call that gives each placed array its initial values again."""
+        pairs = [(placed, self._upload(argument.initial)) for placed, argument in changed]
+
+        def restore() -> None:
+            for placed, initial in pairs:
+                self._overwrite(placed, initial)
+
+        return restore
 
     def put(self, argument: Any) -> Any:
         if isinstance(argument, Written):
@@ -79,6 +92,12 @@ class Ours(Library):
             return super()._window(array, window)
         count = window.stop - window.start
         return Tensor._wrap(core.strided_view(array._open(), window.start, [count], [1]))
+
+    def _overwrite(self, target: Any, source: Any) -> None:
+        if isinstance(target, Tensor):
+            source._open().copy_into(target._open(), None)
+        else:
+            super()._overwrite(target, source)
 
     def wait(self) -> None:
         self.device.sync()

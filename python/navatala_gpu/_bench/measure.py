@@ -12,11 +12,11 @@ from typing import Any
 from ..errors import UnsupportedBackendError
 from ..runtime import Device
 from ..sparse import CSRMatrix
-from .entry import Call, Function, Prepared, Probe, Problem, Written
+from .entry import CPU_BACKEND, Function, Prepared, Probe, Problem, Written
 from .libraries import Library, Ours, Peers
 from .machine import scale_of
 from .plan import Job
-from .results import DeviceRecord, Row, Verdict, cause_of, without_folders
+from .results import INDICES_ONLY, DeviceRecord, Row, Verdict, cause_of, without_folders
 from .timing import ON_DEVICE, ON_HOT_DEVICE, Contender, Pace, race
 
 _HOT_FLOPS = 1e11
@@ -78,8 +78,8 @@ class _Heat:
         self._inputs: dict[Library, dict[int, Any]] = {}
         self.entrants: list[_Entrant] = []
 
-    def _bind(self, function: Function, library: Library, is_peer: bool) -> tuple[Call, int]:
-        """The call, and the bytes of its arguments."""
+    def _bind(self, function: Function, library: Library, is_peer: bool) -> tuple[Contender, int]:
+        """The contender, and the bytes of its arguments."""
         inputs, arguments = self._inputs.setdefault(library, {}), []
         for argument in self._problem.arguments:
             if isinstance(argument, Written) or id(argument) not in inputs:
@@ -87,23 +87,32 @@ class _Heat:
             arguments.append(inputs[id(argument)])
         size = 0 if is_peer else _nbytes(tuple(inputs.values()))
         if isinstance(function, Prepared):
-            return function.make(library.module, *arguments), size
-        return partial(function, *[library.module] * is_peer, *arguments), size
+            call = function.make(library.module, *arguments)
+        else:
+            call = partial(function, *[library.module] * is_peer, *arguments)
+        changed = [
+            (placed, argument)
+            for placed, argument in zip(arguments, self._problem.arguments, strict=True)
+            if isinstance(argument, Written) and argument.restored
+        ]
+        return Contender(call, library.wait, library.restorer(changed) if changed else None), size
 
     def enter_ours(self, library: Ours, row: Row) -> int:
         """Gives the bytes of the arguments."""
         problem = self._problem
-        call, argument_bytes = self._bind(problem.ours, library, is_peer=False)
+        contender, argument_bytes = self._bind(problem.ours, library, is_peer=False)
         library.wait()
         start = time.perf_counter()
-        result = call()
+        result = contender.call()
         library.wait()
         first_call_seconds = time.perf_counter() - start
         row.route, row.checked_against = problem.route(), problem.checked_against
+        if problem.checked_against == CPU_BACKEND and library.device == "cpu":
+            row.checked_against, row.note = None, INDICES_ONLY
         row.error = problem.error(library.fetch(result, problem.sampled))
         if row.error <= problem.tolerance:
             row.first_call_seconds = first_call_seconds
-            self.entrants.append(_Entrant(Contender(call, library.wait), [row]))
+            self.entrants.append(_Entrant(contender, [row]))
         else:
             row.status, row.note = "wrong", "the result differs from the reference"
             if math.isfinite(row.error):
@@ -113,21 +122,23 @@ class _Heat:
     def enter_peer(self, name: str, function: Function, library: Library, rows: list[Row]) -> None:
         problem = self._problem
         with _recording_failure(rows, name):
-            call, _ = self._bind(function, library, is_peer=True)
-            error = problem.error(library.fetch(call(), problem.sampled))
+            contender, _ = self._bind(function, library, is_peer=True)
+            error = problem.error(library.fetch(contender.call(), problem.sampled))
             # This asks only whether it was called rightly: some peers sum less carefully.
             if not error <= math.sqrt(problem.tolerance):
                 raise ArithmeticError(f"its result is wrong, by {error:.1e}")
-            self.entrants.append(_Entrant(Contender(call, library.wait), rows, name))
+            self.entrants.append(_Entrant(contender, rows, name))
 
 
-def _measure_memory(call: Call, library: Ours, argument_bytes: int, row: Row) -> None:
+def _measure_memory(contender: Contender, library: Ours, argument_bytes: int, row: Row) -> None:
     """What one call takes from our allocator, NumPy and Python, beyond its result."""
+    if contender.restore:
+        contender.restore()
     library.release()
     before = library.device.memory_usage().in_use
     tracemalloc.start()
     try:
-        result = call()
+        result = contender.call()
         host_kept, host_peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
@@ -181,7 +192,7 @@ def _run(
         if not entrant.peer:
             size, library = argument_bytes[entrant.rows[0].device]
             with _recording_failure(entrant.rows):
-                _measure_memory(entrant.contender.call, library, size, entrant.rows[0])
+                _measure_memory(entrant.contender, library, size, entrant.rows[0])
 
 
 def _judge(job: Job, station: Station, row: Row, peers: Peers) -> None:

@@ -4,14 +4,30 @@ import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from .. import linalg, sparse, tensor
 from ..errors import InvalidArgumentError
 from . import user_kernel
 from .entry import Case, Operation, Probe, Problem, Scale
 from .matrices import cube_side
 from .operations import OPERATIONS
 
-_ALIASES = {"matmul": "gemm", "matvec": "spmv"}
+# The operations that each name stands for. The library's own names serve too.
+_NAMES = {
+    **{name: [name] for name in OPERATIONS},
+    **{
+        f"{prefix}.{name}": [name]
+        for prefix, module in {"linalg": linalg, "sparse": sparse, "tensor": tensor}.items()
+        for name in OPERATIONS
+        if hasattr(module, name)
+    },
+    "matmul": ["gemm"],
+    "matvec": ["spmv"],
+    "add": ["sparse_add"],
+    "sparse.add": ["sparse_add"],
+    "sparse.matmul": ["spmv", "spmm", "spgemm"],
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +52,9 @@ class Job:
     def name(self) -> str:
         is_power = self.size >= 1 << 16 and self.size.bit_count() == 1
         n = f"2^{self.size.bit_length() - 1}" if is_power else self.size
-        label = self.case.label.format(n=n, side=cube_side(self.size))
+        template = self.case.label.replace("{n}^", "({n})^") if is_power else self.case.label
+        most = min(self.case.options.get("most", self.size), self.size)
+        label = template.format(n=n, side=cube_side(self.size), most=most)
         dtype = re.sub(r"(\w)[a-z]*", r"\1", self.case.dtype, count=1)
         return " ".join(filter(None, (self.operation.name, label, dtype)))
 
@@ -44,18 +62,30 @@ class Job:
         return self.operation.build(self.size, self.case.dtype, **self.case.options)
 
 
-def operations_named(names: list[str]) -> list[Operation]:
-    found = []
-    for name in names or OPERATIONS:
-        if user_kernel.is_file_name(name):
-            found += user_kernel.operations_in(name)
-        elif known := OPERATIONS.get(_ALIASES.get(name, name)):
-            found.append(known)
-        else:
-            close = difflib.get_close_matches(name, [*OPERATIONS, *_ALIASES], 1)
-            advice = f"did you mean {close[0]}?" if close else "see 'navatala bench --list'"
-            raise InvalidArgumentError(f"there is no operation {name!r}; {advice}")
-    return found
+def _operations_named(name: str, files: list[Path]) -> list[Operation]:
+    if user_kernel.is_file_name(name):
+        return user_kernel.operations_in(name, files)
+    plain = name.lower().removeprefix("navatala_gpu.")
+    if plain in _NAMES:
+        return [OPERATIONS[known] for known in _NAMES[plain]]
+    close = difflib.get_close_matches(plain, _NAMES, 1)
+    advice = f"did you mean {close[0]}?" if close else "see 'navatala bench --list'"
+    raise InvalidArgumentError(f"there is no operation {name!r}; {advice}")
+
+
+def _operations(selection: Selection) -> Iterator[Operation]:
+    if not selection.operations:
+        yield from OPERATIONS.values()
+    files = user_kernel.files_in(selection.operations)
+    for name in selection.operations:
+        named = _operations_named(name, files)
+        offered = {d for op in named for d in (*op.dtypes, *(case.dtype for case in op.cases))}
+        if selection.dtypes and offered.isdisjoint(selection.dtypes):
+            raise InvalidArgumentError(
+                f"--dtype leaves no case of {name}, which has "
+                + (", ".join(sorted(offered - {""})) or "no dtype")
+            )
+        yield from named
 
 
 def _cases_of(operation: Operation, dtypes: list[str]) -> Iterator[Case]:
@@ -68,7 +98,7 @@ def _cases_of(operation: Operation, dtypes: list[str]) -> Iterator[Case]:
 
 def jobs(selection: Selection, scale: Scale) -> list[Job]:
     found: dict[str, Job] = {}
-    for operation in operations_named(selection.operations):
+    for operation in _operations(selection):
         for case in _cases_of(operation, selection.dtypes):
             sizes = getattr(case, scale)
             defaults = (sizes,) if isinstance(sizes, int) else sizes

@@ -15,6 +15,7 @@ from typing import Any, Literal, TypeVar
 from ..errors import InvalidArgumentError, NavatalaIOError
 
 FORMAT_VERSION = 1
+INDICES_ONLY = "only its indices were checked; define reference() to check its values"
 Status = Literal["ok", "wrong", "failed", "out of memory", "unsupported"]
 Metric = Literal["speedup", "mean_speedup", "share_of_copy", "share_of_cuda", "memory_ratio"]
 _FOLDERS = re.compile(r"(?<![\w.)])/(?:[^\s/:'\"]+/)+")

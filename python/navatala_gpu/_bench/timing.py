@@ -34,6 +34,8 @@ ON_HOST = Pace(turns=4, turn=0.08, batch=0.015, pause=0.12)
 class Contender:
     call: Call
     wait: Call
+    # Undoes a call. It is not timed, so a batch is then one call.
+    restore: Call | None = None
     # Seconds a call, in each batch.
     samples: list[float] = field(default_factory=list)
 
@@ -51,6 +53,8 @@ class Contender:
 
     def time(self, calls: int) -> float:
         call = self.call
+        if self.restore:
+            self.restore()
         self.wait()
         start = time.perf_counter()
         for _ in range(calls):
@@ -64,11 +68,12 @@ class Contender:
         is_long = seconds > pace.turn and (bool(self.samples) or seconds > _PATIENCE)
         batches = [seconds] if is_long else []
         deadline = time.perf_counter() + (0 if is_long else pace.turn)
+        longest = 1 if self.restore else _LONGEST_BATCH
         while not batches or time.perf_counter() < deadline:
-            calls = min(int(pace.batch / seconds) + 1, _LONGEST_BATCH)
+            calls = min(int(pace.batch / seconds) + 1, longest)
             seconds = self.time(calls)
             # In a batch that turned out short, the wait at its end would count for too much.
-            if calls == _LONGEST_BATCH or 2 * calls * seconds >= pace.batch:
+            if calls == longest or 2 * calls * seconds >= pace.batch:
                 batches.append(seconds)
         self.samples += batches
         if seconds > _TOO_SHORT_FOR_THREADS:

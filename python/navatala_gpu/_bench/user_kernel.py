@@ -2,7 +2,9 @@
 
 import importlib.util
 import math
+import os
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -18,7 +20,7 @@ from ..lang.translation import Translation
 from ..lang.types import Scalar
 from ..runtime import Device
 from . import checks, data
-from .entry import Call, Case, Function, Operation, Prepared, Problem, Written
+from .entry import CPU_BACKEND, Call, Case, Function, Operation, Prepared, Problem, Written
 from .results import cause_of
 
 _Hook = Callable[..., Any] | None
@@ -32,6 +34,30 @@ def _split(name: str) -> tuple[str, str]:
 
 def is_file_name(name: str) -> bool:
     return _split(name)[0].endswith(".py")
+
+
+def files_in(names: Sequence[str]) -> list[Path]:
+    return [Path(_split(name)[0]) for name in names if is_file_name(name)]
+
+
+def _title(path: Path, files: Sequence[Path]) -> str:
+    """Its name, with the folders that tell it from other files of that name."""
+    folders = [file.absolute().parent.resolve() for file in files if file.name == path.name]
+    folder = path.absolute().parent.resolve()
+    return (folder / path.name).relative_to(os.path.commonpath([folder, *folders])).as_posix()
+
+
+def _call_hook(hook: Callable[..., Any], /, *values: Any, **constants: Any) -> Any:
+    """A failure names the last line that ran in the hook's file."""
+    try:
+        return hook(*values, **constants)
+    except MemoryError:
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)[1:]
+        own = [frame for frame in frames if frame.filename == frames[0].filename]
+        place = f"{Path(own[-1].filename).name}:{own[-1].lineno}: " if own else ""
+        raise InvalidArgumentError(f"{place}{hook.__name__}() raised {cause_of(error)}") from None
 
 
 @cache
@@ -62,7 +88,7 @@ def _made_up(parameter: dict[str, str], n: int, seed: int) -> Any:
 def _arguments(parameters: _Parameters, n: int, inputs: _Hook) -> list[Any]:
     if inputs is None:
         return [_made_up(parameter, n, seed) for seed, parameter in enumerate(parameters)]
-    given = inputs(n)
+    given = _call_hook(inputs, n)
     if not isinstance(given, tuple | list) or len(given) != len(parameters):
         names = ", ".join(parameter["name"] for parameter in parameters)
         raise InvalidArgumentError(f"{inputs.__name__}() must return the tuple ({names})")
@@ -84,6 +110,19 @@ def _array_error(actual: Any, expected: Any) -> float:
         return 0.0
     sizes = np.abs(expected[finite])
     return checks.close_to(expected[finite], sizes + (np.median(sizes) or 1.0))(actual[finite])
+
+
+def _check_of(expected: Sequence[Any], dtypes: Sequence[str]) -> tuple[checks.Check, float]:
+    """The check and its tolerance. The error of a finer output is scaled up to the coarsest's."""
+    allowed = [checks.tolerance(d, checks.LONG_SUM) if d.startswith("float") else 0 for d in dtypes]
+    loosest = max(allowed, default=0)
+    weights = [loosest / own if own else 1 for own in allowed]
+
+    def error(actual: Sequence[Any]) -> float:
+        errors = map(_array_error, actual, expected)
+        return float(np.max([0.0, *(e * w for e, w in zip(errors, weights, strict=True))]))
+
+    return error, loosest
 
 
 def _problem(n: int, _: str, instance: Instance, inputs: _Hook, reference: _Hook) -> Problem:
@@ -114,16 +153,15 @@ def _problem(n: int, _: str, instance: Instance, inputs: _Hook, reference: _Hook
         copies = (a.copy() if isinstance(a, np.ndarray) else a for a in arguments)
         return outputs_of(function, *copies)
 
-    if inputs is None or reference is None:
-        # Every index is checked, since made-up arguments may not suit the kernel.
-        try:
-            expected = on_copies(Kernel(kernel.function, "any", True, kernel.options))
-        except KernelError as error:
-            advice = "" if inputs else f"; define inputs_{kernel.name}(n) to give its arguments"
-            raise InvalidArgumentError(f"{error}{advice}") from None
+    # Every index is checked, since the arguments may not suit the kernel.
+    try:
+        expected = on_copies(Kernel(kernel.function, "any", True, kernel.options))
+    except KernelError as error:
+        advice = "" if inputs else f"; define inputs_{kernel.name}(n) to give its arguments"
+        raise InvalidArgumentError(f"{error}{advice}") from None
     peers: dict[str, Function] = {}
     if reference is not None:
-        expected = on_copies(reference)
+        expected = on_copies(partial(_call_hook, reference))
         if len(expected) != len(written):
             raise InvalidArgumentError(
                 f"{reference.__name__}() gives {len(expected)} arrays, not the {len(written)} "
@@ -143,15 +181,18 @@ def _problem(n: int, _: str, instance: Instance, inputs: _Hook, reference: _Hook
             else 0
         )
         moved += int(changed) * before.itemsize * (1 + ("read" in parameters[i]["access"]))
-    dtypes = [p["dtype"] for p in parameters]
+    check, tolerance = _check_of(expected, [parameters[i]["dtype"] for i in written])
     return Problem(
-        [Written(a) if i in written else a for i, a in enumerate(arguments)],
+        [
+            Written(a, restored="read" in parameters[i]["access"]) if i in written else a
+            for i, a in enumerate(arguments)
+        ],
         Prepared(launcher),
-        lambda actual: float(np.max([0.0, *map(_array_error, actual, expected)])),
-        checks.tolerance("float32" if "float32" in dtypes else "float64", checks.LONG_SUM),
+        check,
+        tolerance,
         peers,
         bytes_moved=moved,
-        checked_against=f"{reference.__name__}()" if reference else "the cpu backend",
+        checked_against=f"{reference.__name__}()" if reference else CPU_BACKEND,
     )
 
 
@@ -169,8 +210,8 @@ def _case(instance: Instance, inputs: _Hook, reference: _Hook) -> Case:
     return Case((1024, 1 << 26), (1024, 1 << 22), 1 << 14, label, dtype, options=options)
 
 
-def operations_in(name: str) -> list[Operation]:
-    """`name` is FILE.py for every kernel there, or FILE.py:KERNEL."""
+def operations_in(name: str, files: Sequence[Path]) -> list[Operation]:
+    """`name` is FILE.py for every kernel there, or FILE.py:KERNEL. `files` are all in the run."""
     file, chosen = _split(name)
     path = Path(file)
     names = vars(_load(path))
@@ -188,5 +229,5 @@ def operations_in(name: str) -> list[Operation]:
         except KernelError as error:
             raise InvalidArgumentError(str(error)) from None
         summary = (kernels[key].__doc__ or "").strip().partition("\n")[0]
-        operations.append(Operation(f"{path.name}:{key}", summary, _problem, cases, ()))
+        operations.append(Operation(f"{_title(path, files)}:{key}", summary, _problem, cases, ()))
     return operations

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .results import DeviceRecord, Mean, Results, Row, Verdict, means
+from .results import INDICES_ONLY, DeviceRecord, Mean, Results, Row, Verdict, means
 
 
 def _three_digits(value: float) -> str:
@@ -119,6 +119,8 @@ def summary(results: Results) -> str:
     verdicts += [mean.verdict for mean in means(rows) if mean.verdict]
     judged = [verdict.met for verdict in verdicts if verdict.met is not None]
     text = f"{sum(row.status == 'ok' for row in rows)} of {len(rows)} rows checked and timed."
+    if unchecked := sum(row.note == INDICES_ONLY for row in rows):
+        text += f" In {unchecked} of them only the indices were checked."
     if judged:
         text += f" {sum(judged)} of {len(judged)} targets met."
     return text + " The run was cut short." * results.interrupted

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from .._bench import machine, plan, supervisor, wording
+from .._bench import machine, plan, supervisor, user_kernel, wording
 from .._bench.report import to_html
 from .._bench.results import Results, load, to_json
 from .._bench.spreadsheet import to_csv
@@ -72,7 +72,8 @@ def _plan(args: argparse.Namespace) -> list[supervisor.Shift]:
     threads = _counts(args.threads, "--threads", _MOST_THREADS)
     shifts = supervisor.shifts(selection, _devices(args.backend, bool(threads)), threads)
     if not shifts:
-        raise InvalidArgumentError("no case is left by --only and --dtype; see --list")
+        flags = [flag for flag in ("only", "dtype") if getattr(args, flag)]
+        raise InvalidArgumentError(f"no case is left by --{' and --'.join(flags)}; see --list")
     return shifts
 
 
@@ -91,10 +92,15 @@ def _refuse_unwritable(path: Path) -> None:
 def _outputs(args: argparse.Namespace) -> _Outputs:
     asked = [(args.json_file, to_json), (args.csv, to_csv), (args.report, to_html)]
     outputs: _Outputs = {}
-    taken = [args.saved.resolve()] if args.saved else []
+    inputs = [args.saved] if args.saved else user_kernel.files_in(args.operations)
+    taken = []
     for path, render in asked:
         if path is not None:
+            if str(path) == "-":
+                raise InvalidArgumentError("results cannot go to '-'; name a file")
             _refuse_unwritable(path)
+            if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
+                raise InvalidArgumentError(f"{path} is an input, and would be overwritten")
             if path.resolve() in taken:
                 raise InvalidArgumentError(f"{path} is named twice")
             taken.append(path.resolve())

@@ -103,6 +103,14 @@ def check_size(count: int, what: str) -> None:
         raise ContentError(f"{count:,} {what} are over the limit of {SIZE_LIMIT:,}")
 
 
+def check_empty_rows(rows: int, entries: int, is_mirrored: bool = False) -> None:
+    if rows - entries * (2 if is_mirrored else 1) > EMPTY_ROW_LIMIT:
+        raise ContentError(
+            f"{rows:,} rows with {entries:,} entries are over the limit of "
+            f"{EMPTY_ROW_LIMIT:,} empty rows"
+        )
+
+
 def parse_sizes(line: bytes, banner: Banner) -> tuple[tuple[int, int], int]:
     """The shape, and how many entries follow."""
     names = ["rows", "columns"] if banner.is_dense else ["rows", "columns", "entries"]
@@ -122,11 +130,7 @@ def parse_sizes(line: bytes, banner: Banner) -> tuple[tuple[int, int], int]:
     entries = sizes[2]
     if banner.is_mirrored:
         check_size(2 * entries - rows, "or more entries, with the other triangle,")
-    if rows - entries * (2 if banner.is_mirrored else 1) > EMPTY_ROW_LIMIT:
-        raise ContentError(
-            f"{rows:,} rows with {entries:,} entries are over the limit of "
-            f"{EMPTY_ROW_LIMIT:,} empty rows"
-        )
+    check_empty_rows(rows, entries, banner.is_mirrored)
     return (rows, cols), entries
 
 

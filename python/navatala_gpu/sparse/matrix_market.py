@@ -22,6 +22,7 @@ from ..runtime import asarray
 from ._foreign import is_scipy
 from ._matrix_market_syntax import (
     ContentError,
+    check_empty_rows,
     check_size,
     checked_entries,
     first_characters,
@@ -37,21 +38,32 @@ _LINE_LIMIT = 2**20
 _HEADER_LINE_LIMIT = 2**18
 _PADDING_LIMIT = 2**24
 _PADDING_PER_ENTRY = 1024
+# However it is split into lines or escaped, such a comment is within the limits above.
+_COMMENT_LIMIT = 2**17
+_EXACT_INTEGER_LIMIT = 2**53
+_PACKED_SIGNATURES = {
+    "a tar archive": rb"(?s).{257}ustar(?:  )?\x00",
+    "a zip archive": rb"PK\x03\x04",
+    "compressed with bzip2": rb"BZh[1-9]",
+    "compressed with xz": rb"\xfd7zXZ\x00",
+}
 
 
 def read_matrix_market(path: str | os.PathLike[str]) -> CSRMatrix | NDArray[np.float64]:
     """The matrix in a Matrix Market file, plain or gzipped, in float64.
 
     A coordinate file gives a CSRMatrix on the CPU, with symmetry expanded, rows sorted, duplicates
-    summed and explicit zeros kept. An array file gives a NumPy array of rank 2.
+    summed and explicit zeros kept. An array file gives a NumPy array of rank 2. An integer
+    beyond 2**53 is rounded to the nearest float64.
 
-    Rows, columns and stored entries must each be below 2**31 - 2**16. A file that is larger,
-    complex or malformed raises InvalidArgumentError, which names the line.
+    Rows, columns and stored entries must each be below 2**31 - 2**16, and a coordinate file may
+    have at most 2**26 more rows than entries. A file that is larger, complex or malformed raises
+    InvalidArgumentError, which names the line.
     """
     source = _as_path(path)
     with os_errors_for(source), source.open("rb") as file:
         try:
-            with _decoded(file) as text:
+            with _decoded(source, file) as text:
                 return _Reader(source, text).read()
         except (gzip.BadGzipFile, zlib.error, EOFError) as error:
             raise InvalidArgumentError(f"{source}: the gzip data is damaged: {error}") from None
@@ -63,13 +75,16 @@ def write_matrix_market(
     """Writes a sparse matrix, or a dense array of rank 1 or 2, so that it reads back exactly.
 
     A vector becomes one column. The file is gzipped if `path` ends in .gz, and appears whole or
-    not at all.
+    not at all. The limits of `read_matrix_market` apply, so a sparse matrix may have at most 2**26
+    more rows than entries.
     """
     target = _as_path(path)
     if not isinstance(comment, str | None):
         raise InvalidDTypeError(f"comment must be a string, got {type(comment).__name__}")
+    if comment and len(comment) > _COMMENT_LIMIT:
+        raise InvalidArgumentError(f"comment is over the limit of {_COMMENT_LIMIT:,} characters")
     if is_sparse(matrix):
-        csr = _canonical_csr(matrix if is_scipy(matrix) else asmatrix(matrix))
+        csr = _canonical_csr(matrix)
         layout, sizes, blocks = "coordinate", (*csr.shape, csr.nnz), _sparse_blocks(csr)
     else:
         array = _host_columns(matrix)
@@ -98,9 +113,13 @@ def _as_path(path: object) -> Path:
     return Path(os.fsdecode(path))
 
 
-def _decoded(file: io.BufferedReader) -> io.TextIOWrapper:
+def _decoded(path: Path, file: io.BufferedReader) -> io.TextIOWrapper:
     stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-    is_utf16 = stream.peek(2).startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+    start = stream.peek(512)
+    for kind, signature in _PACKED_SIGNATURES.items():
+        if re.match(signature, start):
+            raise InvalidArgumentError(f"{path} is {kind}; unpack it first, and read the .mtx file")
+    is_utf16 = start.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
     # Comments come in any encoding, and a replaced character in an entry is refused later.
     return io.TextIOWrapper(stream, "utf-16" if is_utf16 else "utf-8-sig", errors="replace")
 
@@ -287,33 +306,42 @@ def _check_overflow(values: NDArray[np.float64], lines: bytes) -> None:
         raise ContentError("the value is too large for float64")
 
 
-def _check_writable(shape: tuple[int, ...], values: NDArray[Any]) -> None:
+def _check_writable(
+    shape: tuple[int, ...], dtype: np.dtype[Any], sparse_entries: int | None = None
+) -> None:
     if len(shape) != 2:
         raise InvalidShapeError(f"matrix must have rank 2, or be a dense vector, got shape {shape}")
-    if values.dtype.kind not in "biuf" or values.itemsize > 8:
-        raise InvalidDTypeError(f"matrix must hold reals of at most 64 bits, got {values.dtype}")
+    if dtype.kind not in "biuf" or dtype.itemsize > 8:
+        raise InvalidDTypeError(f"matrix must hold reals of at most 64 bits, got {dtype}")
+    entries = shape[0] * shape[1] if sparse_entries is None else sparse_entries
     try:
-        for count, name in zip((*shape, values.size), ("rows", "columns", "entries"), strict=True):
+        for count, name in zip((*shape, entries), ("rows", "columns", "entries"), strict=True):
             check_size(count, name)
+        if sparse_entries is not None:
+            check_empty_rows(shape[0], entries)
     except ContentError as cause:
         raise InvalidShapeError(f"matrix is too large: {cause}") from None
-    is_integer = values.dtype.kind in "iu"
-    if is_integer and max(int(values.max(initial=0)), -int(values.min(initial=0))) > 2**53:
+
+
+def _check_integers(values: NDArray[Any], most: int = _EXACT_INTEGER_LIMIT) -> None:
+    if max(int(values.max(initial=0)), -int(values.min(initial=0))) > most:
         raise InvalidArgumentError("matrix holds integers beyond 2**53, which float64 would round")
 
 
 def _canonical_csr(matrix: Any) -> Any:
     """Duplicates are summed, since other programs disagree on what they mean."""
-    if not isinstance(matrix, CSRMatrix):
+    if is_scipy(matrix):
         # Before the conversion, which allocates for every row.
-        _check_writable(matrix.shape, np.empty(0, matrix.dtype))
-    csr = matrix.to_scipy() if isinstance(matrix, CSRMatrix) else matrix.tocsr(copy=True)
-    try:
-        csr.check_format()
-    except ValueError as error:
-        raise InvalidArgumentError(f"matrix is malformed: {error}") from None
+        _check_writable(matrix.shape, matrix.dtype, matrix.nnz)
+    # SciPy's own conversions trust the indices, and sum integers in their own width.
+    csr = asmatrix(matrix).to_scipy()
     csr.sum_duplicates()
-    _check_writable(csr.shape, csr.data)
+    _check_writable(csr.shape, csr.dtype, csr.nnz)
+    if is_scipy(matrix) and matrix.dtype.kind in "iu":
+        _check_integers((matrix.tocoo() if matrix.format in ("dia", "dok", "lil") else matrix).data)
+        if csr.nnz < matrix.nnz:
+            # A sum that equals the limit may have been rounded down to it.
+            _check_integers(csr.data, _EXACT_INTEGER_LIMIT - 1)
     return csr
 
 
@@ -324,7 +352,9 @@ def _host_columns(matrix: object) -> NDArray[Any]:
     else:
         array = asarray(matrix).to_numpy()
     columns = array[:, None] if array.ndim == 1 else array
-    _check_writable(columns.shape, columns)
+    _check_writable(columns.shape, columns.dtype)
+    if columns.dtype.kind in "iu":
+        _check_integers(columns)
     return columns
 
 

@@ -49,8 +49,8 @@ def _gemv_cases(
 @operation(
     *_gemv_cases((None, None), 16384, 4096, 257, targets=NEAR_COPY),
     *_gemv_cases((None, None), 10001, (), ()),
-    *_gemv_cases((None, 32), 1 << 22, 1 << 19, 2049),
-    *_gemv_cases((32, None), 1 << 22, 1 << 19, 2049),
+    *_gemv_cases((None, 32), 1 << 22, 1 << 19, 2049, targets=NEAR_COPY),
+    *_gemv_cases((32, None), 1 << 22, 1 << 19, 2049, targets=NEAR_COPY),
 )
 def gemv(n: int, dtype: str, shape: _Shape, transposed: bool) -> Problem:
     """A row-major matrix with a side of n, or its transpose, times a vector"""

@@ -91,8 +91,8 @@ def sort_pairs(n: int, dtype: str) -> Problem:
 
 
 @operation(
-    Case(1 << 24, 1 << 22, 20_001, "100 of {n}", options={"rows": 1, "most": 100}),
-    Case(16384, 4096, 129, "10 of {n} in 1024 rows", options={"rows": 1024, "most": 10}),
+    Case(1 << 24, 1 << 22, 20_001, "{most} of {n}", options={"rows": 1, "most": 100}),
+    Case(16384, 4096, 129, "{most} of {n} in 1024 rows", options={"rows": 1024, "most": 10}),
 )
 def topk(n: int, dtype: str, rows: int, most: int) -> Problem:
     """The largest few of n, in each row"""

@@ -242,7 +242,8 @@ def solve_triangular(n: int, dtype: str, structure: str) -> Problem:
         tolerance(dtype),
         {
             "SciPy": lambda scipy, a, b, x: scipy.sparse.linalg.spsolve_triangular(a, b),
-            "CuPy": by_cupy,
+            # Our analysis is kept in the matrix.
+            "CuPy (analyses at each call)": by_cupy,
         },
         bytes_moved=csr_bytes(a) + 2 * b.nbytes,
     )
