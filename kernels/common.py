@@ -39,13 +39,12 @@ def quotient(a: i32, b: i32) -> i32:
 
 
 @helper
-def lower_bound(rising: Array[Any], first: i32, last: i32, value: float) -> i32:
-    """The first place from `first` whose element is not below `value`, or else `last`."""
-    low = first
-    high = last
+def bisect(rising: Array[Any], count: i32, value: float, passes_equals: bool) -> i32:
+    low = 0
+    high = count
     while low < high:
         middle = low + (high - low) // 2
-        if rising[middle] < value:
+        if rising[middle] <= value if passes_equals else rising[middle] < value:
             low = middle + 1
         else:
             high = middle
@@ -53,8 +52,20 @@ def lower_bound(rising: Array[Any], first: i32, last: i32, value: float) -> i32:
 
 
 @helper
+def lower_bound(rising: Array[Any], count: i32, value: float) -> i32:
+    """How many of the first `count` elements are below `value`."""
+    return bisect(rising, count, value, False)
+
+
+@helper
+def upper_bound(rising: Array[Any], count: i32, value: float) -> i32:
+    """How many of them are not above it."""
+    return bisect(rising, count, value, True)
+
+
+@helper
 def segment_of(offsets: Array[i32], position: i32) -> i32:
-    return lower_bound(offsets, 0, len(offsets), position + 1) - 1
+    return upper_bound(offsets, len(offsets), position) - 1
 
 
 @helper

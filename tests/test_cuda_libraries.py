@@ -201,7 +201,7 @@ def test_sparse_matrices(library, random, kind, tmp_path):
     product = sparse.matmul(theirs, x)
     assert type(product) is type(x)
     np.testing.assert_array_equal(library.to_numpy(product), dense @ dense.T)
-    ours = sparse.asmatrix(theirs)
+    ours = sparse.asmatrix(theirs, copy=False)
     assert ours.device == "cuda"
     np.testing.assert_array_equal((ours.T @ theirs).to_scipy().toarray(), dense.T @ dense)
     np.testing.assert_array_equal((ours + theirs).to_scipy().toarray(), 2 * dense)

@@ -41,7 +41,7 @@ def test_scal_asum_and_iamax(device, dtype, random, step):
 )
 def test_iamax_takes_the_first(device, dtype, values, expected):
     place = linalg.iamax(on(device, values, dtype))
-    assert (place.dtype, place.shape, int(place)) == ("int64", (), expected)
+    assert (place.dtype, place.shape, range(3)[place]) == ("int64", (), expected)
 
 
 def test_iamax_of_equal_peaks_in_many_tiles(device, dtype):

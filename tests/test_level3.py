@@ -110,3 +110,12 @@ def test_refusals_write_nothing(call, error, message):
     with pytest.raises(error, match=message):
         call(a, b)
     assert (a == 2).all() and (b == 2).all()
+
+
+def test_trsm_is_refused_before_it_writes(monkeypatch):
+    a, b = np.repeat(np.eye(64) * 2, 2, axis=1)[:, ::2], np.ones((64, 2))
+    monkeypatch.setenv("NAVATALA_GPU_GEMM_IMPL", "fastest")
+    with pytest.raises(ng.InvalidArgumentError, match="fastest"):
+        linalg.trsm(a, b, b, lower=True)
+    monkeypatch.setenv("NAVATALA_GPU_GEMM_IMPL", "vendor")
+    np.testing.assert_array_equal(linalg.trsm(a, b, b, lower=True), 0.5)

@@ -122,7 +122,14 @@ def test_compact(device, random, payload, share):
 
 def test_histogram(device, dtype, random):
     uneven = [-np.inf, -1, 0, 0, 0.1, 5, 5]
-    for listed in (np.linspace(-2, 2, 101), np.linspace(-3, 3, 5000), uneven, [1, 1], [0, np.inf]):
+    for listed in (
+        np.linspace(-2, 2, 101),
+        np.linspace(-3, 3, 5000),
+        uneven,
+        [1, 1],
+        [0, np.inf],
+        [0] * 9000 + [1],
+    ):
         edges = np.array(listed, dtype)
         for n in within_reach(device, [0, 1000, 70_001]):
             values = np.r_[numbers(random, dtype, n), edges, np.array([np.nan, np.inf], dtype)]

@@ -173,6 +173,21 @@ def test_an_interrupt_stops_a_long_product():
     assert run_python(code, NAVATALA_GPU_NUM_THREADS=1) == "0.0 6000.0"
 
 
+def test_an_interrupt_stops_a_long_kernel():
+    code = """
+        import signal, scipy.sparse
+        a = ng.sparse.asmatrix(scipy.sparse.csr_array(np.ones((3000, 3000))))
+        x, y = np.ones((3000, 9000)), np.zeros((3000, 9000))
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        try:
+            ng.sparse.matmul(a, x, y)
+        except KeyboardInterrupt:
+            print(y.min(), float(ng.linalg.asum(x.ravel())))
+    """
+    assert run_python(code, NAVATALA_GPU_NUM_THREADS=2) == "0.0 27000000.0"
+
+
 def test_an_interrupt_stops_a_wait(accelerator):
     code = f"""
         import signal

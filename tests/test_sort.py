@@ -72,6 +72,11 @@ def test_any_axis_and_layout(device, random, shape, layout, data):
     assert_picked(*tensor.topk(keys, k, axis), x, first, axis)
 
 
+def test_many_rows_on_the_cpu(random):
+    x = random.integers(-50, 50, (3, 1500, 65), np.int32)
+    assert_picked(*tensor.sort(x, return_indices=True), x, stable_order(x))
+
+
 def test_host_arrays_of_many_axes(device, random):
     x = random.standard_normal((3, 4, 2, 5, 6), np.float32).transpose(4, 2, 0, 3, 1)[::-1]
     np.testing.assert_array_equal(tensor.sort(x, 1, backend=device.backend), np.sort(x, 1))

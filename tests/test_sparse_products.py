@@ -159,3 +159,21 @@ def test_host_matrices_are_copied_in_and_out(device, random):
 def test_refusals(call, error, message):
     with pytest.raises(error, match=message):
         call(sparse.asmatrix(scipy.sparse.eye_array(2, 3)))
+
+
+def test_spgemm_of_long_rows_gives_the_same_bits_each_time(device, random):
+    a, b = with_lengths(random, [60] * 40, 200, "f"), with_lengths(random, [100] * 200, 2500, "f")
+    a.data = random.standard_normal(a.nnz, np.float32)
+    left, right = placed(a, device), placed(b, device)
+    assert len({(left @ right).values.to_numpy().tobytes() for _ in range(3)}) == 1
+
+
+def test_spgemm_with_long_sums(device):
+    row = scipy.sparse.csr_array(np.full((1, 1_000_000), 0.1, np.float32))
+    product = placed(row, device) @ placed(row.T, device)
+    assert product.values.item() == pytest.approx(1e4, rel=1e-5)
+
+
+def test_spgemm_with_many_products_in_a_short_row(device):
+    a, b = (scipy.sparse.csr_array(np.ones(shape, np.float32)) for shape in [(1, 900), (900, 1500)])
+    check_spgemm(device, a, b)

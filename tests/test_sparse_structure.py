@@ -107,7 +107,7 @@ def test_solve_triangular(device, dtype, random, name, lower):
     )
     matrix = placed(a, device)
     triangle = (scipy.sparse.tril if lower else scipy.sparse.triu)(a.astype(float), format="csr")
-    for shape, unit, layout in [((n,), False, "rows"), ((n, 2), True, "columns")]:
+    for shape, unit, layout in [((n,), False, "rows"), ((n, 9), True, "columns")]:
         b = random.standard_normal(shape).astype(dtype)
         expected = scipy.sparse.linalg.spsolve_triangular(
             triangle, b.astype(float), lower, unit_diagonal=unit
@@ -158,7 +158,7 @@ def test_scipy_is_shared_unless_it_would_reorder_itself(index):
         return matrix
 
     tidy, untidy = scipy_matrix([0, 1]), scipy_matrix([1, 1])
-    shared, copied = sparse.asmatrix(tidy), sparse.asmatrix(untidy)
+    shared, copied = (sparse.asmatrix(matrix, copy=False) for matrix in (tidy, untidy))
     assert np.shares_memory(np.asarray(shared.values), tidy.data)
     assert np.shares_memory(np.asarray(shared.col_indices), tidy.indices)
     untidy.sum_duplicates()
@@ -171,3 +171,51 @@ def test_other_types_of_scipy():
         sparse.asmatrix(scipy.sparse.eye_array(2, dtype=complex))
     with pytest.raises(ng.InvalidShapeError, match=r"b must have shape \(2, 2\) to match a"):
         sparse.add(scipy.sparse.eye_array(2), scipy.sparse.eye_array(3))
+
+
+def test_a_copy_is_safe_from_its_source():
+    source = scipy.sparse.csr_array([[2.0, 0, 1], [1, 3, 0], [0, 4, 5]])
+    matrix = sparse.asmatrix(source)
+    source.data[1] = 0
+    source.eliminate_zeros()
+    assert (matrix.T @ np.ones(3)).tolist() == [3, 7, 6]
+
+
+def test_malformed_matrices_of_scipy_are_refused():
+    from_one = scipy.sparse.csc_array(([1.0, 2, 3], [1, 2, 3], [0, 1, 2, 3]), shape=(3, 3))
+    listed, blocks = (scipy.sparse.eye_array(4, format=kind) for kind in ("coo", "bsr"))
+    listed.row[1] = blocks.indptr[1] = 10**9
+    for matrix, message in [(from_one, "CSC.* is 3"), (listed, "is 1000000000"), (blocks, "BSR")]:
+        with pytest.raises(ng.InvalidArgumentError, match=message):
+            CSRMatrix.from_scipy(matrix)
+
+
+def test_operators(random):
+    dense = random.integers(-1, 2, (2, 3, 3)).astype(float)
+    theirs, ours = (
+        scipy.sparse.csr_array(dense[0]),
+        sparse.asmatrix(scipy.sparse.coo_array(dense[1])),
+    )
+    results = theirs @ ours, theirs + ours, theirs - ours, np.float32(2) * ours, -ours, ours
+    expected = (
+        dense[0] @ dense[1],
+        sum(dense),
+        dense[0] - dense[1],
+        2 * dense[1],
+        -dense[1],
+        dense[1],
+    )
+    np.testing.assert_array_equal([result.to_scipy().toarray() for result in results], expected)
+
+
+def test_a_long_row_of_a_triangle(device):
+    """A running float32 sum would be 1% off. The row is unsorted, and a graph holds the solve."""
+    n = 1_000_001 if device.is_gpu or device == "cpu" else 70_001
+    columns, values = np.r_[: n - 1, n - 1 : -1 : -1], np.full(2 * n - 1, 0.1, np.float32)
+    matrix = placed(scipy.sparse.csr_array((values, columns, np.r_[:n, 2 * n - 1])), device)
+    b = on(device, np.r_[np.full(n - 1, 0.1), 0], np.float32)
+    sparse.solve_triangular(matrix, b, lower=True)
+    with device.create_queue().capture() as graph:
+        x = sparse.solve_triangular(matrix, b, lower=True)
+    graph.launch()
+    assert x.to_numpy()[-1] == pytest.approx(1 - n, rel=1e-4)

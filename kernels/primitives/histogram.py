@@ -23,7 +23,7 @@ from navatala_gpu.lang import (
     unrolled,
 )
 
-from ..common import NONE, lower_bound
+from ..common import NONE, upper_bound
 
 GROUP = 256
 IN_FLIGHT = 8
@@ -42,10 +42,7 @@ def bin_between(value: float, edges: Array[Any], low: float, high: float, scale:
     guess = (value - low) * scale
     found = min(i32(guess), bins - 1) if 0 <= guess < 2**30 else bins - 1
     if not edges[found] <= value < edges[found + 1]:
-        found = lower_bound(edges, 0, bins, value)
-        while found < bins and edges[found] == value:
-            found += 1
-        found -= 1
+        found = upper_bound(edges, bins, value) - 1
     return found
 
 

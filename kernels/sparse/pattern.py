@@ -49,7 +49,7 @@ def spread_rows(offsets: Array[i32], rows: Array[i32]) -> None:
 def find_offsets(rows: Array[i32], offsets: Array[i32]) -> None:
     """The offsets of entries that are sorted by row."""
     for row in parallel(len(offsets), cost=16 * len(offsets)):
-        offsets[row] = lower_bound(rows, 0, len(rows), row)
+        offsets[row] = lower_bound(rows, len(rows), row)
 
 
 @kernel(Key=(u32, u64))
@@ -78,21 +78,25 @@ def split_coordinates(
 
 
 @kernel(T=(f32, f64))
-def diagonal(
-    is_canonical: i32, offsets: Array[i32], columns: Array[i32], values: Array[T], out: Array[T]
-) -> None:
-    """The sum of each row's entries on the diagonal. A canonical row is searched by halves."""
-    for row in parallel(len(out), cost=8 * len(out)):
-        first = offsets[row]
-        end = offsets[row + 1]
-        if is_canonical != 0:
-            first = lower_bound(columns, first, end, row)
-            end = min(end, first + 1)
+def diagonal(offsets: Array[i32], columns: Array[i32], values: Array[T], out: Array[T]) -> None:
+    """The sum of each row's entries on the diagonal, a row to a thread."""
+    for row in parallel(len(out), cost=len(out) + len(columns)):
         total = T(0)
-        for entry in range(first, end):
+        for entry in range(offsets[row], offsets[row + 1]):
             if columns[entry] == row:
                 total += values[entry]
         out[row] = total
+
+
+@kernel(T=(f32, f64))
+def keep_diagonal(
+    offsets: Array[i32], columns: Array[i32], values: Array[T], kept: Array[T]
+) -> None:
+    """The values, with zeros for those off the diagonal."""
+    for entry in parallel(len(kept)):
+        row = columns[entry]
+        is_kept = row + 1 < len(offsets) and offsets[row] <= entry < offsets[row + 1]
+        kept[entry] = values[entry] if is_kept else 0
 
 
 @kernel(T=(f32, f64))

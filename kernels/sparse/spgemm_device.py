@@ -2,7 +2,7 @@
 
 A row of C is tried by one thread that merges rows of B, and then by a small and a large group with
 a hash table. A `count` kernel stores the row's length, or appends the row to `left_over`, whose
-first element counts the others. Each sum is taken in the order of A's row.
+first element counts the others.
 """
 
 from dataclasses import dataclass
@@ -37,6 +37,8 @@ RUN = 8
 EXPORTS = {"merged_ways": WAYS, "merged_length": MERGED_LENGTH}
 # The threads that share a row of B while its columns are collected.
 TEAM = 8
+# A row that gives a thread more products than this is too much for one group.
+MOST_PRODUCTS = 1024
 
 
 @dataclass(frozen=True)
@@ -197,11 +199,13 @@ def collect_columns(
         tally[0] = 0
     barrier()
     is_full = end - first > table.a_length
+    products = 0
     a = first + local_id() // TEAM
     while a < end and not is_full:
         b = b_offsets[a_columns[a]]
         b_end = b_offsets[a_columns[a] + 1]
-        is_full = b_end - b > table.c_length
+        products += ceil_div(b_end - b, TEAM)
+        is_full = b_end - b > table.c_length or products > MOST_PRODUCTS
         b += local_id() % TEAM
         while b < b_end and not is_full:
             column = b_columns[b]
@@ -313,7 +317,7 @@ def fill_hashed(
             for turn in range(min(threads, end - batch)):
                 for b in range(slots[turn] + local_id(), slots[threads + turn], threads):
                     product = factors[turn] * b_values[b]
-                    sums[lower_bound(found, 0, count, b_columns[b])] += product
+                    sums[lower_bound(found, count, b_columns[b])] += product
                 barrier()
         for slot in range(local_id(), count, threads):
             columns[offsets[row] + slot] = found[slot]

@@ -1,7 +1,7 @@
 """C = A B on the CPU by Gustavson's method, for rows that are sorted and hold no column twice.
 
 The workers take blocks of rows in turn. Each has its own `cols` marks, which start at -1 and then
-hold the last row that had that column.
+hold the last row that had that column. Sums are in float64, since one may have any length.
 """
 
 from navatala_gpu.lang import (
@@ -20,6 +20,7 @@ from navatala_gpu.lang import (
 )
 
 BLOCK = 64
+EXPORTS = {"product_block": BLOCK}
 # Work enough that each worker gets a thread.
 COST = 1 << 20
 INSERTED_LENGTH = 32
@@ -27,6 +28,8 @@ INSERTED_LENGTH = 32
 
 @kernel(on="host")
 def count_product_host(
+    first_row: i32,
+    end_row: i32,
     workers: i32,
     cols: i32,
     a_offsets: Array[i32],
@@ -39,9 +42,9 @@ def count_product_host(
     """The length of each row of C."""
     for worker in parallel(workers, cost=workers * COST):
         marks = all_marks[worker * cols :]
-        for turn in range(ceil_div(len(counts), workers * BLOCK)):
-            first_row = (turn * workers + worker) * BLOCK
-            for row in range(first_row, min(first_row + BLOCK, len(counts))):
+        for turn in range(ceil_div(end_row - first_row, workers * BLOCK)):
+            block = first_row + (turn * workers + worker) * BLOCK
+            for row in range(block, min(block + BLOCK, end_row)):
                 count = 0
                 for a in range(a_offsets[row], a_offsets[row + 1]):
                     first = b_offsets[a_columns[a]]
@@ -102,6 +105,8 @@ def bitmap_sort(columns: Array[i32], count: i32, cols: i32, bits: Array[u64]) ->
 
 @kernel(on="host", T=(f32, f64))
 def fill_product_host(
+    first_row: i32,
+    end_row: i32,
     workers: i32,
     cols: i32,
     a_offsets: Array[i32],
@@ -111,32 +116,31 @@ def fill_product_host(
     b_columns: Array[i32],
     b_values: Array[T],
     all_marks: Array[i32],
-    all_sums: Array[T],
+    all_sums: Array[f64],
     all_bits: Array[u64],
     offsets: Array[i32],
     columns: Array[i32],
     values: Array[T],
 ) -> None:
     """The entries of C. The bits start at zero, and are shared equally among the workers."""
-    rows = len(offsets) - 1
     for worker in parallel(workers, cost=workers * COST):
         marks = all_marks[worker * cols :]
         sums = all_sums[worker * cols :]
         bits = all_bits[worker * (len(all_bits) // workers) :]
-        for turn in range(ceil_div(rows, workers * BLOCK)):
-            first_row = (turn * workers + worker) * BLOCK
-            for row in range(first_row, min(first_row + BLOCK, rows)):
+        for turn in range(ceil_div(end_row - first_row, workers * BLOCK)):
+            block = first_row + (turn * workers + worker) * BLOCK
+            for row in range(block, min(block + BLOCK, end_row)):
                 found = columns[offsets[row] :]
                 count = 0
                 for a in range(a_offsets[row], a_offsets[row + 1]):
-                    factor = a_values[a]
+                    factor = f64(a_values[a])
                     for b in range(b_offsets[a_columns[a]], b_offsets[a_columns[a] + 1]):
                         column = b_columns[b]
                         if marks[column] == row:
-                            sums[column] += factor * b_values[b]
+                            sums[column] += factor * f64(b_values[b])
                         else:
                             marks[column] = row
-                            sums[column] = factor * b_values[b]
+                            sums[column] = factor * f64(b_values[b])
                             found[count] = column
                             count += 1
                 if count <= INSERTED_LENGTH:
@@ -144,4 +148,4 @@ def fill_product_host(
                 else:
                     bitmap_sort(found, count, cols, bits)
                 for i in range(count):
-                    values[offsets[row] + i] = sums[found[i]]
+                    values[offsets[row] + i] = T(sums[found[i]])

@@ -11,6 +11,7 @@ from navatala_gpu.lang import (
     T,
     atomic_add,
     barrier,
+    ceil_div,
     f32,
     f64,
     group_sum,
@@ -20,15 +21,19 @@ from navatala_gpu.lang import (
     kernel,
     local_id,
     parallel,
+    private,
     shared,
 )
 
 from ..common import quotient
 
 GROUP = 256
-LANES = {"one": 1, "many": 32}
-CHAIN = 256
-EXPORTS = {"level_group": GROUP, "level_lanes": LANES["many"], "level_chain": CHAIN}
+# The threads that share a row.
+LANES = {"one": 1, "many": 32, "all": GROUP}
+EXPORTS = {"level_group": GROUP, "level_lanes": list(LANES.values())}
+# A row is summed in runs of this many terms, so that a long one loses little to rounding.
+RUN = 1024
+HOST_STRIP = 8
 # The state of the search: where the newest level begins and ends in the queue, how many levels
 # there are, and how long the queue is.
 BEGIN, END, LEVELS, QUEUED = range(4)
@@ -105,6 +110,7 @@ def release_level(
 
 @kernel(on="device")
 def close_levels(
+    chain: i32,
     lanes: i32,
     is_lower: i32,
     user_offsets: Array[i32],
@@ -114,10 +120,10 @@ def close_levels(
     state: Array[i32],
     level_starts: Array[i32],
 ) -> None:
-    """Makes a level of what was queued, and goes on by itself for as long as they are narrow."""
+    """Makes a level of what was queued, and up to `chain` in all for as long as they are narrow."""
     for _ in groups(1, size=GROUP):
         bounds = shared(i32, 2)
-        for turn in range(CHAIN):
+        for turn in range(chain):
             if local_id() == 0:
                 bounds[0] = state[END]
                 bounds[1] = atomic_add(state, QUEUED, 0)
@@ -128,7 +134,7 @@ def close_levels(
             barrier()
             first = bounds[0]
             end = bounds[1]
-            if end == first or end - first > quotient(GROUP, lanes) or turn == CHAIN - 1:
+            if end == first or end - first > quotient(GROUP, lanes) or turn == chain - 1:
                 break
             release(
                 first, end, GROUP, local_id(), lanes, is_lower,
@@ -166,14 +172,51 @@ def solve_levels(
             row = order[slot] if slot < level_starts[level + 1] else -1
             part = T(0)
             if row >= 0:
-                for entry in range(offsets[row] + local_id() % lanes, offsets[row + 1], lanes):
-                    if precedes(columns[entry], row, is_lower):
-                        part += values[entry] * column[columns[entry] * width]
+                first = offsets[row] + local_id() % lanes
+                length = offsets[row + 1] - first
+                for run in range(ceil_div(max(length, 0), RUN * lanes)):
+                    start = first + run * RUN * lanes
+                    total = T(0)
+                    for entry in range(
+                        start, start + min(length - run * RUN * lanes, RUN * lanes), lanes
+                    ):
+                        if precedes(columns[entry], row, is_lower):
+                            total += values[entry] * column[columns[entry] * width]
+                    part += total
             known = group_sum(part, lanes)
             if row >= 0 and local_id() % lanes == 0:
                 rest = column[row * width] - known
                 column[row * width] = rest / pivots[row] if len(pivots) > 0 else rest
             barrier()
+
+
+@helper
+def substitute(
+    width: i32,
+    is_lower: i32,
+    offsets: Array[i32],
+    columns: Array[i32],
+    values: Array[T],
+    pivots: Array[T],
+    x: Array[T],
+    lanes: int,
+) -> None:
+    rows = len(offsets) - 1
+    for step in range(rows):
+        row = step if is_lower != 0 else rows - 1 - step
+        rest = private(T, lanes)
+        for lane in range(lanes):
+            rest[lane] = x[row * width + lane]
+        for first in range(offsets[row], offsets[row + 1], RUN):
+            known = private(T, lanes, fill=0)
+            for entry in range(first, min(first + RUN, offsets[row + 1])):
+                if precedes(columns[entry], row, is_lower):
+                    for lane in range(lanes):
+                        known[lane] += values[entry] * x[columns[entry] * width + lane]
+            for lane in range(lanes):
+                rest[lane] -= known[lane]
+        for lane in range(lanes):
+            x[row * width + lane] = rest[lane] / pivots[row] if len(pivots) > 0 else rest[lane]
 
 
 @kernel(on="host", T=(f32, f64))
@@ -186,14 +229,11 @@ def solve_rows(
     pivots: Array[T],
     x: Array[T],
 ) -> None:
-    """Solves in place, a column of a row-major x to a thread."""
-    rows = len(offsets) - 1
-    for j in parallel(width, cost=width * (len(offsets) + len(values))):
-        for step in range(rows):
-            row = step if is_lower != 0 else rows - 1 - step
-            known = T(0)
-            for entry in range(offsets[row], offsets[row + 1]):
-                if precedes(columns[entry], row, is_lower):
-                    known += values[entry] * x[columns[entry] * width + j]
-            rest = x[row * width + j] - known
-            x[row * width + j] = rest / pivots[row] if len(pivots) > 0 else rest
+    """Solves in place, a strip of a row-major x to a thread."""
+    for strip in parallel(ceil_div(width, HOST_STRIP), cost=width * (len(offsets) + len(values))):
+        first = strip * HOST_STRIP
+        if first + HOST_STRIP <= width:
+            substitute(width, is_lower, offsets, columns, values, pivots, x[first:], HOST_STRIP)
+        else:
+            for column in range(first, width):
+                substitute(width, is_lower, offsets, columns, values, pivots, x[column:], 1)

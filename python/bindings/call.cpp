@@ -148,7 +148,7 @@ rt::Device& Call::device() const {
     if (&anchor->array.device() != &operand.array.device()) {
       fail(Fault::invalid_argument, anchor->name, " is on ", anchor->array.device().label(),
            ", but ", operand.name, " is on ", operand.array.device().label(),
-           "; move one with asarray()");
+           "; move one with asarray(), or a sparse one with its to()");
     }
   }
   if (anchor == nullptr && !given_queue_) return rt::find_device(backend_);

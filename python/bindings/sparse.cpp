@@ -18,10 +18,11 @@ py::tuple parts_of(const rt::Csr& matrix) {
 // The three arrays of a matrix, as operands of one call.
 class CsrOperands {
  public:
-  CsrOperands(Call& call, const py::tuple& parts)
-      : offsets_(call.add("row_offsets", parts[0], Role::input)),
-        columns_(call.add("col_indices", parts[1], Role::input)),
-        values_(call.add("values", parts[2], Role::input)),
+  // An error gives the matrix's `name`, or without one, that of the array.
+  CsrOperands(Call& call, const py::tuple& parts, const char* name = nullptr)
+      : offsets_(call.add(name != nullptr ? name : "row_offsets", parts[0], Role::input)),
+        columns_(call.add(name != nullptr ? name : "col_indices", parts[1], Role::input)),
+        values_(call.add(name != nullptr ? name : "values", parts[2], Role::input)),
         rows_(whole_number(parts[3], "rows")),
         cols_(whole_number(parts[4], "cols")),
         nnz_(whole_number(parts[5], "nnz")),
@@ -75,24 +76,24 @@ void share_all_or_none(rt::Queue& queue, rt::Csr& matrix, const rt::Csr& given) 
   }
 }
 
-// With `narrow` the caller makes its own copy of the result.
-py::tuple checked_csr(const py::tuple& parts, bool narrow) {
+py::tuple checked_csr(const py::tuple& parts) {
   Call call(py::none(), py::none(), Py_False);
   const CsrOperands matrix(call, parts);
   return make_matrix(call, {&matrix.values()}, [&](rt::Queue& on) {
     rt::Csr checked = matrix.checked(on);
-    if (narrow) return rt::narrowed(on, checked);
     share_all_or_none(on, checked, matrix.given());
     return checked;
   });
 }
 
-py::tuple copy_csr(const py::tuple& parts, rt::Device& device, handle queue) {
+// With 32-bit indices. With no device, on its own.
+py::tuple copy_csr(const py::tuple& parts, rt::Device* device, handle queue) {
   const auto preferred = queue_from(queue);
   Call call(py::none(), py::none(), Py_False);
   const CsrOperands matrix(call, parts);
   return make_matrix(call, {&matrix.values()}, [&](rt::Queue& on) {
-    return rt::copy_to(device, matrix.checked(on), preferred.get());
+    return rt::copy_to(device != nullptr ? *device : on.device(),
+                       rt::narrowed(on, matrix.checked(on)), preferred.get());
   });
 }
 
@@ -122,8 +123,8 @@ py::tuple add(const py::tuple& a, const py::tuple& b, handle alpha, handle beta,
   const double first = real_number(alpha, "alpha");
   const double second = real_number(beta, "beta");
   Call call(backend, queue, sync);
-  const CsrOperands left(call, a);
-  const CsrOperands right(call, b);
+  const CsrOperands left(call, a, "a");
+  const CsrOperands right(call, b, "b");
   return make_matrix(call, {&left.values(), &right.values()}, [&](rt::Queue& on) {
     return rt::add(on, left.checked(on), right.checked(on), first, second);
   });
@@ -133,8 +134,8 @@ py::tuple spgemm(const py::tuple& a, const py::tuple& b, handle alpha, handle ba
                  handle sync) {
   const double factor = real_number(alpha, "alpha");
   Call call(backend, queue, sync);
-  const CsrOperands left(call, a);
-  const CsrOperands right(call, b);
+  const CsrOperands left(call, a, "a");
+  const CsrOperands right(call, b, "b");
   return make_matrix(call, {&left.values(), &right.values()}, [&](rt::Queue& on) {
     rt::Csr product = rt::spgemm(on, left.checked(on), right.checked(on));
     if (factor != 1) rt::scal(on, product.values, factor);

@@ -261,6 +261,11 @@ class Tensor(_Allocation):
     def __int__(self) -> int:
         return int(self.item())
 
+    def __index__(self) -> int:
+        if self.shape or "int" not in self.dtype:
+            raise InvalidDTypeError(f"only an integer of shape () can be an index, got {self!r}")
+        return int(self)
+
     def __bool__(self) -> bool:
         return bool(self.item())
 

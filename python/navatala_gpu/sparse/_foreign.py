@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..errors import InvalidDTypeError, InvalidShapeError
+from ..errors import InvalidArgumentError, InvalidDTypeError, InvalidShapeError
 
 
 @dataclass(frozen=True)
@@ -34,25 +34,37 @@ def is_foreign(matrix: object) -> bool:
     return is_scipy(matrix) or _is_from("cupyx.scipy.sparse", matrix) or _is_torch(matrix)
 
 
-def _refuse_complex(dtype: object) -> None:
-    if "complex" in str(dtype):
-        raise InvalidDTypeError(f"values must be real numbers, got {dtype}")
+def _check_dtype(dtype: object) -> None:
+    name = str(dtype).removeprefix("torch.")
+    if "complex" in name:
+        raise InvalidDTypeError(f"values must be real numbers, got {name}")
+    if "float" in name and name not in ("float32", "float64"):
+        raise InvalidDTypeError(f"a matrix is float32 or float64, not {name}")
 
 
 def _from_scipy_or_cupy(matrix: Any) -> Foreign:
-    _refuse_complex(matrix.dtype)
+    _check_dtype(matrix.dtype)
+    if matrix.format == "bsr":
+        # Its conversion trusts its indices.
+        try:
+            matrix.check_format(full_check=True)
+        except ValueError as error:
+            raise InvalidArgumentError(f"the BSR matrix is malformed: {error}") from None
     if matrix.format not in ("csr", "csc", "coo"):
         matrix = matrix.tocsr()
     values = matrix.data if matrix.dtype.kind == "f" else matrix.data.astype("float64")
     if matrix.format == "coo":
         return Foreign("coo", (matrix.row, matrix.col, values), matrix.shape)
     # SciPy allows spare room after the last entry.
-    used = slice(max(int(matrix.indptr[-1]), 0) if is_scipy(matrix) else None)
+    may_have_room = is_scipy(matrix) and matrix.indptr.size
+    used = slice(max(int(matrix.indptr[-1]), 0) if may_have_room else None)
     return Foreign(matrix.format, (matrix.indptr, matrix.indices[used], values[used]), matrix.shape)
 
 
 def _from_torch(matrix: Any) -> Foreign:
-    _refuse_complex(matrix.dtype)
+    _check_dtype(matrix.dtype)
+    if matrix.requires_grad:
+        raise InvalidArgumentError("the sparse tensor requires grad; pass its detach() instead")
     if matrix.dense_dim():
         raise InvalidShapeError("a sparse tensor with dense axes is not a sparse matrix")
     if not matrix.is_floating_point():

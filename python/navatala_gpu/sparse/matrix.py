@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from .._native import core
-from ..errors import InvalidDTypeError, InvalidShapeError
+from ..errors import InvalidArgumentError, InvalidDTypeError, InvalidShapeError
 from ..runtime import Device, Queue, Tensor, asarray
 from ..runtime._arguments import dtype_name, shape_tuple
 from ..runtime.device import resolve_device
@@ -36,10 +38,6 @@ def _host_values(values: Any, dtype: str) -> Any:
     return array.astype(dtype, copy=False)
 
 
-def _real_dtype(dtype: np.dtype[Any]) -> str:
-    return dtype.name if dtype.kind == "f" else "float64"
-
-
 def _extents(shape: Sequence[int]) -> tuple[int, int]:
     extents = shape_tuple(shape)
     if len(extents) != 2:
@@ -47,12 +45,8 @@ def _extents(shape: Sequence[int]) -> tuple[int, int]:
     return extents[0], extents[1]
 
 
-def _checked(
-    row_offsets: object, col_indices: object, values: object, shape: Sequence[int], *, narrow: bool
-) -> Parts:
-    rows, cols = _extents(shape)
-    offsets, columns, entries = map(asarray, (row_offsets, col_indices, values))
-    return core.checked_csr((offsets, columns, entries, rows, cols, entries.size, None), narrow)
+def _unchecked(offsets: object, columns: object, values: Any, shape: Sequence[int]) -> Parts:
+    return offsets, columns, values, *_extents(shape), math.prod(values.shape), None
 
 
 def _wrapped(parts: Parts) -> Parts:
@@ -60,13 +54,9 @@ def _wrapped(parts: Parts) -> Parts:
     return offsets, columns, values, *parts[3:]
 
 
-def _checked_on_host(
-    offsets: Any, columns: Any, values: Any, shape: Sequence[int], dtype: str
-) -> Parts:
-    """With 32-bit indices. The arrays may be views of the caller's."""
-    entries = _host_values(values, dtype)
-    indices = _host_indices(offsets, "row_offsets"), _host_indices(columns, "col_indices")
-    return _wrapped(_checked(*indices, entries, shape, narrow=True))
+def _copied(parts: Parts, device: Device | str | None) -> CSRMatrix:
+    target = None if device is None else resolve_device(device)._open()
+    return CSRMatrix._of(core.copy_csr(parts, target, None))
 
 
 class CSRMatrix:
@@ -83,7 +73,8 @@ class CSRMatrix:
     def __init__(
         self, row_offsets: object, col_indices: object, values: object, *, shape: Sequence[int]
     ) -> None:
-        self._parts = _wrapped(_checked(row_offsets, col_indices, values, shape, narrow=False))
+        offsets, columns, entries = map(asarray, (row_offsets, col_indices, values))
+        self._parts = _wrapped(core.checked_csr(_unchecked(offsets, columns, entries, shape)))
 
     @classmethod
     def _of(cls, parts: Parts) -> CSRMatrix:
@@ -106,9 +97,12 @@ class CSRMatrix:
     ) -> CSRMatrix:
         """A copy on `device`, by default the best one, with uint32 indices and `dtype` values."""
         target = resolve_device(device, queue)
-        host = _checked_on_host(row_offsets, col_indices, values, shape, dtype_name(dtype))
-        offsets, columns = (Tensor(part, shape=part.shape, dtype="uint32") for part in host[:2])
-        return cls._of(core.copy_csr((offsets, columns, *host[2:]), target._open(), queue))
+        entries = asarray(_host_values(values, dtype_name(dtype)))
+        offsets = asarray(_host_indices(row_offsets, "row_offsets"))
+        columns = asarray(_host_indices(col_indices, "col_indices"))
+        made = core.copy_csr(_unchecked(offsets, columns, entries, shape), target._open(), queue)
+        starts, places = (a.reinterpret(a.shape, "uint32", False) for a in made[:2])
+        return cls._of((starts, places, *made[2:]))
 
     @classmethod
     def from_coo(
@@ -126,7 +120,10 @@ class CSRMatrix:
         By default that is where the arrays live. Integer values from the host become float64.
         """
         if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack__"):
-            values = _host_values(values, _real_dtype(np.asanyarray(values).dtype))
+            listed = np.asanyarray(values)
+            values = _host_values(
+                listed, listed.dtype.name if listed.dtype.kind == "f" else "float64"
+            )
         given = {"row_indices": row_indices, "col_indices": col_indices}
         indices = [
             _host_indices(a, name) if isinstance(a, np.ndarray | Sequence) else a
@@ -139,15 +136,8 @@ class CSRMatrix:
 
     @classmethod
     def from_scipy(cls, matrix: Any, device: Device | str | None = None) -> CSRMatrix:
-        """A copy of a SciPy matrix of any format. With no device it stays on the CPU.
-
-        float32 and float64 are kept, and integers become float64. Other matrices go to `asmatrix`.
-        """
-        if not is_scipy(matrix):
-            return asmatrix(matrix, device)
-        given = read_foreign(matrix.tocsr(), "matrix")
-        host = _checked_on_host(*given.arrays, given.shape, _real_dtype(matrix.dtype))
-        return cls._of(core.copy_csr(host, resolve_device(device or "cpu")._open(), None))
+        """A copy of a SciPy matrix of any format, as `asmatrix` makes it."""
+        return asmatrix(matrix, device)
 
     @property
     def row_offsets(self) -> Tensor:
@@ -192,9 +182,8 @@ class CSRMatrix:
 
     def to(self, device: Device | str) -> CSRMatrix:
         """The same matrix on `device`. That is this one, if it is there."""
-        if device == self.backend or resolve_device(device) == self.device:
-            return self
-        return self._of(core.copy_csr(self._parts, resolve_device(device)._open(), None))
+        is_there = device == self.backend or resolve_device(device) == self.device
+        return self if is_there else _copied(self._parts, device)
 
     def to_scipy(self) -> Any:
         """A copy, as a ``scipy.sparse.csr_array``."""
@@ -227,21 +216,32 @@ class CSRMatrix:
         return self._of(core.csr_transpose(self._parts))
 
     def __matmul__(self, x: object) -> Any:
-        if not is_sparse(x):
-            return self.matvec(x)
-        return self._of(core.csr_product(self._parts, parts_of(x, "b"), 1.0, "auto", None, False))
+        return _product(self, x) if is_sparse(x) else self.matvec(x)
 
-    def _plus(self, other: object, sign: float) -> Any:
-        if not is_sparse(other):
-            return NotImplemented
-        right = parts_of(other, "b")
-        return self._of(core.csr_add(self._parts, right, 1.0, sign, "auto", None, False))
+    def __rmatmul__(self, other: object) -> Any:
+        return _product(other, self) if is_sparse(other) else NotImplemented
 
     def __add__(self, other: object) -> Any:
-        return self._plus(other, 1.0)
+        return _sum(self, other, 1.0) if is_sparse(other) else NotImplemented
 
     def __sub__(self, other: object) -> Any:
-        return self._plus(other, -1.0)
+        return _sum(self, other, -1.0) if is_sparse(other) else NotImplemented
+
+    def __rsub__(self, other: object) -> Any:
+        return _sum(other, self, -1.0) if is_sparse(other) else NotImplemented
+
+    def __mul__(self, factor: object) -> Any:
+        if not isinstance(factor, Real):
+            return NotImplemented
+        scaled = _copied(self._parts, None)
+        core.scal(scaled.values, float(factor), "auto", None, False)
+        return scaled
+
+    def __neg__(self) -> Any:
+        return self * -1
+
+    __radd__ = __add__
+    __rmul__ = __mul__
 
     def __repr__(self) -> str:
         return f"<CSRMatrix {self.shape}, {self.nnz} entries of {self.dtype} on {self.device}>"
@@ -251,14 +251,26 @@ def is_sparse(obj: object) -> bool:
     return isinstance(obj, CSRMatrix) or (not isinstance(obj, Tensor) and is_foreign(obj))
 
 
+def _product(a: object, b: object) -> CSRMatrix:
+    left, right = parts_of(a, "a"), parts_of(b, "b")
+    return CSRMatrix._of(core.csr_product(left, right, 1.0, "auto", None, False))
+
+
+def _sum(a: object, b: object, sign: float) -> CSRMatrix:
+    left, right = parts_of(a, "a"), parts_of(b, "b")
+    return CSRMatrix._of(core.csr_add(left, right, 1.0, sign, "auto", None, False))
+
+
 def _converted(given: Foreign, device: Device | str | None) -> CSRMatrix:
+    """A new matrix, from any format."""
     if given.format == "coo":
         return CSRMatrix.from_coo(*given.arrays, shape=given.shape, device=device)
-    is_csr = given.format == "csr"
-    matrix = CSRMatrix(*given.arrays, shape=given.shape if is_csr else given.shape[::-1])
-    if device is not None:
-        matrix = matrix.to(device)
-    return matrix if is_csr else matrix.T
+    if given.format == "csr":
+        return _copied(_unchecked(*given.arrays, given.shape), device)
+    try:
+        return _copied(_unchecked(*given.arrays, given.shape[::-1]), device).T
+    except InvalidArgumentError as error:
+        raise InvalidArgumentError(f"in a CSC matrix, read as its transpose, {error}") from None
 
 
 def parts_of(matrix: object, name: str) -> Parts:
@@ -266,20 +278,24 @@ def parts_of(matrix: object, name: str) -> Parts:
     if isinstance(matrix, CSRMatrix):
         return matrix._parts
     given = read_foreign(matrix, name)
-    if given.format != "csr":
-        return _converted(given, None)._parts
-    return *given.arrays, *given.shape, len(given.arrays[2]), None
+    if given.format == "csr":
+        return _unchecked(*given.arrays, given.shape)
+    return _converted(given, None)._parts
 
 
-def asmatrix(matrix: Any, device: Device | str | None = None) -> CSRMatrix:
+def asmatrix(matrix: Any, device: Device | str | None = None, *, copy: bool = True) -> CSRMatrix:
     """A sparse matrix of SciPy, CuPy or PyTorch as a CSRMatrix, on `device` or where it lives.
 
-    A CSR matrix of floats that is already there is shared, and its indices must then not change.
-    SciPy's is copied if its rows are unsorted or repeat a column, since SciPy mends that in place.
+    float32 and float64 are kept, and integers become float64. It is a copy, since those libraries
+    rearrange a matrix in place. With ``copy=False`` a CSR matrix of floats that is already there is
+    shared, and then nothing but its values may change. A CSRMatrix is only moved.
     """
     if isinstance(matrix, CSRMatrix):
         return matrix if device is None else matrix.to(device)
     given = read_foreign(matrix, "matrix")
-    made = _converted(given, device)
-    is_shared = made.backend == "cpu" and is_scipy(matrix) and matrix.format == "csr"
-    return CSRMatrix.from_scipy(matrix) if is_shared and not matrix.has_canonical_format else made
+    if not copy and given.format == "csr":
+        shared = CSRMatrix(*given.arrays, shape=given.shape)
+        # SciPy tidies a matrix that is not canonical in calls that only seem to read it.
+        if not is_scipy(matrix) or getattr(matrix, "has_canonical_format", True):
+            return asmatrix(shared, device)
+    return _converted(given, device)

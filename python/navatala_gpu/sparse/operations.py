@@ -1,7 +1,7 @@
 """Operations on a CSRMatrix, or on any sparse matrix of SciPy, CuPy or PyTorch.
 
-Another library's matrix is checked, and converted if need be, at each call. `asmatrix` does that
-once.
+Another library's CSR matrix is used with no copy, but it is checked at each call, and other formats
+are converted each time. `asmatrix` does both once.
 """
 
 from typing import Any

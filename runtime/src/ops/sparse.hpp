@@ -48,7 +48,7 @@ Csr spgemm(Queue& queue, const Csr& a, const Csr& b);
 // y = alpha A x + beta y, for vectors or for matrices. y is not read if beta is 0.
 void multiply(Queue& queue, const Csr& matrix, const Array& x, const Array& y, double alpha,
               double beta);
-// `entries` has min(rows, cols) elements. Waits if the rows are long and not known to be canonical.
+// `entries` has min(rows, cols) elements.
 void diagonal(Queue& queue, const Csr& matrix, const Array& entries);
 // Solves with that triangle of a square matrix. b has rank 1 or 2, and x may be b. It waits, to
 // refuse a zero on the diagonal; during a capture it does not, and it needs an earlier call.

@@ -1,14 +1,32 @@
 #include "backends/cpu/thread_pool.hpp"
 
 #include <chrono>
+#include <memory>
 #include <system_error>
 #include <thread>
+
+#include "core/process.hpp"
 
 namespace navatala::rt {
 namespace {
 
 // Long enough to span the gap between two calls in a loop, since a wake-up costs far more.
 constexpr std::chrono::microseconds spin_time{200};
+
+// A run that is shorter than the period is never cut short.
+class InterruptPoller {
+ public:
+  void poll() {
+    if (Clock::now() < next_) return;
+    poll_interrupt();
+    next_ = Clock::now() + period;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds period{250};
+  Clock::time_point next_ = Clock::now() + period;
+};
 
 }  // namespace
 
@@ -22,10 +40,13 @@ ThreadPool::ThreadPool(int threads) : shares_(static_cast<std::size_t>(threads))
 }
 
 void ThreadPool::run(HostEntry entry, const void* const* arguments, int groups) {
-  const std::unique_lock caller(caller_mutex_, std::try_to_lock);
-  if (!caller) {
+  if (has_caller_.exchange(true)) {
     // The pool is busy for another caller, so there are no idle cores to wait for.
-    for (int group = 0; group < groups; ++group) entry(arguments, group, groups);
+    InterruptPoller poller;
+    for (int group = 0; group < groups; ++group) {
+      poller.poll();
+      entry(arguments, group, groups);
+    }
     return;
   }
   entry_ = entry;
@@ -44,15 +65,24 @@ void ThreadPool::run(HostEntry entry, const void* const* arguments, int groups) 
     const std::scoped_lock lock(sleep_mutex_);
     wake_.notify_all();
   }
+  const auto close = [](ThreadPool* pool) { pool->close_job(); };
+  const std::unique_ptr<ThreadPool, decltype(close)> open_job(this, close);
   work(0);
+}
+
+void ThreadPool::close_job() noexcept {
+  for (Share& share : shares_) share.next.store(share.end, std::memory_order_relaxed);
   ++epoch_;
   while (helpers_ != 0) std::this_thread::yield();
+  has_caller_ = false;
 }
 
 void ThreadPool::work(std::size_t thread) {
+  InterruptPoller poller;
   for (std::size_t i = 0; i < shares_.size(); ++i) {
     Share& share = shares_[(thread + i) % shares_.size()];
     while (share.next.load(std::memory_order_relaxed) < share.end) {
+      if (thread == 0) poller.poll();
       const std::int64_t turn = share.next.fetch_add(1, std::memory_order_relaxed);
       const std::int64_t group = backwards_ ? share.begin + share.end - 1 - turn : turn;
       if (turn < share.end) entry_(arguments_, static_cast<int>(group), groups_);

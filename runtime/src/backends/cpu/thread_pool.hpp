@@ -16,6 +16,7 @@ class ThreadPool {
   // `threads` counts the caller, who takes part in every run.
   explicit ThreadPool(int threads);
 
+  // A long run polls for an interrupt between groups, which leaves the rest of them undone.
   void run(HostEntry entry, const void* const* arguments, int groups);
 
  private:
@@ -27,6 +28,7 @@ class ThreadPool {
   };
 
   void work(std::size_t thread);
+  void close_job() noexcept;
   [[noreturn]] void serve(std::size_t thread);
   void await_job(std::uint64_t seen);
 
@@ -37,7 +39,7 @@ class ThreadPool {
   // Runs alternate in direction, so that each starts on the data that the last one left in cache.
   bool backwards_ = true;
 
-  std::mutex caller_mutex_;
+  std::atomic<bool> has_caller_{false};
   // Odd while a job is open to helpers.
   std::atomic<std::uint64_t> epoch_{0};
   std::atomic<int> helpers_{0};

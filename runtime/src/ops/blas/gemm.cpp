@@ -166,6 +166,11 @@ GemmImpl parse_gemm_impl(const std::string& name, const char* origin) {
   fail(Fault::invalid_argument, origin, " must be auto, vendor or portable, got '", name, "'");
 }
 
+bool forces_vendor(GemmImpl impl) {
+  const Policy policy = read_policy();
+  return (impl == GemmImpl::automatic ? policy.impl : impl) == GemmImpl::vendor;
+}
+
 GemmImpl last_gemm_impl() { return last_impl; }
 
 Array product_layout(const Array& a, const Array& b) {

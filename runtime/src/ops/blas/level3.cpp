@@ -104,9 +104,9 @@ void trsm(Queue& queue, const Array& a, const Array& b, const Array& x, double a
     return;
   }
   // Row-major arrays suit every route of GEMM, so none is refused once x has been written.
-  const bool is_plain = a.is_row_major() || a.transposed().is_row_major();
-  const Array triangle = is_plain || impl != GemmImpl::vendor ? a : row_major_copy(queue, a);
-  if (impl == GemmImpl::vendor) required_gemm_library(queue.device());
+  const bool is_forced = forces_vendor(impl);
+  if (is_forced) required_gemm_library(queue.device());
+  const Array triangle = is_forced && !blas_matrix(a.with_axis(0)) ? row_major_copy(queue, a) : a;
   write_packed(queue, x, [&](const Array& solution) {
     if (!is_same_view(solution, b)) assign(queue, solution, b);
     scale_vector(queue, solution.reshaped({{x.size()}}), alpha);

@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "ops/array.hpp"
+#include "ops/blas.hpp"
 
 namespace navatala::rt {
 
@@ -13,6 +13,10 @@ inline bool is_column_major(const Array& matrix) {
   return matrix.shape[down] > 1 && matrix.shape[down + 1] > 1 &&
          std::abs(matrix.strides[down]) < std::abs(matrix.strides[down + 1]);
 }
+
+// Whether a gemm that is asked for `impl` must take the vendor's library, by that or by the
+// environment.
+bool forces_vendor(GemmImpl impl);
 
 // a is not empty.
 void matrix_times_vector(Queue& queue, const Array& a, const Array& x, const Array& y, double alpha,

@@ -2,6 +2,8 @@
 // with no check.
 #pragma once
 
+#include <bit>
+
 #include "ops/primitives.hpp"
 
 namespace navatala::rt::blocks {
@@ -17,7 +19,12 @@ struct Sorted {
   Array positions;
 };
 
-// Sorts a vector of unsigned keys, of which only the low `bits` may be set.
+// How many bits the numbers below `count` need.
+inline int bits_below(std::int64_t count) {
+  return std::bit_width(static_cast<std::uint64_t>(std::max<std::int64_t>(count - 1, 1)));
+}
+
+// Sorts a vector of integers, of which only the low `bits` may be set.
 Sorted sort_bits(Queue& queue, const Array& keys, int bits);
 Array gathered(Queue& queue, const Array& source, const Array& indices);
 // The places of the flags that are set. Waits.

@@ -13,6 +13,7 @@ constexpr auto digit_bits = static_cast<std::int32_t>(kernels::digit_bits);
 constexpr std::int64_t digits = std::int64_t{1} << digit_bits;
 // The CPU runs a network slowly, so it turns to radix passes sooner.
 constexpr std::int64_t host_network_row = 64;
+constexpr std::int64_t host_slab_rows = 2048;
 
 // Numbered as in the kernels.
 enum class Payload : std::uint8_t { nothing, positions, values };
@@ -101,35 +102,53 @@ void radix_pass(Queue& queue, const Sort& pass, std::int32_t shift) {
 template <typename Key>
 void sort_by_radix(Queue& queue, const Sort& job) {
   Sort pass = job;
-  Array values;
+  // The passes before the last write to these in turn.
+  std::array<Array, 2> keys;
+  std::array<Array, 2> values;
   std::int32_t shift = 0;
-  for (; shift + digit_bits < job.bits; shift += digit_bits) {
-    const Array next_keys = scratch(queue, job.keys.extents(), job.keys.dtype);
-    Array next_values;
-    pass.sorted_keys = &next_keys;
-    if (job.sorted_values != nullptr) {
-      next_values = scratch(queue, job.keys.extents(), DType::int32);
-      pass.sorted_values = &next_values;
+  for (std::size_t side = 0; shift + digit_bits < job.bits; shift += digit_bits, side = 1 - side) {
+    if (!keys[side].buffer) {
+      keys[side] = scratch(queue, job.keys.extents(), job.keys.dtype);
+      if (job.sorted_values != nullptr)
+        values[side] = scratch(queue, job.keys.extents(), DType::int32);
     }
+    pass.sorted_keys = &keys[side];
+    if (job.sorted_values != nullptr) pass.sorted_values = &values[side];
     radix_pass<Key>(queue, pass, shift);
     poll_interrupt();
-    pass.keys = next_keys;
-    values = next_values;
-    if (job.sorted_values != nullptr) pass.values = &values;
-    pass.sorted_keys = job.sorted_keys;
-    pass.sorted_values = job.sorted_values;
+    pass.keys = keys[side];
+    pass.values = pass.sorted_values;
   }
+  pass.sorted_keys = job.sorted_keys;
+  pass.sorted_values = job.sorted_values;
   radix_pass<Key>(queue, pass, shift);
+}
+
+// A row has a table of digits however short it is, so the CPU takes many rows a slab at a time.
+template <typename Key>
+void sort_in_slabs(Queue& queue, const Sort& job) {
+  const std::int64_t most = queue.device().traits().is_host ? host_slab_rows : job.rows();
+  for (std::int64_t first = 0; first < job.rows(); first += most) {
+    const auto slab = [&](const Array* whole, Array& part) -> const Array* {
+      if (whole == nullptr) return nullptr;
+      part = whole->reshaped({{job.rows(), job.n()}})
+                 .slice(0, first, std::min(most, job.rows() - first));
+      return &part;
+    };
+    Sort part = job;
+    std::array<Array, 3> parts;
+    slab(&job.keys, part.keys);
+    part.values = slab(job.values, parts[0]);
+    part.sorted_keys = slab(job.sorted_keys, parts[1]);
+    part.sorted_values = slab(job.sorted_values, parts[2]);
+    sort_by_radix<Key>(queue, part);
+  }
 }
 
 void run(Queue& queue, const Sort& job) {
   if (job.keys.size() == 0) return;
   with_bits_type(job.keys, [&]<typename Key>(Key) {
-    if (fits_network(queue, job.n())) {
-      sort_by_network<Key>(queue, job);
-    } else {
-      sort_by_radix<Key>(queue, job);
-    }
+    (fits_network(queue, job.n()) ? sort_by_network<Key> : sort_in_slabs<Key>)(queue, job);
   });
 }
 

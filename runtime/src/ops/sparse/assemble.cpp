@@ -1,6 +1,4 @@
 // Makes matrices: from entries, from the lengths of rows, and by transposing.
-#include <bit>
-
 #include "kernels/sparse.hpp"
 #include "ops/checks.hpp"
 #include "ops/primitives/blocks.hpp"
@@ -11,8 +9,13 @@
 namespace navatala::rt {
 namespace {
 
-int bits_below(std::int64_t count) {
-  return std::bit_width(static_cast<std::uint64_t>(std::max<std::int64_t>(count - 1, 1)));
+// Waits the first time.
+bool is_canonical(Queue& queue, const Csr& matrix) {
+  return matrix.pattern->learn(queue, matrix.pattern->is_canonical, [&] {
+    const Array found = scratch(queue, {1}, DType::int32);
+    kernels::count_disorder(queue, in(matrix.offsets), in(matrix.columns), out(found));
+    return read_back<std::int32_t>(queue, found)[0] == 0;
+  });
 }
 
 // From entries that are in the order of their rows.
@@ -41,8 +44,8 @@ Array entry_rows(Queue& queue, const Csr& matrix) {
 
 Csr assemble(Queue& queue, const Array& row_indices, const Array& col_indices, const Array& values,
              std::int64_t rows, std::int64_t cols) {
-  const int shift = bits_below(cols);
-  const int bits = shift + bits_below(rows);
+  const int shift = blocks::bits_below(cols);
+  const int bits = shift + blocks::bits_below(rows);
   Array keys = scratch(queue, values.extents(), bits <= 32 ? DType::uint32 : DType::uint64);
   Csr matrix{};
   with_bits_type(keys, [&]<typename Key>(Key) {
@@ -99,9 +102,8 @@ Csr transpose(Queue& queue, const Csr& matrix) {
   check_matrix(queue, matrix, "the matrix");
   refuse_during_capture(queue.device(), "make a matrix");
   const Csr narrow = narrowed(queue, matrix);
-  Array keys = narrow.columns;
-  keys.dtype = DType::uint32;
-  const blocks::Sorted sorted = blocks::sort_bits(queue, keys, bits_below(matrix.cols));
+  const blocks::Sorted sorted =
+      blocks::sort_bits(queue, narrow.columns, blocks::bits_below(matrix.cols));
   const Array columns = blocks::gathered(queue, entry_rows(queue, narrow), sorted.positions);
   const Array values = blocks::gathered(queue, matrix.values, sorted.positions);
   return compress(queue, sorted.keys, columns, values, matrix.cols, matrix.rows);

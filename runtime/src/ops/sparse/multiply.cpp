@@ -11,9 +11,9 @@ namespace {
 
 // With no row longer than this, a thread can sum each row, and the groups still take equal times.
 constexpr std::int32_t short_row = 48;
-// SpMM cuts a row into pieces of so many entries, if it has more than twice that.
-constexpr std::int32_t gpu_piece = 128;
-constexpr std::int32_t host_piece = 2048;
+// SpMM cuts a row into pieces, if it is longer than two of them.
+constexpr std::int64_t shortest_piece = 128;
+constexpr std::int64_t longest_piece = 2048;
 
 template <typename T, typename Index>
 void spmv(Queue& queue, const Csr& matrix, const Array& x, const Array& y, T alpha, T beta) {
@@ -45,8 +45,11 @@ template <typename T>
 void spmm(Queue& queue, const Array& offsets, std::int32_t longest, const Csr* matrix,
           const Array& x, const Array& y, T alpha, T beta) {
   const bool is_host = queue.device().traits().is_host;
-  const std::int32_t piece = is_host ? host_piece : gpu_piece;
-  const std::int64_t pieces = y.shape[0] + ((matrix != nullptr ? matrix->nnz : x.shape[0]) / piece);
+  const std::int64_t entries = matrix != nullptr ? matrix->nnz : x.shape[0];
+  // A wide y is work enough for every thread, so its pieces are longer, and take less memory.
+  const auto piece = static_cast<std::int32_t>(
+      is_host ? longest_piece : std::clamp(8 * y.shape[1], shortest_piece, longest_piece));
+  const std::int64_t pieces = y.shape[0] + (entries / piece);
   if (longest > 2 * piece && (pieces + 1) * y.shape[1] <= max_elements) {
     const Array first_pieces = scratch(queue, offsets.extents(), DType::int32);
     const Array piece_offsets = scratch(queue, {pieces + 1}, DType::int32);

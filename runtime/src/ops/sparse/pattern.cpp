@@ -1,6 +1,5 @@
 #include "ops/sparse/pattern.hpp"
 
-#include "kernels/sparse.hpp"
 #include "ops/checks.hpp"
 #include "ops/primitives/indices.hpp"
 #include "ops/transfer.hpp"
@@ -119,14 +118,6 @@ Csr checked_csr(Queue& queue, const Csr& matrix) {
   checked.pattern = std::make_shared<Pattern>(queue.device(), check_pattern(queue, checked));
   const bool has_one_width = checked.offsets.item_size() == checked.columns.item_size();
   return has_one_width ? checked : narrowed(queue, checked);
-}
-
-bool is_canonical(Queue& queue, const Csr& matrix) {
-  return matrix.pattern->learn(queue, matrix.pattern->is_canonical, [&] {
-    const Array found = scratch(queue, {1}, DType::int32);
-    kernels::count_disorder(queue, in(matrix.offsets), in(matrix.columns), out(found));
-    return read_back<std::int32_t>(queue, found)[0] == 0;
-  });
 }
 
 }  // namespace navatala::rt

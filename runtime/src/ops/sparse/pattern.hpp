@@ -60,9 +60,7 @@ void check_result_of(const Queue& queue, const Csr& matrix, const Array& output,
 // As in "(3, 4)".
 std::string shape_text(const Csr& matrix);
 
-// Its rows are sorted, and none has a column twice. Waits the first time.
-bool is_canonical(Queue& queue, const Csr& matrix);
-// The same matrix, canonical and with 32-bit indices. Any width of indices.
+// The same matrix with 32-bit indices, sorted rows, and no column twice in a row. Takes any width.
 Csr canonical(Queue& queue, const Csr& matrix);
 // The row of each entry.
 Array entry_rows(Queue& queue, const Csr& matrix);

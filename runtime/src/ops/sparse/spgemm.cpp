@@ -1,4 +1,6 @@
 // The product of two sparse matrices: the length of each row is found first, and then its entries.
+#include <numeric>
+
 #include "kernels/sparse.hpp"
 #include "ops/primitives/blocks.hpp"
 #include "ops/sparse/pattern.hpp"
@@ -12,6 +14,7 @@ constexpr std::int64_t smallest_batch = std::int64_t{1} << 21;
 constexpr std::int64_t largest_batch = std::int64_t{1} << 25;
 // What the CPU's workers may have for their dense rows, if the inputs are smaller than that.
 constexpr std::int64_t host_workspace_columns = std::int64_t{1} << 24;
+constexpr std::int64_t host_slab_products = std::int64_t{1} << 25;
 
 // Some rows of the product, complete.
 struct Batch {
@@ -48,21 +51,31 @@ class Expansion {
     check_result_size(nnz);
 
     const auto products = of_each_row(Reduction::sum);
-    const std::int64_t room = std::clamp(a_.nnz + b_.nnz, smallest_batch, largest_batch);
-    std::vector<Batch> made;
-    nnz = 0;
-    for (std::size_t first = 0, end = 0; first < products.size(); first = end) {
-      std::int64_t count = products[end++];
-      while (end < products.size() && count + products[end] <= room) count += products[end++];
-      made.push_back(batch(first, end, count));
-      nnz += made.back().entries.nnz;
-      check_result_size(nnz);
-      poll_interrupt();
+    // Where the count could still overflow, that is found out before anything is kept.
+    if (std::accumulate(products.begin(), products.end(), std::int64_t{0}) >= max_elements) {
+      for_each_batch(products, [](const Batch&) {});
     }
+    std::vector<Batch> made;
+    for_each_batch(products, [&](const Batch& next) { made.push_back(next); });
     return made;
   }
 
  private:
+  template <typename Take>
+  void for_each_batch(const std::vector<std::int32_t>& products, Take take) const {
+    const std::int64_t room = std::clamp(a_.nnz + b_.nnz, smallest_batch, largest_batch);
+    std::int64_t nnz = 0;
+    for (std::size_t first = 0, end = 0; first < products.size(); first = end) {
+      std::int64_t count = products[end++];
+      while (end < products.size() && count + products[end] <= room) count += products[end++];
+      const Batch next = batch(first, end, count);
+      nnz += next.entries.nnz;
+      check_result_size(nnz);
+      take(next);
+      poll_interrupt();
+    }
+  }
+
   // Reduces the lengths of the rows of B that each row takes in.
   [[nodiscard]] std::vector<std::int32_t> of_each_row(Reduction reduction) const {
     const Array results = scratch(queue_, rows_.extents(), DType::int32);
@@ -152,7 +165,10 @@ Csr spgemm_on_device(Queue& queue, const Csr& a, const Csr& b) {
   const Array for_large = count_hashed(for_small, kernels::CountHashedTable::small);
   const Array longest = count_hashed(for_large, kernels::CountHashedTable::large);
 
-  Csr c = with_expanded_rows(queue, a, b, counts, longest);
+  // The list is in the order that threads added to it, and how a sum is grouped depends on its
+  // place.
+  Csr c = with_expanded_rows(queue, a, b, counts,
+                             blocks::sort_bits(queue, longest, blocks::bits_below(a.rows)).keys);
   const auto fill = [&](auto kernel, auto... rest) {
     kernel(queue, in(a.offsets), in(a.columns), in<T>(a.values), in(b.offsets), in(b.columns),
            in<T>(b.values), in(c.offsets), out(c.columns), out<T>(c.values), rest...);
@@ -177,18 +193,33 @@ Csr spgemm_on_host(Queue& queue, const Csr& a, const Csr& b) {
       std::min({std::int64_t{queue.device().traits().compute_units},
                 (a.nnz / entries_per_worker) + 1, room / std::max(cols, 1)}));
   const Array marks = filled(queue, workers * b.cols, DType::int32, 0xFF);
-  kernels::count_product_host(queue, workers, cols, in(a.offsets), in(a.columns), in(b.offsets),
-                              in(b.columns), out(marks), out(counts.slice(0, 0, a.rows)));
-  poll_interrupt();
+  // A worker is one long group, so the rows go in slabs, between which an interrupt is seen.
+  const std::int64_t slabs = (a.nnz * ceil_div(b.nnz, std::max<std::int64_t>(b.rows, 1)) /
+                              (workers * host_slab_products)) +
+                             1;
+  const auto for_each_slab = [&](auto launch) {
+    const std::int64_t thickness =
+        std::max(ceil_div(a.rows, slabs), workers * kernels::product_block);
+    for (std::int64_t first = 0; first < a.rows; first += thickness) {
+      launch(static_cast<int>(first), static_cast<int>(std::min(first + thickness, a.rows)));
+      poll_interrupt();
+    }
+  };
+  for_each_slab([&](int first, int end) {
+    kernels::count_product_host(queue, first, end, workers, cols, in(a.offsets), in(a.columns),
+                                in(b.offsets), in(b.columns), out(marks), out(counts));
+  });
   Csr c = allocate_rows(queue, counts, b.cols, a.values.dtype);
   queue.fill(*marks.buffer, 0xFF);
-  const Array sums = scratch(queue, marks.extents(), a.values.dtype);
+  const Array sums = scratch(queue, marks.extents(), DType::float64);
   // Three levels of bits, and a cache line between the workers.
   const Array bits = filled(queue, workers * ((b.cols / 63) + 16), DType::uint64);
-  kernels::fill_product_host(queue, workers, cols, in(a.offsets), in(a.columns), in<T>(a.values),
-                             in(b.offsets), in(b.columns), in<T>(b.values), out(marks),
-                             out<T>(sums), out<std::uint64_t>(bits), in(c.offsets), out(c.columns),
-                             out<T>(c.values));
+  for_each_slab([&](int first, int end) {
+    kernels::fill_product_host(queue, first, end, workers, cols, in(a.offsets), in(a.columns),
+                               in<T>(a.values), in(b.offsets), in(b.columns), in<T>(b.values),
+                               out(marks), out<double>(sums), out<std::uint64_t>(bits),
+                               in(c.offsets), out(c.columns), out<T>(c.values));
+  });
   return c;
 }
 

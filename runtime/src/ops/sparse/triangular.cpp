@@ -8,27 +8,52 @@
 namespace navatala::rt {
 namespace {
 
-// Several threads share each row of a matrix that has a longer one.
-constexpr std::int32_t short_row = 64;
 // A longer row is not searched from end to end by one thread.
 constexpr std::int32_t longest_searched = 1024;
+// How many entries a thread may have to walk in one launch.
+constexpr std::int64_t longest_walk = 16384;
 
-std::int32_t lanes_for(const Csr& matrix) {
-  return matrix.pattern->longest_row <= short_row ? 1 : std::int32_t{kernels::level_lanes};
-}
+// How the threads of a group share the rows of a level.
+struct Teams {
+  explicit Teams(const Csr& matrix) {
+    constexpr std::int64_t longest_chain = 256;
+    const std::int32_t longest = matrix.pattern->longest_row;
+    const std::size_t number = (longest > 64 ? 1 : 0) + (longest > 65536 ? 1 : 0);
+    kind = static_cast<kernels::SolveLevelsLanes>(number);
+    lanes = static_cast<std::int32_t>(kernels::level_lanes[number]);
+    chain = static_cast<std::int32_t>(
+        std::clamp<std::int64_t>(longest_walk * lanes / std::max(longest, 1), 1, longest_chain));
+  }
 
-void write_diagonal(Queue& queue, const Csr& matrix, const Array& entries) {
-  const bool is_sorted = matrix.pattern->longest_row > longest_searched;
-  const Csr searched = is_sorted ? canonical(queue, matrix) : narrowed(queue, matrix);
-  with_real_type(entries.dtype, [&]<typename T>(T) {
-    kernels::diagonal(queue, is_sorted, in(searched.offsets), in(searched.columns),
-                      in<T>(searched.values), out<T>(entries));
+  [[nodiscard]] std::int32_t groups_for(std::int64_t rows) const {
+    return static_cast<std::int32_t>(ceil_div(rows * lanes, kernels::level_group));
+  }
+
+  kernels::SolveLevelsLanes kind;
+  std::int32_t lanes;
+  // The most levels that one group runs through in a launch.
+  std::int32_t chain;
+};
+
+// The matrix has 32-bit indices.
+Array diagonal_of(Queue& queue, const Csr& matrix) {
+  const Array sums = scratch(queue, {matrix.rows}, matrix.values.dtype);
+  with_real_type(sums.dtype, [&]<typename T>(T) {
+    if (matrix.pattern->longest_row <= longest_searched) {
+      kernels::diagonal(queue, in(matrix.offsets), in(matrix.columns), in<T>(matrix.values),
+                        out<T>(sums));
+      return;
+    }
+    const Array kept = scratch(queue, {matrix.nnz}, sums.dtype);
+    kernels::keep_diagonal(queue, in(matrix.offsets), in(matrix.columns), in<T>(matrix.values),
+                           out<T>(kept));
+    blocks::reduce_segments(queue, kept, matrix.offsets, sums, Reduction::sum);
   });
+  return sums.slice(0, 0, std::min(matrix.rows, matrix.cols));
 }
 
 Array checked_pivots(Queue& queue, const Csr& matrix) {
-  Array pivots = scratch(queue, {matrix.rows}, matrix.values.dtype);
-  write_diagonal(queue, matrix, pivots);
+  Array pivots = diagonal_of(queue, matrix);
   if (captured_queue(queue.device()) != nullptr) return pivots;
   const Array fault = scratch(queue, {1}, DType::int32);
   with_real_type(pivots.dtype,
@@ -45,7 +70,7 @@ std::shared_ptr<const Levels> find_levels(Queue& queue, const Csr& matrix, bool 
   constexpr std::size_t end_of_level = 1;
   constexpr std::size_t level_count = 2;
   const Csr users = transpose(queue, matrix);
-  const std::int32_t lanes = lanes_for(users);
+  const Teams teams(users);
   const Array waiting = filled(queue, matrix.rows, DType::int32);
   const Array state = filled(queue, 4, DType::int32);
   const Array order = scratch(queue, {matrix.rows}, DType::int32);
@@ -54,16 +79,17 @@ std::shared_ptr<const Levels> find_levels(Queue& queue, const Csr& matrix, bool 
                          out(waiting));
   kernels::queue_first_level(queue, in(waiting), out(order), out(state));
   const auto close_levels = [&] {
-    kernels::close_levels(queue, lanes, is_lower, in(users.offsets), in(users.columns),
-                          out(waiting), out(order), out(state), out(starts));
+    kernels::close_levels(queue, teams.chain, teams.lanes, is_lower, in(users.offsets),
+                          in(users.columns), out(waiting), out(order), out(state), out(starts));
   };
   close_levels();
-  const int groups = 4 * queue.device().traits().compute_units;
+  const int groups =
+      std::max(4 * queue.device().traits().compute_units, teams.groups_for(matrix.rows) / 256);
   auto reached = read_back<std::int32_t>(queue, state);
   for (int rounds = 2; reached[end_of_level] < matrix.rows; rounds = std::min(2 * rounds, 64)) {
     for (int round = 0; round < rounds; ++round) {
-      kernels::release_level(queue, groups, lanes, is_lower, in(users.offsets), in(users.columns),
-                             out(waiting), out(order), out(state));
+      kernels::release_level(queue, groups, teams.lanes, is_lower, in(users.offsets),
+                             in(users.columns), out(waiting), out(order), out(state));
       close_levels();
     }
     const std::int32_t before = reached[end_of_level];
@@ -79,20 +105,19 @@ template <typename T>
 void solve_by_levels(Queue& queue, const Csr& matrix, const Levels& levels, Span<const T> pivots,
                      const Array& x, bool is_lower) {
   const auto& starts = levels.starts_on_host;
-  const std::int32_t lanes = lanes_for(matrix);
+  const Teams teams(matrix);
   const auto blocks_of = [&](std::size_t level) {
-    return ceil_div(starts[level + 1] - starts[level], kernels::level_group / lanes);
+    return teams.groups_for(starts[level + 1] - starts[level]);
   };
   for (std::size_t first = 0, end = 1; end < starts.size(); first = end++) {
     while (blocks_of(first) == 1 && end + 1 < starts.size() && blocks_of(end) == 1 &&
-           end - first < kernels::level_chain) {
+           std::cmp_less(end - first, teams.chain)) {
       ++end;
     }
-    kernels::solve_levels(
-        queue, static_cast<int>(first), static_cast<int>(end), static_cast<int>(blocks_of(first)),
-        x.length(1), is_lower, in(levels.starts), in(levels.order), in(matrix.offsets),
-        in(matrix.columns), in<T>(matrix.values), pivots, out<T>(x),
-        lanes == 1 ? kernels::SolveLevelsLanes::one : kernels::SolveLevelsLanes::many);
+    kernels::solve_levels(queue, static_cast<int>(first), static_cast<int>(end), blocks_of(first),
+                          x.length(1), is_lower, in(levels.starts), in(levels.order),
+                          in(matrix.offsets), in(matrix.columns), in<T>(matrix.values), pivots,
+                          out<T>(x), teams.kind);
   }
 }
 
@@ -102,7 +127,7 @@ void diagonal(Queue& queue, const Csr& matrix, const Array& entries) {
   check_matrix(queue, matrix, "the matrix");
   check_result_of(queue, matrix, entries, "out", {{std::min(matrix.rows, matrix.cols)}},
                   "the diagonal");
-  write_packed(queue, entries, [&](const Array& target) { write_diagonal(queue, matrix, target); });
+  assign(queue, entries, diagonal_of(queue, narrowed(queue, matrix)));
 }
 
 void solve_triangular(Queue& queue, const Csr& matrix, const Array& b, const Array& x,
