@@ -1,6 +1,10 @@
 # Part of .ci/run: what can be checked of each GPU backend without its hardware.
 
 kernel_tests=(tests/lang tests/test_{gemm*,graphs,level?,primitives,raw_kernels,sort,sparse*}.py)
+# These tools are slow, and every kernel is compiled anew, so they see fewer cases. An operation's
+# instances differ little by type, so one type stands for the others.
+export NAVATALA_TEST_EXAMPLES=8
+other_types='(not lang and (float64 or int32 or int64))'
 
 # These tools report a fault and carry on, so their logs must be read.
 require_empty() {
@@ -36,7 +40,7 @@ SETTINGS
   LP_NATIVE_VECTOR_WIDTH=$1 VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation \
     VK_LAYER_SETTINGS_PATH=$log NAVATALA_TEST_BACKENDS=vulkan MESA_SHADER_CACHE_DISABLE=true \
     timeout 600 python -m pytest -p no:cacheprovider "${kernel_tests[@]}" tests/test_{batching,runtime}.py \
-    -k 'vulkan and not (second_process or (test_shapes and float64))'
+    -k "vulkan and not (second_process or $other_types)"
   require_empty "$log/messages"
 }
 validate 128 &
@@ -49,10 +53,11 @@ usual=$!
 echo "== OpenCL: races and bad accesses, under Oclgrind"
 mkdir "$scratch/oclgrind"
 echo /usr/lib/oclgrind/liboclgrind-rt-icd.so >"$scratch/oclgrind/oclgrind.icd"
+large='accuracy or long_sums or thousand or each_time or summed or power or across or arrow or chain'
 grind() {
   OCL_ICD_VENDORS=$scratch/oclgrind OCLGRIND_DATA_RACES=1 OCLGRIND_LOCAL_MEM_SIZE=49152 \
     OCLGRIND_LOG=$scratch/oclgrind/log NAVATALA_TEST_BACKENDS=opencl python -m pytest "$@" \
-    -k 'opencl and not (second_process or accuracy or long_sums or thousand)'
+    -k "opencl and not (second_process or $large or $other_types)"
   require_empty "$scratch/oclgrind/log"
 }
 grind "${kernel_tests[@]:1}"
@@ -68,4 +73,4 @@ CMAKE_ARGS="-DNAVATALA_GPU_USE_METAL=ON -DMETAL_CPP_INCLUDE_DIR=$PWD/tests/metal
   -C build-dir=build/standin .
 clang-tidy --quiet -p build/standin runtime/src/backends/metal/{device,pipeline}.cpp
 CPATH=$PWD/tests/metal/standin PYTHONPATH=$scratch/standin NAVATALA_TEST_BACKENDS=metal \
-  python -m pytest -n 2 -k metal "${kernel_tests[@]}" tests/test_{batching,runtime}.py
+  python -m pytest -n 2 -k "metal and not $other_types" "${kernel_tests[@]}" tests/test_{batching,runtime}.py

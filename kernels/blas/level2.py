@@ -29,7 +29,7 @@ GROUP = 256
 # What a thread loads at a time.
 ROWS = 4
 COLS = 4
-HOST_LANES = 16
+HOST_LANES = 32
 HOST_ROWS = 2048
 EXPORTS = {"gemv_group": GROUP, "gemv_rows": ROWS, "gemv_cols": COLS, "host_gemv_rows": HOST_ROWS}
 
@@ -115,8 +115,10 @@ def sum_products(n: i32, a: Array[T], a_step: int, x: Array[T], x_step: int) -> 
         for first in range(0, whole, HOST_LANES):
             for lane in range(HOST_LANES):
                 lanes[lane] += a[(first + lane) * a_step] * x[(first + lane) * x_step]
-        for lane in unrolled(HOST_LANES // 2):
-            total += lanes[lane] + lanes[lane + HOST_LANES // 2]
+        for half in (16, 8, 4, 2, 1):
+            for lane in range(half):
+                lanes[lane] += lanes[lane + half]
+        total = lanes[0]
     for i in range(whole, n):
         total += a[i * a_step] * x[i * x_step]
     return total

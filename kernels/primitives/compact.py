@@ -13,6 +13,7 @@ from navatala_gpu.lang import (
     i64,
     kernel,
     local_id,
+    parallel,
     private,
     shared,
     unrolled,
@@ -34,7 +35,7 @@ def load_flags(kept: Array[i32], flags: Array[i32], first: i32) -> None:
         kept[j] = i32(kept[j] != 0)
 
 
-@kernel
+@kernel(on="device")
 def count_kept(flags: Array[i32], counts: Array[i32]) -> None:
     """How many flags of each tile are set."""
     for tile in groups(len(counts), size=GROUP):
@@ -48,7 +49,7 @@ def count_kept(flags: Array[i32], counts: Array[i32]) -> None:
             counts[tile] = count
 
 
-@kernel(Index=(i32, i64))
+@kernel(on="device", Index=(i32, i64))
 def write_kept(
     flags: Array[i32], starts: Array[i32], values: Array[Index], out: Array[Index]
 ) -> None:
@@ -76,3 +77,27 @@ def write_kept(
         for j in unrolled(ITEMS):
             if targets[j * GROUP + local_id()] >= 0:
                 out[targets[j * GROUP + local_id()]] = loaded[j]
+
+
+@kernel(on="host")
+def count_kept_host(flags: Array[i32], counts: Array[i32]) -> None:
+    """count_kept, a tile to a thread."""
+    for tile in parallel(len(counts), cost=len(flags)):
+        count = 0
+        for i in range(tile * TILE, min(tile * TILE + TILE, len(flags))):
+            count += i32(flags[i] != 0)
+        counts[tile] = count
+
+
+@kernel(on="host", Index=(i32, i64))
+def write_kept_host(
+    flags: Array[i32], starts: Array[i32], values: Array[Index], out: Array[Index]
+) -> None:
+    """write_kept, a tile to a thread. An element that is not kept is overwritten by the next."""
+    for tile in parallel(ceil_div(len(flags), TILE), cost=2 * len(flags)):
+        i = tile * TILE
+        target = starts[tile]
+        while target < starts[tile + 1]:
+            out[target] = values[i] if len(values) > 0 else Index(i)
+            target += i32(flags[i] != 0)
+            i += 1

@@ -21,6 +21,15 @@ def gather(
             out[i] = source[indices[i]]
 
 
+@kernel(on="host", Key=(u32, u64))
+def gather_rows_host(width: i32, source: Array[Key], indices: Array[i32], out: Array[Key]) -> None:
+    """gather, a row to a thread."""
+    for row in parallel(len(indices), cost=len(out)):
+        picked = source[indices[row] * width :]
+        for col in range(width):
+            out[row * width + col] = picked[col]
+
+
 @kernel
 def claim_rows(indices: Array[i32], winners: Array[i32]) -> None:
     """For each row of a scatter's target, the last source that goes there."""

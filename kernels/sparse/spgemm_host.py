@@ -16,14 +16,16 @@ from navatala_gpu.lang import (
     i64,
     kernel,
     parallel,
+    private,
     u64,
 )
 
 BLOCK = 64
-EXPORTS = {"product_block": BLOCK}
 # Work enough that each worker gets a thread.
 COST = 1 << 20
-INSERTED_LENGTH = 32
+RANKED_LENGTH = 64
+RANK_LANES = 32
+EXPORTS = {"product_block": BLOCK, "rank_lanes": RANK_LANES}
 
 
 @kernel(on="host")
@@ -53,20 +55,22 @@ def count_product_host(
                         count = end - first
                     else:
                         for b in range(first, end):
-                            count += i32(marks[b_columns[b]] != row)
-                            marks[b_columns[b]] = row
+                            if marks[b_columns[b]] != row:
+                                marks[b_columns[b]] = row
+                                count += 1
                 counts[row] = count
 
 
 @helper
-def insertion_sort(columns: Array[i32], count: i32) -> None:
-    for i in range(1, count):
-        column = columns[i]
-        place = i
-        while place > 0 and columns[place - 1] > column:
-            columns[place] = columns[place - 1]
-            place -= 1
-        columns[place] = column
+def rank_sort(columns: Array[i32], found: Array[i32], count: i32) -> None:
+    """Each goes after as many as are below it. That is quadratic, but vectors do it, unbranched."""
+    for first in range(0, count, RANK_LANES):
+        ranks = private(i32, RANK_LANES, fill=0)
+        for other in range(count):
+            for lane in range(RANK_LANES):
+                ranks[lane] += i32(found[other] < found[first + lane])
+        for lane in range(min(RANK_LANES, count - first)):
+            columns[ranks[lane]] = found[first + lane]
 
 
 @helper
@@ -79,13 +83,15 @@ def take_lowest_bit(words: Array[u64], at: i32) -> i32:
 
 
 @helper
-def bitmap_sort(columns: Array[i32], count: i32, cols: i32, bits: Array[u64]) -> None:
+def bitmap_sort(
+    columns: Array[i32], found: Array[i32], count: i32, cols: i32, bits: Array[u64]
+) -> None:
     """Sets a bit for each column, one for each word of those, and one for each word of those."""
     middle = bits[cols // 64 + 1 :]
     top = bits[cols // 64 + cols // 64**2 + 2 :]
     least = cols
     for i in range(count):
-        column = columns[i]
+        column = found[i]
         least = min(least, column)
         bits[column // 64] |= u64(1) << u64(column % 64)
         middle[column // 64**2] |= u64(1) << u64(column // 64 % 64)
@@ -116,21 +122,26 @@ def fill_product_host(
     b_columns: Array[i32],
     b_values: Array[T],
     all_marks: Array[i32],
+    all_found: Array[i32],
     all_sums: Array[f64],
     all_bits: Array[u64],
     offsets: Array[i32],
     columns: Array[i32],
     values: Array[T],
 ) -> None:
-    """The entries of C. The bits start at zero, and are shared equally among the workers."""
+    """The entries of C. The bits start at zero.
+
+    The bits are shared equally among the workers, and so is `all_found`, which has room for the
+    longest row and RANK_LANES more.
+    """
     for worker in parallel(workers, cost=workers * COST):
         marks = all_marks[worker * cols :]
         sums = all_sums[worker * cols :]
+        found = all_found[worker * (len(all_found) // workers) :]
         bits = all_bits[worker * (len(all_bits) // workers) :]
         for turn in range(ceil_div(end_row - first_row, workers * BLOCK)):
             block = first_row + (turn * workers + worker) * BLOCK
             for row in range(block, min(block + BLOCK, end_row)):
-                found = columns[offsets[row] :]
                 count = 0
                 for a in range(a_offsets[row], a_offsets[row + 1]):
                     factor = f64(a_values[a])
@@ -143,9 +154,9 @@ def fill_product_host(
                             sums[column] = factor * f64(b_values[b])
                             found[count] = column
                             count += 1
-                if count <= INSERTED_LENGTH:
-                    insertion_sort(found, count)
+                if count <= RANKED_LENGTH:
+                    rank_sort(columns[offsets[row] :], found, count)
                 else:
-                    bitmap_sort(found, count, cols, bits)
-                for i in range(count):
-                    values[offsets[row] + i] = T(sums[found[i]])
+                    bitmap_sort(columns[offsets[row] :], found, count, cols, bits)
+                for entry in range(offsets[row], offsets[row + 1]):
+                    values[entry] = T(sums[columns[entry]])

@@ -11,7 +11,7 @@ namespace {
 
 // A running sum takes no more terms than this, so that a long row loses little to rounding.
 constexpr std::int64_t longest_sum = 1024;
-constexpr std::int64_t host_lanes = 16;
+constexpr std::int64_t host_lanes = 32;
 
 // How a gemv is shared out: blocks of rows, each in parts of `depth` columns.
 struct Split {

@@ -13,7 +13,11 @@ std::int32_t row_width(const Array& array) { return array.rank == 2 ? array.leng
 void gather_rows(Queue& queue, const Array& source, const Array& indices, const Array& rows) {
   with_bits_type(source, [&]<typename Bits>(Bits) {
     const std::int32_t width = row_width(source);
-    kernels::gather(queue, width, in<Bits>(source), in(indices), out<Bits>(rows), width > 1);
+    if (width > 1 && queue.device().traits().is_host) {
+      kernels::gather_rows_host(queue, width, in<Bits>(source), in(indices), out<Bits>(rows));
+    } else {
+      kernels::gather(queue, width, in<Bits>(source), in(indices), out<Bits>(rows), width > 1);
+    }
   });
 }
 
@@ -39,8 +43,17 @@ Array checked_rows(Queue& queue, const Array& indices, const Array& whole, const
 Array tile_starts(Queue& queue, const Array& flags) {
   const std::int64_t tiles = ceil_div(flags.size(), kernels::compact_tile);
   const Array counts = scratch(queue, {tiles + 1}, DType::int32);
-  kernels::count_kept(queue, in(flags), out(counts));
+  (queue.device().traits().is_host ? kernels::count_kept_host : kernels::count_kept)(
+      queue, in(flags), out(counts));
   return blocks::exclusive_sums(queue, counts);
+}
+
+void write_kept(Queue& queue, auto... arguments) {
+  if (queue.device().traits().is_host) {
+    kernels::write_kept_host(queue, arguments...);
+  } else {
+    kernels::write_kept(queue, arguments...);
+  }
 }
 
 }  // namespace
@@ -55,7 +68,7 @@ Array blocks::flagged_places(Queue& queue, const Array& flags) {
   const Array starts = tile_starts(queue, flags);
   const std::int32_t count = read_back<std::int32_t>(queue, starts.at(0, starts.size() - 1))[0];
   Array places = scratch(queue, {count}, DType::int32);
-  kernels::write_kept(queue, in(flags), in(starts), absent<const std::int32_t>(flags), out(places));
+  write_kept(queue, in(flags), in(starts), absent<const std::int32_t>(flags), out(places));
   return places;
 }
 
@@ -107,7 +120,7 @@ void compact(Queue& queue, const Array& values, const Array& flags, const Array&
   const Array starts = tile_starts(queue, set);
   const auto write = [&](const Array& front) {
     with_index_type(values, [&]<typename Bits>(Bits) {
-      kernels::write_kept(queue, in(set), in(starts), in<Bits>(sources), out<Bits>(front));
+      write_kept(queue, in(set), in(starts), in<Bits>(sources), out<Bits>(front));
     });
   };
   write_packed(queue, kept, write, true);

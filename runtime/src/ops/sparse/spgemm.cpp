@@ -212,12 +212,14 @@ Csr spgemm_on_host(Queue& queue, const Csr& a, const Csr& b) {
   Csr c = allocate_rows(queue, counts, b.cols, a.values.dtype);
   queue.fill(*marks.buffer, 0xFF);
   const Array sums = scratch(queue, marks.extents(), DType::float64);
+  const Array found =
+      filled(queue, workers * (c.pattern->longest_row + (2 * kernels::rank_lanes)), DType::int32);
   // Three levels of bits, and a cache line between the workers.
   const Array bits = filled(queue, workers * ((b.cols / 63) + 16), DType::uint64);
   for_each_slab([&](int first, int end) {
     kernels::fill_product_host(queue, first, end, workers, cols, in(a.offsets), in(a.columns),
                                in<T>(a.values), in(b.offsets), in(b.columns), in<T>(b.values),
-                               out(marks), out<double>(sums), out<std::uint64_t>(bits),
+                               out(marks), out(found), out<double>(sums), out<std::uint64_t>(bits),
                                in(c.offsets), out(c.columns), out<T>(c.values));
   });
   return c;
