@@ -18,7 +18,7 @@ demo: install
 	$(BIN)/navatala demo
 
 test: install
-	$(BIN)/ctest --test-dir $(BUILD) --output-on-failure
+	$(BIN)/ctest --test-dir $(BUILD) --output-on-failure -j 2
 	$(BIN)/python -m pytest -n 2
 
 # What is rendered from the kernel manifest, and from the benchmark results.

@@ -243,6 +243,6 @@ def test_capabilities(device):
     assert set(found["backends"]) == {"cpu", "cuda", "hip", "metal", "opencl", "vulkan"}
     assert found["backends"][device.backend]["device_name"] == device.name
     assert [name for name, b in found["backends"].items() if b["selected"]] == [ng.Device().backend]
-    dtypes = ["float32", "float64"][: 1 + device._handle.has_f64]
+    dtypes = ["bfloat16", "float16", "float32", "float64"][: 3 + device._handle.has_f64]
     assert found["operations"]["linalg.gemm"]["backends"][device.backend] == dtypes
     assert "cuda" in found["operations"]["linalg.dot"]["declared_backends"]
