@@ -20,6 +20,7 @@ from navatala_gpu.lang import (
     parallel,
     private,
     shared,
+    sizeof,
     unrolled,
 )
 
@@ -27,7 +28,7 @@ from ..common import blend, quotient
 
 GROUP = 256
 # What a thread loads at a time.
-ROWS = 4
+ROWS = 2
 COLS = 4
 HOST_LANES = 32
 HOST_ROWS = 2048
@@ -58,7 +59,7 @@ def gemv_device(
     along_rows: bool,
 ) -> None:
     """y = alpha a x + beta y. A team of `lanes` threads, a power of two, shares a few rows."""
-    for group in groups(blocks * parts, size=GROUP, resident=4):
+    for group in groups(blocks * parts, size=GROUP, resident=32 // sizeof(T)):
         # Neighbouring threads read neighbours in a, and neighbouring groups the same part of x.
         teams = quotient(GROUP, lanes)
         lane = local_id() & (lanes - 1) if along_rows else quotient(local_id(), teams)

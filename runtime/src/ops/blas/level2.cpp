@@ -28,7 +28,7 @@ std::int64_t threads_for(std::int64_t count, std::int64_t each, std::int64_t mos
 Split split_for_device(const Traits& traits, std::int64_t m, std::int64_t n, bool along_rows) {
   constexpr std::int64_t group = kernels::gemv_group;
   constexpr std::int64_t most_teams = 64;
-  constexpr std::int64_t groups_per_unit = 16;
+  const std::int64_t groups_per_unit = along_rows ? 16 : 4;
   std::int64_t lanes = threads_for(n, kernels::gemv_cols, group);
   if (!along_rows) lanes = std::min(lanes, group / threads_for(m, kernels::gemv_rows, most_teams));
   const std::int64_t blocks = ceil_div(m, group / lanes * kernels::gemv_rows);
