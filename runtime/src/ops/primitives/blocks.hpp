@@ -21,7 +21,7 @@ struct Sorted {
 
 // How many bits the numbers below `count` need.
 inline int bits_below(std::int64_t count) {
-  return std::bit_width(static_cast<std::uint64_t>(std::max<std::int64_t>(count - 1, 1)));
+  return 64 - std::countl_zero(static_cast<std::uint64_t>(std::max<std::int64_t>(count - 1, 0)));
 }
 
 // Sorts a vector of integers, of which only the low `bits` may be set.

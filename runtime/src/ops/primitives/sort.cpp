@@ -1,6 +1,4 @@
 // Sorting, and selection of the first k.
-#include <bit>
-
 #include "kernels/primitives.hpp"
 #include "ops/checks.hpp"
 #include "ops/primitives/blocks.hpp"
@@ -66,7 +64,7 @@ bool fits_network(const Queue& queue, std::int64_t n) {
 // The outputs may be shorter than the rows.
 template <typename Key>
 void sort_by_network(Queue& queue, const Sort& job) {
-  const int stages = std::bit_width(static_cast<std::uint32_t>(job.n() - 1));
+  const int stages = blocks::bits_below(job.n());
   const auto groups = static_cast<int>(ceil_div(job.rows(), kernels::sort_slots >> stages));
   const std::int32_t kept = job.an_output().length(job.keys.rank - 1);
   job.with_arguments<Key>([&](auto... arguments) {
