@@ -9,6 +9,7 @@ import sys
 import textwrap
 from dataclasses import replace
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -467,6 +468,12 @@ def test_the_performance_page_is_rendered_between_its_markers(tmp_path):
     assert "| card, geometric mean of 2 | **2.00x**, met |" in rendered
     assert ("stale" in rendered, rendered[:6], rendered[-6:]) == (False, "Before", "After\n")
     assert perfpage.render(rendered, tmp_path) == rendered
+
+
+def test_the_performance_page_is_current():
+    root = Path(__file__).parents[1]
+    page = (root / "docs/PERFORMANCE.md").read_text(encoding="utf-8")
+    assert perfpage.render(page, root / "benchmarks/results") == page, "run `make docs`"
 
 
 def test_the_package_does_not_import_the_benchmark():
