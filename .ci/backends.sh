@@ -53,7 +53,8 @@ usual=$!
 echo "== OpenCL: races and bad accesses, under Oclgrind"
 mkdir "$scratch/oclgrind"
 echo /usr/lib/oclgrind/liboclgrind-rt-icd.so >"$scratch/oclgrind/oclgrind.icd"
-large='accuracy or long_sums or thousand or each_time or summed or power or across or arrow or chain'
+large='accuracy or long_sums or thousand or each_time or summed'
+large+=' or (sparse_ and (power or across or arrow or chain))'
 grind() {
   OCL_ICD_VENDORS=$scratch/oclgrind OCLGRIND_DATA_RACES=1 OCLGRIND_LOCAL_MEM_SIZE=49152 \
     OCLGRIND_LOG=$scratch/oclgrind/log NAVATALA_TEST_BACKENDS=opencl python -m pytest "$@" \
