@@ -560,7 +560,7 @@ NAVATALA_API NavatalaErrorCode navatala_gpu_csr_add(const NavatalaGpuCsr* a,
 NAVATALA_API NavatalaErrorCode navatala_gpu_csr_transpose(const NavatalaGpuCsr* a,
                                                           NavatalaGpuQueue* queue,
                                                           NavatalaGpuCsr** transpose);
-/* out gets min(rows, cols) entries. It may wait. */
+/* out gets min(rows, cols) entries. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_csr_diagonal(const NavatalaGpuCsr* a,
                                                          NavatalaGpuBuffer* out,
                                                          NavatalaGpuQueue* queue);

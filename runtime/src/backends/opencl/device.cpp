@@ -39,7 +39,13 @@ class ClQueue final : public Queue {
 
   // Not clFinish, which on some drivers also waits for what other threads go on adding.
   void finish() override {
-    if (const Marker last = tail()) wait_for(last);
+    const Marker last = tail();
+    if (!last) return;
+    wait_for(last);
+    // Then an idle queue needs no driver at exit, when Oclgrind has already freed its thread's
+    // data.
+    const std::scoped_lock lock(tail_mutex_);
+    if (tail_ == last) tail_.reset();
   }
 
   Marker add_marker() {
