@@ -15,7 +15,8 @@ require_empty() {
 }
 
 echo "== CUDA and HIP: the whole corpus"
-build/python/tests/native/corpus_test sm_90
+build/python/tests/native/corpus_test sm_90 &
+for_cuda=$!
 with_rocm=(env)
 if [[ -n $rocm ]]; then
   # conda-forge's ROCm needs a newer C++ library than Debian 12 has.
@@ -23,6 +24,7 @@ if [[ -n $rocm ]]; then
   "${with_rocm[@]}" build/python/tests/native/corpus_test gfx90a
   "${with_rocm[@]}" build/python/tests/native/corpus_test gfx942
 fi
+wait $for_cuda
 "${with_rocm[@]}" NAVATALA_TEST_COMPILERS="cuda,vulkan${rocm:+,hip}" \
   python -m pytest tests/test_inspection.py
 
