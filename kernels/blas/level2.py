@@ -32,7 +32,13 @@ ROWS = 2
 COLS = 4
 HOST_LANES = 32
 HOST_ROWS = 2048
-EXPORTS = {"gemv_group": GROUP, "gemv_rows": ROWS, "gemv_cols": COLS, "host_gemv_rows": HOST_ROWS}
+EXPORTS = {
+    "gemv_group": GROUP,
+    "gemv_rows": ROWS,
+    "gemv_cols": COLS,
+    "host_gemv_rows": HOST_ROWS,
+    "host_gemv_lanes": HOST_LANES,
+}
 
 
 @kernel(on="device", T=(f32, f64), along_rows=(False, True))

@@ -11,7 +11,6 @@ namespace {
 
 // A running sum takes no more terms than this, so that a long row loses little to rounding.
 constexpr std::int64_t longest_sum = 1024;
-constexpr std::int64_t host_lanes = 32;
 
 // How a gemv is shared out: blocks of rows, each in parts of `depth` columns.
 struct Split {
@@ -40,7 +39,7 @@ Split split_for_device(const Traits& traits, std::int64_t m, std::int64_t n, boo
 }
 
 Split split_for_host(const Traits& traits, std::int64_t m, std::int64_t n, bool along_rows) {
-  if (along_rows) return {m, host_lanes * longest_sum};
+  if (along_rows) return {m, kernels::host_gemv_lanes * longest_sum};
   const std::int64_t blocks = ceil_div(m, kernels::host_gemv_rows);
   const std::int64_t parts = ceil_div(std::int64_t{4} * traits.compute_units, blocks);
   return {blocks, std::clamp<std::int64_t>(ceil_div(n, parts), 128, 4 * longest_sum)};
