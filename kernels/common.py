@@ -78,3 +78,23 @@ def blend(target: Array[T], at: i32, value: T, beta: T) -> None:
 def bitonic_pair(pair: i32, distance: i32) -> i32:
     """The lower place of a step's n-th comparison. The other is `distance` above it."""
     return 2 * pair - (pair & (distance - 1))
+
+
+@helper
+def entry_at(
+    offsets: Array[i32], columns: Array[i32], values: Array[T], row: i32, column: i32
+) -> T:
+    """An element of a matrix whose rows are sorted and hold no column twice."""
+    first = offsets[row]
+    count = offsets[row + 1] - first
+    place = lower_bound(columns[first:], count, column)
+    return values[first + place] if place < count and columns[first + place] == column else 0
+
+
+@helper
+def scrambled(index: i32) -> u32:
+    """A fixed shuffle of the numbers below 2**31."""
+    mixed = (u32(index) + 0x1234567) * 0x2C1B3C6D & 0x7FFFFFFF
+    mixed = (mixed ^ mixed >> 15) * 0x297A2D39 & 0x7FFFFFFF
+    mixed = (mixed ^ mixed >> 14) * 0x45D9F3B & 0x7FFFFFFF
+    return mixed ^ mixed >> 16

@@ -5,6 +5,8 @@ NUMBERS = [*REALS, "int32", "uint32", "int64", "uint64"]
 GEMM = ["blas.gemm_device", "blas.gemm_host"]
 AXPY = ["blas.axpy", "blas.axpy_strided", "blas.axpy_self"]
 SORT = ["primitives.move_by_digit", "primitives.move_by_digit_host", "primitives.sort_short_rows"]
+KRYLOV = ["solvers.update_residual", "solvers.accurate_residual"]
+MULTIGRID = ["amg.count_strong", "amg.relax_staged", "amg.relax_rows"]
 
 OPERATIONS = {
     "linalg.axpy": (REALS, AXPY),
@@ -31,6 +33,12 @@ OPERATIONS = {
     ),
     "sparse.add": (REALS, ["sparse.fill_sum"]),
     "sparse.solve_triangular": (REALS, ["sparse.solve_levels", "sparse.solve_rows"]),
+    "sparse.solve": (REALS, [*KRYLOV, *MULTIGRID]),
+    "sparse.cg": (REALS, ["solvers.cg_turn", *KRYLOV]),
+    "sparse.bicgstab": (REALS, ["solvers.bicgstab_turn", *KRYLOV]),
+    "sparse.gmres": (REALS, ["solvers.gmres_judge", *KRYLOV]),
+    "sparse.idr": (REALS, ["solvers.idr_mix", *KRYLOV]),
+    "sparse.AMG": (REALS, MULTIGRID),
     "tensor.sort": (NUMBERS, SORT),
     "tensor.argsort": (NUMBERS, SORT),
     "tensor.topk": (NUMBERS, ["primitives.pick_digit", *SORT]),

@@ -16,6 +16,7 @@ from navatala_gpu.lang import (
     i32,
     i64,
     local_id,
+    private,
     shared,
     unrolled,
 )
@@ -27,8 +28,36 @@ GROUP = 128
 CHUNK = 7
 TILE = GROUP * CHUNK
 CHUNKS_PER_BLOCK = 8
+# By the size of a value. Fewer groups than could fit, or NVIDIA's compiler saves registers by
+# issuing loads one by one.
+STAGING_RESIDENT = {4: 12, 8: 8}
 # As ops/primitives.hpp numbers them.
 SUM, MIN, MAX = range(3)
+
+
+@helper
+def stage_products(
+    products: Array[T],
+    first: i32,
+    end: i32,
+    columns: Array[Any],
+    values: Array[T],
+    x: Array[T],
+    x_step: i32,
+) -> None:
+    """Loads past the end repeat the last entry: without branches all are in flight at once."""
+    count = len(products) // GROUP
+    column = private(i32, count)
+    value = private(T, count)
+    for j in unrolled(count):
+        entry = min(first + j * GROUP + local_id(), end - 1)
+        column[j] = i32(columns[entry])
+        value[j] = values[entry]
+    # Apart from the stores, above which NVIDIA's Vulkan compiler moves no load.
+    for j in unrolled(count):
+        value[j] *= x[column[j] * x_step]
+    for j in unrolled(count):
+        products[j * GROUP + local_id()] = value[j]
 
 
 @helper

@@ -49,6 +49,14 @@ add_library(navatala_core STATIC
   src/ops/checks.cpp
   src/ops/layout.cpp
   src/ops/transfer.cpp
+  src/ops/amg/aggregation.cpp
+  src/ops/amg/amg.cpp
+  src/ops/amg/classical.cpp
+  src/ops/amg/coarsest.cpp
+  src/ops/amg/cycle.cpp
+  src/ops/amg/hierarchy.cpp
+  src/ops/amg/smoother.cpp
+  src/ops/amg/strength.cpp
   src/ops/blas/gemm.cpp
   src/ops/blas/level1.cpp
   src/ops/blas/level2.cpp
@@ -61,10 +69,20 @@ add_library(navatala_core STATIC
   src/ops/primitives/reduce.cpp
   src/ops/primitives/scan.cpp
   src/ops/primitives/sort.cpp
+  src/ops/solvers/bicgstab.cpp
+  src/ops/solvers/cg.cpp
+  src/ops/solvers/gmres.cpp
+  src/ops/solvers/idr.cpp
+  src/ops/solvers/ilu.cpp
+  src/ops/solvers/iteration.cpp
+  src/ops/solvers/operators.cpp
+  src/ops/solvers/solve.cpp
+  src/ops/solvers/survey.cpp
   src/ops/sparse/add.cpp
   src/ops/sparse/assemble.cpp
   src/ops/sparse/multiply.cpp
   src/ops/sparse/pattern.cpp
+  src/ops/sparse/refill.cpp
   src/ops/sparse/spgemm.cpp
   src/ops/sparse/triangular.cpp
   src/ops/vendor/gemm_library.cpp

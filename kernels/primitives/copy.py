@@ -1,6 +1,6 @@
 """Copies between layouts. One between equal types looks only at the size of an element."""
 
-from navatala_gpu.lang import Array, bf16, ceil_div, f16, f32, i32, kernel, parallel, u32, u64
+from navatala_gpu.lang import Array, bf16, ceil_div, f16, f32, f64, i32, kernel, parallel, u32, u64
 
 from ..common import Source, Target, conversions, quotient
 
@@ -37,3 +37,11 @@ def copy_strided(
         written = target[target_start + plane * target_plane_step + row * target_row_step :]
         for col in range(first, min(first + run, cols) if by_runs else first + 1):
             written[col * target_col_step] = read[col * source_col_step]
+
+
+@conversions((f32, f64), (f64, f32))
+@kernel(Source=(f32, f64), Target=(f32, f64))
+def convert(source: Array[Source], target: Array[Target]) -> None:
+    """Between float32 and float64, for contiguous arrays."""
+    for i in parallel(len(target)):
+        target[i] = Target(source[i])

@@ -106,3 +106,32 @@ def find_zero(values: Array[T], fault: Array[i32]) -> None:
     for i in parallel(len(values)):
         first = min(first, i if values[i] == 0 else NONE)
     fault[0] = first
+
+
+@kernel(T=(f32, f64))
+def count_nonzeros(offsets: Array[i32], values: Array[T], counts: Array[i32]) -> None:
+    """How many entries of each row are not zero."""
+    for row in parallel(len(offsets) - 1, cost=len(offsets) + len(values)):
+        count = 0
+        for entry in range(offsets[row], offsets[row + 1]):
+            count += i32(values[entry] != 0)
+        counts[row] = count
+
+
+@kernel(T=(f32, f64))
+def keep_nonzeros(
+    offsets: Array[i32],
+    columns: Array[i32],
+    values: Array[T],
+    kept_offsets: Array[i32],
+    kept_columns: Array[i32],
+    kept_values: Array[T],
+) -> None:
+    """Those entries, in order."""
+    for row in parallel(len(offsets) - 1, cost=len(offsets) + len(values)):
+        place = kept_offsets[row]
+        for entry in range(offsets[row], offsets[row + 1]):
+            if values[entry] != 0:
+                kept_columns[place] = columns[entry]
+                kept_values[place] = values[entry]
+                place += 1

@@ -9,25 +9,28 @@ from navatala_gpu.lang import (
     f32,
     f64,
     groups,
-    helper,
     i32,
     i64,
     kernel,
     local_id,
     parallel,
-    private,
     shared,
     sizeof,
-    unrolled,
 )
 
 from ..common import blend
-from ..segments import GROUP, SUM, TILE, first_entry, fold_tile, join_parts
+from ..segments import (
+    GROUP,
+    STAGING_RESIDENT,
+    SUM,
+    TILE,
+    first_entry,
+    fold_tile,
+    join_parts,
+    stage_products,
+)
 
 STAGED_PER_THREAD = 8
-# By the size of a value. Fewer groups than could fit, or NVIDIA's compiler saves registers by
-# issuing loads one by one.
-RESIDENT = {4: 12, 8: 8}
 BALANCED_RESIDENT = {4: 12, 8: 10}
 # A row is summed in runs of at most this length, so that a long one loses little to rounding.
 RUN = 1024
@@ -71,31 +74,6 @@ def spmv_rows(
         blend(y, y_start + row * y_step, alpha * total, beta)
 
 
-@helper
-def stage_products(
-    products: Array[T],
-    first: i32,
-    end: i32,
-    columns: Array[Index],
-    values: Array[T],
-    x: Array[T],
-    x_step: i32,
-) -> None:
-    """Loads past the end repeat the last entry: without branches all are in flight at once."""
-    count = len(products) // GROUP
-    column = private(i32, count)
-    value = private(T, count)
-    for j in unrolled(count):
-        entry = min(first + j * GROUP + local_id(), end - 1)
-        column[j] = i32(columns[entry])
-        value[j] = values[entry]
-    # Apart from the stores, above which NVIDIA's Vulkan compiler moves no load.
-    for j in unrolled(count):
-        value[j] *= x[column[j] * x_step]
-    for j in unrolled(count):
-        products[j * GROUP + local_id()] = value[j]
-
-
 @kernel(on="device", T=(f32, f64), Index=(i32, i64))
 def spmv_staged(
     alpha: T,
@@ -113,7 +91,7 @@ def spmv_staged(
     """For short rows: a group streams its rows' products into shared memory, then sums by row."""
     capacity = GROUP * STAGED_PER_THREAD
     rows = len(offsets) - 1
-    for group in groups(ceil_div(rows, GROUP), size=GROUP, resident=RESIDENT[sizeof(T)]):
+    for group in groups(ceil_div(rows, GROUP), size=GROUP, resident=STAGING_RESIDENT[sizeof(T)]):
         products = shared(T, capacity)
         row = group * GROUP + local_id()
         row_begin = i32(offsets[min(row, rows)])

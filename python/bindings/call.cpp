@@ -56,10 +56,9 @@ bool flag(py::handle value, const char* name) {
   return PyObject_IsTrue(value.ptr()) == 1;
 }
 
-std::size_t position_among(py::handle value, const char* name,
-                           std::initializer_list<const char*> words) {
+std::size_t position_among(py::handle value, const char* name, std::span<const char* const> words) {
   const std::string given = text(value, name);
-  const auto* found = std::ranges::find(words, given);
+  const auto found = std::ranges::find(words, given);
   if (found != words.end()) return static_cast<std::size_t>(found - words.begin());
   std::string listed;
   for (const char* word : words) listed += rt::concat(listed.empty() ? "" : ", ", word);

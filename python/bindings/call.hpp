@@ -71,13 +71,16 @@ std::int64_t whole_number(py::handle value, const char* name);
 std::string text(py::handle value, const char* name);
 // True or False, so that a word or an array cannot pass for one.
 bool flag(py::handle value, const char* name);
-std::size_t position_among(py::handle value, const char* name,
-                           std::initializer_list<const char*> words);
+std::size_t position_among(py::handle value, const char* name, std::span<const char* const> words);
 
 // `words` name the values of the enum, in order.
 template <typename Enum>
-Enum one_of(py::handle value, const char* name, std::initializer_list<const char*> words) {
+Enum one_of(py::handle value, const char* name, std::span<const char* const> words) {
   return static_cast<Enum>(position_among(value, name, words));
+}
+template <typename Enum>
+Enum one_of(py::handle value, const char* name, std::initializer_list<const char*> words) {
+  return one_of<Enum>(value, name, std::span(words));
 }
 
 // "auto" counts as the CPU.

@@ -61,5 +61,6 @@ void bind_testing(py::module_& module);
 void bind_linalg(py::module_& module);
 void bind_primitives(py::module_& module);
 void bind_sparse(py::module_& module);
+void bind_solvers(py::module_& module);
 
 }  // namespace navatala::python

@@ -19,4 +19,5 @@ PYBIND11_MODULE(_core, module) {
   bind_linalg(module);
   bind_primitives(module);
   bind_sparse(module);
+  bind_solvers(module);
 }

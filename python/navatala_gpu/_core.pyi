@@ -245,3 +245,22 @@ def csr_solve_triangular(
 def strided_view(
     array: Array, offset: int, shape: Sequence[int], strides: Sequence[int], /
 ) -> Array: ...
+
+class Amg:
+    def __init__(
+        self, parts: _Parts, near_nullspace: object, device: object, options: dict[str, Any], /
+    ) -> None: ...
+    def update(self, parts: _Parts, device: object, /) -> None: ...
+    def apply(self, b: object, device: object, /) -> Any: ...
+    def summary(self) -> dict[str, Any]: ...
+
+def solve(
+    matrix: object,
+    precond: object,
+    b: object,
+    x0: object,
+    dtype: str,
+    device: object,
+    options: dict[str, Any],
+    /,
+) -> tuple[Any, list[dict[str, Any]]]: ...

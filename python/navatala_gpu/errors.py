@@ -1,8 +1,9 @@
-"""The exceptions. Each is a NavatalaError, and most are also the built-in that one would expect."""
+"""The warning, and the exceptions. Each of those is a NavatalaError, and most also a built-in."""
 
 __all__ = [
     "AlreadyExistsError",
     "CancelledError",
+    "ConvergenceWarning",
     "GpuRuntimeError",
     "InvalidArgumentError",
     "InvalidDTypeError",
@@ -20,6 +21,10 @@ __all__ = [
     "TimeoutGpuError",
     "UnsupportedBackendError",
 ]
+
+
+class ConvergenceWarning(RuntimeWarning):
+    """A solve ended before it met its tolerance."""
 
 
 class NavatalaError(RuntimeError):

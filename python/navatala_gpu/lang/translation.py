@@ -148,7 +148,7 @@ class Translation:
             "count": self._formula(launch.count),
             "cost": self._formula(launch.cost),
             "group_size": self.group_size,
-            "items_per_group": 1 if launch.group_size else map_loops.ITEMS_PER_GROUP,
+            "items_per_group": 1 if launch.group_size else map_loops.items_per_group(launch.body),
             "resident_groups": launch.resident,
             "shared_bytes": max(
                 sum(array.length * array.type.size for array in ir.shared_arrays(function.body))

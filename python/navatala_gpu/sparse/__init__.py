@@ -3,18 +3,28 @@
 from typing import Any
 
 from ..runtime.capabilities import bindings_of, module_supports
+from .amg import AMG
 from .matrix import CSRMatrix, asmatrix
 from .matrix_market import read_matrix_market, write_matrix_market
 from .operations import add, csr_spmv, matmul, solve_triangular
+from .scipy_style import bicgstab, cg, gmres, idr
+from .solvers import SolveResult, solve
 
 __all__ = [
+    "AMG",
     "CSRMatrix",
+    "SolveResult",
     "add",
     "asmatrix",
+    "bicgstab",
+    "cg",
     "csr_spmv",
+    "gmres",
+    "idr",
     "list_bindings",
     "matmul",
     "read_matrix_market",
+    "solve",
     "solve_triangular",
     "supports",
     "write_matrix_market",

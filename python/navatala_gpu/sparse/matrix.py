@@ -283,6 +283,13 @@ def parts_of(matrix: object, name: str) -> Parts:
     return _converted(given, None)._parts
 
 
+def values_of(matrix: object, name: str) -> Any:
+    """An array with the dtype that the matrix will have, and on its device."""
+    if isinstance(matrix, CSRMatrix):
+        return matrix.values
+    return read_foreign(matrix, name).arrays[2]
+
+
 def asmatrix(matrix: Any, device: Device | str | None = None, *, copy: bool = True) -> CSRMatrix:
     """A sparse matrix of SciPy, CuPy or PyTorch as a CSRMatrix, on `device` or where it lives.
 

@@ -1,6 +1,7 @@
 #include "core/graph.hpp"
 
 #include <chrono>
+#include <utility>
 
 namespace navatala::rt {
 namespace {
@@ -57,10 +58,29 @@ std::shared_ptr<Graph> Graph::end_capture(Queue& queue) {
   }
   std::shared_ptr<Graph> graph = thread_capture;
   abandon_capture(queue);
-  if (!graph->commands_.empty()) {
-    graph->executable_ = queue.device().instantiate([&](Queue& target) { graph->replay(target); });
-  }
+  graph->instantiate();
   return graph;
+}
+
+std::shared_ptr<Graph> Graph::record(Queue& queue, const std::function<void()>& work) {
+  auto graph = std::make_shared<Graph>(queue);
+  graph->is_private_ = true;
+  ever_captured = true;
+  // The thread may be capturing another device.
+  std::shared_ptr<Graph> outer = std::exchange(thread_capture, graph);
+  try {
+    work();
+  } catch (...) {
+    thread_capture = std::move(outer);
+    throw;
+  }
+  thread_capture = std::move(outer);
+  graph->instantiate();
+  return graph;
+}
+
+void Graph::instantiate() {
+  if (!commands_.empty()) executable_ = device().instantiate([&](Queue& on) { replay(on); });
 }
 
 void Graph::abandon_capture(Queue& queue) noexcept {

@@ -16,6 +16,8 @@ class Graph : public Immovable {
  public:
   static void begin_capture(Queue& queue);
   static std::shared_ptr<Graph> end_capture(Queue& queue);
+  // A capture of `work` that, unlike those, leaves other threads free to use the queue.
+  static std::shared_ptr<Graph> record(Queue& queue, const std::function<void()>& work);
   // From any thread. Does nothing if there is no capture.
   static void abandon_capture(Queue& queue) noexcept;
   // Where this thread's work for `queue` goes. Null if it runs now.
@@ -26,7 +28,7 @@ class Graph : public Immovable {
 
   [[nodiscard]] Device& device() const { return captured_->device(); }
   [[nodiscard]] Queue& captured_queue() const { return *captured_; }
-  [[nodiscard]] bool is_open() const { return captured_->captured_by_ == this; }
+  [[nodiscard]] bool is_open() const { return is_private_ || captured_->captured_by_ == this; }
 
   // The buffers that a command touches must have been kept.
   void add(Command command) { commands_.push_back(std::move(command)); }
@@ -44,8 +46,10 @@ class Graph : public Immovable {
   };
 
   void replay(Queue& queue) const;
+  void instantiate();
 
   std::shared_ptr<Queue> captured_;
+  bool is_private_ = false;
   std::vector<Command> commands_;
   std::map<std::shared_ptr<Buffer>, Access> buffers_;
   std::vector<Premise> premises_;

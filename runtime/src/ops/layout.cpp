@@ -77,6 +77,12 @@ void assign(Queue& queue, const Array& to, const Array& from) {
     queue.copy(*to.buffer, to.byte_offset(), *from.buffer, from.byte_offset(), to.bytes());
     return;
   }
+  if (to.dtype == DType::float64 && from.dtype == DType::float32) {
+    return kernels::convert(queue, in<float>(from), out<double>(to));
+  }
+  if (to.dtype == DType::float32 && from.dtype == DType::float64) {
+    return kernels::convert(queue, in<double>(from), out<float>(to));
+  }
   const auto [target, source] = simplified(to, from);
   if (from.item_size() == 2 && to.item_size() == 2) {
     const Array wide = scratch(queue, to.extents(), DType::float32);
@@ -103,6 +109,13 @@ void clear(Queue& queue, const Array& array) {
   zeros.offset = 0;
   zeros.strides = {};
   assign(queue, array, zeros);
+}
+
+Array converted(Queue& queue, const Array& array, DType dtype) {
+  if (array.dtype == dtype) return array;
+  Array copy = scratch(queue, array.extents(), dtype);
+  assign(queue, copy, packed(queue, array));
+  return copy;
 }
 
 Array row_major_copy(Queue& queue, const Array& array) {

@@ -29,7 +29,7 @@ Array filled(Queue& queue, std::int64_t length, DType dtype, std::uint8_t byte =
 
 // The rest stay on the queue's device, and take any layouts. Elements are numbers or 16-bit floats.
 
-// Also converts between float32 and the 16-bit floats.
+// Also converts between float32 and the 16-bit floats, and for row-major arrays, float64.
 void assign(Queue& queue, const Array& to, const Array& from);
 void clear(Queue& queue, const Array& array);
 Array row_major_copy(Queue& queue, const Array& array);
@@ -37,6 +37,9 @@ Array row_major_copy(Queue& queue, const Array& array);
 inline Array packed(Queue& queue, const Array& array) {
   return array.is_row_major() ? array : row_major_copy(queue, array);
 }
+
+// `array` itself if it has that real type, else a row-major copy that does.
+Array converted(Queue& queue, const Array& array, DType dtype);
 
 // Has `write` fill a row-major array, which is `out` itself where it can be.
 template <typename Write>

@@ -12,7 +12,6 @@ from .outline import Reductions
 
 GROUP_SIZE = 256
 ITEMS_PER_THREAD = 4
-ITEMS_PER_GROUP = GROUP_SIZE * ITEMS_PER_THREAD
 # Independent sums on the CPU: they fill the vector units without reordering any one of them.
 HOST_LANES = 32
 _HOST_ALIGNMENT = 64
@@ -21,6 +20,23 @@ _HOST_RUN = 64
 
 def _identity(operation: str, of: Scalar) -> Const:
     return Const({"+": 0, "min": of.highest, "max": of.lowest}[operation], of)
+
+
+def items_per_group(body: ir.Block) -> int:
+    """An iteration that loops for as long as its data says is work enough for a thread."""
+    loaded: set[Var] = set()
+
+    def is_loaded(value: ir.Expr) -> bool:
+        return any(isinstance(node, ir.Load) or node in loaded for node in ir.walk(value))
+
+    for statement in ir.statements(body):
+        if isinstance(statement, Assign) and is_loaded(statement.value):
+            loaded.add(statement.target)
+        if isinstance(statement, ir.While) or (
+            isinstance(statement, For) and is_loaded(statement.stop)
+        ):
+            return GROUP_SIZE
+    return GROUP_SIZE * ITEMS_PER_THREAD
 
 
 def _split_own_loads(counter: Var, item: Var, body: ir.Block) -> tuple[list[ir.Store], ir.Block]:
@@ -56,22 +72,25 @@ def _device_loop(counter: Var, count: Var, body: ir.Block, reductions: Reduction
     index = Assign(
         counter, binary("+", binary("+", first, LOCAL_ID), binary("*", item, GROUP_SIZE))
     )
-    items = Const(ITEMS_PER_THREAD)
-    loads, rest = _split_own_loads(counter, item, body)
-    whole: ir.Block = [
-        *(ir.Declare(load.array) for load in loads),
-        *(For(item, Const(0), items, [index, *b], unroll=True) for b in (loads, rest) if b),
-    ]
-    ragged = For(item, Const(0), items, [index, If(binary("<", counter, count), body)])
-    one_tile: ir.Block = [
-        Assign(first, binary("*", tile, ITEMS_PER_GROUP)),
-        If(binary("<=", binary("+", first, ITEMS_PER_GROUP), count), whole, [ragged]),
-    ]
+    size = items_per_group(body)
+    one_tile: ir.Block = [Assign(first, binary("*", tile, size))]
+    checked: ir.Block = [index, If(binary("<", counter, count), body)]
+    if size == GROUP_SIZE:
+        one_tile += [Assign(item, Const(0)), *checked]
+    else:
+        items = Const(ITEMS_PER_THREAD)
+        loads, rest = _split_own_loads(counter, item, body)
+        whole: ir.Block = [
+            *(ir.Declare(load.array) for load in loads),
+            *(For(item, Const(0), items, [index, *b], unroll=True) for b in (loads, rest) if b),
+        ]
+        ragged = For(item, Const(0), items, checked)
+        one_tile.append(If(binary("<=", binary("+", first, size), count), whole, [ragged]))
     if not reductions:
         return [Assign(tile, GROUP_ID), *one_tile]
     return [
         *(Assign(v, _identity(operation, v.type)) for v, operation in reductions.items()),
-        For(tile, GROUP_ID, binary("ceil_div", count, ITEMS_PER_GROUP), one_tile, GROUP_COUNT),
+        For(tile, GROUP_ID, binary("ceil_div", count, size), one_tile, GROUP_COUNT),
         *(ir.Collective(v, operation, v, GROUP_SIZE) for v, operation in reductions.items()),
     ]
 

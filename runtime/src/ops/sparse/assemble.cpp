@@ -109,6 +109,18 @@ Csr transpose(Queue& queue, const Csr& matrix) {
   return compress(queue, sorted.keys, columns, values, matrix.cols, matrix.rows);
 }
 
+Csr without_zeros(Queue& queue, const Csr& matrix) {
+  const Array counts = new_counts(queue, matrix.rows);
+  Csr kept{};
+  with_real_type(matrix.values.dtype, [&]<typename T>(T) {
+    kernels::count_nonzeros(queue, in(matrix.offsets), in<T>(matrix.values), out(counts));
+    kept = allocate_rows(queue, counts, matrix.cols, matrix.values.dtype);
+    kernels::keep_nonzeros(queue, in(matrix.offsets), in(matrix.columns), in<T>(matrix.values),
+                           in(kept.offsets), out(kept.columns), out<T>(kept.values));
+  });
+  return kept;
+}
+
 Array new_counts(Queue& queue, std::int64_t rows) { return filled(queue, rows + 1, DType::int32); }
 
 void check_result_size(std::int64_t nnz) {
@@ -118,13 +130,18 @@ void check_result_size(std::int64_t nnz) {
   }
 }
 
-Csr allocate_rows(Queue& queue, const Array& counts, std::int64_t cols, DType dtype) {
+RowTotals totals_of(Queue& queue, const Array& counts) {
   const Array totals = scratch(queue, {2}, DType::int64);
   kernels::total_counts(queue, in(counts), out<std::int64_t>(totals));
   const auto found = read_back<std::int64_t>(queue, totals);
-  const std::int64_t nnz = found[0];
+  return {found[0], static_cast<std::int32_t>(found[1])};
+}
+
+Csr allocate_rows(Queue& queue, const Array& counts, RowTotals totals, std::int64_t cols,
+                  DType dtype) {
+  const std::int64_t nnz = totals.nnz;
   check_result_size(nnz);
-  auto pattern = std::make_shared<Pattern>(queue.device(), static_cast<std::int32_t>(found[1]));
+  auto pattern = std::make_shared<Pattern>(queue.device(), totals.longest);
   pattern->is_canonical = true;
   return {blocks::exclusive_sums(queue, counts),
           scratch(queue, {nnz}, DType::int32),

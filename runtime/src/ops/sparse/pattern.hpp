@@ -17,16 +17,35 @@ struct Levels {
   Array order;
   Array starts;
   std::vector<std::int32_t> starts_on_host;
+
+  // Calls launch(first, end, groups) for the levels in order. A group takes `height` rows, and one
+  // alone runs through up to `chain` narrow levels.
+  template <typename Launch>
+  void for_each_run(std::int64_t height, std::int32_t chain, Launch launch) const {
+    const auto groups_of = [&](std::int32_t level) {
+      const auto* start = starts_on_host.data() + level;
+      return static_cast<std::int32_t>(ceil_div(start[1] - start[0], height));
+    };
+    const auto count = static_cast<std::int32_t>(starts_on_host.size()) - 1;
+    for (std::int32_t first = 0, end = 1; first < count; first = end++) {
+      while (groups_of(first) == 1 && end < count && groups_of(end) == 1 && end - first < chain) {
+        ++end;
+      }
+      launch(first, end, groups_of(first));
+    }
+  }
 };
 
 class Pattern {
  public:
   Pattern(const Device& device, std::int32_t longest) : longest_row(longest), device_(&device) {}
 
+  [[nodiscard]] bool is_at_home(const Queue& queue) const { return &queue.device() == device_; }
+
   // What `find` returns, which is kept in `fact` if it has really run, on the matrix's own device.
   template <typename T, typename Find>
   T learn(const Queue& queue, std::optional<T>& fact, Find find) {
-    const bool is_home = &queue.device() == device_;
+    const bool is_home = is_at_home(queue);
     if (const std::scoped_lock lock(mutex_); is_home && fact) return *fact;
     T found = find();
     if (is_home && captured_queue(*device_) == nullptr) {
@@ -68,11 +87,41 @@ Array entry_rows(Queue& queue, const Csr& matrix);
 Csr assemble(Queue& queue, const Array& row_indices, const Array& col_indices, const Array& values,
              std::int64_t rows, std::int64_t cols);
 
+// The same pattern with other values.
+inline Csr with_values(Csr matrix, Array values) {
+  matrix.values = std::move(values);
+  return matrix;
+}
+// A canonical matrix less its entries that are zero. Waits.
+Csr without_zeros(Queue& queue, const Csr& matrix);
+// The product of canonical matrices, given the pattern that spgemm() found for theirs.
+Csr refilled(Queue& queue, const Csr& a, const Csr& b, const Csr& pattern);
+
+// The sum of each row's entries on the diagonal.
+Array diagonal_of(Queue& queue, const Csr& matrix);
+// For a GPU. Waits the first time.
+std::shared_ptr<const Levels> levels_of(Queue& queue, const Csr& matrix, bool is_lower);
+// solve_triangular() in place, for a row-major x of rank 2. Empty pivots stand for ones.
+void substitute(Queue& queue, const Csr& matrix, const Array& pivots, const Array& x,
+                bool is_lower);
+
 // For the lengths of a new matrix's rows: one more than `rows`, since they will be scanned.
 Array new_counts(Queue& queue, std::int64_t rows);
 // Refuses a result of more entries than a matrix can have.
 void check_result_size(std::int64_t nnz);
-// A matrix with those lengths, whose canonical entries are still to be written. Waits.
-Csr allocate_rows(Queue& queue, const Array& counts, std::int64_t cols, DType dtype);
+
+struct RowTotals {
+  std::int64_t nnz;
+  std::int32_t longest;
+};
+
+// Of those lengths. Waits.
+RowTotals totals_of(Queue& queue, const Array& counts);
+// A matrix with those lengths, whose canonical entries are still to be written.
+Csr allocate_rows(Queue& queue, const Array& counts, RowTotals totals, std::int64_t cols,
+                  DType dtype);
+inline Csr allocate_rows(Queue& queue, const Array& counts, std::int64_t cols, DType dtype) {
+  return allocate_rows(queue, counts, totals_of(queue, counts), cols, dtype);
+}
 
 }  // namespace navatala::rt

@@ -35,23 +35,6 @@ struct Teams {
   std::int32_t chain;
 };
 
-// The matrix has 32-bit indices.
-Array diagonal_of(Queue& queue, const Csr& matrix) {
-  const Array sums = scratch(queue, {matrix.rows}, matrix.values.dtype);
-  with_real_type(sums.dtype, [&]<typename T>(T) {
-    if (matrix.pattern->longest_row <= longest_searched) {
-      kernels::diagonal(queue, in(matrix.offsets), in(matrix.columns), in<T>(matrix.values),
-                        out<T>(sums));
-      return;
-    }
-    const Array kept = scratch(queue, {matrix.nnz}, sums.dtype);
-    kernels::keep_diagonal(queue, in(matrix.offsets), in(matrix.columns), in<T>(matrix.values),
-                           out<T>(kept));
-    blocks::reduce_segments(queue, kept, matrix.offsets, sums, Reduction::sum);
-  });
-  return sums.slice(0, 0, std::min(matrix.rows, matrix.cols));
-}
-
 Array checked_pivots(Queue& queue, const Csr& matrix) {
   Array pivots = diagonal_of(queue, matrix);
   if (captured_queue(queue.device()) != nullptr) return pivots;
@@ -101,27 +84,47 @@ std::shared_ptr<const Levels> find_levels(Queue& queue, const Csr& matrix, bool 
   return std::make_shared<const Levels>(Levels{order, used, read_back<std::int32_t>(queue, used)});
 }
 
-template <typename T>
-void solve_by_levels(Queue& queue, const Csr& matrix, const Levels& levels, Span<const T> pivots,
-                     const Array& x, bool is_lower) {
-  const auto& starts = levels.starts_on_host;
-  const Teams teams(matrix);
-  const auto blocks_of = [&](std::size_t level) {
-    return teams.groups_for(starts[level + 1] - starts[level]);
-  };
-  for (std::size_t first = 0, end = 1; end < starts.size(); first = end++) {
-    while (blocks_of(first) == 1 && end + 1 < starts.size() && blocks_of(end) == 1 &&
-           std::cmp_less(end - first, teams.chain)) {
-      ++end;
+}  // namespace
+
+Array diagonal_of(Queue& queue, const Csr& matrix) {
+  const Array sums = scratch(queue, {matrix.rows}, matrix.values.dtype);
+  with_real_type(sums.dtype, [&]<typename T>(T) {
+    if (matrix.pattern->longest_row <= longest_searched) {
+      kernels::diagonal(queue, in(matrix.offsets), in(matrix.columns), in<T>(matrix.values),
+                        out<T>(sums));
+      return;
     }
-    kernels::solve_levels(queue, static_cast<int>(first), static_cast<int>(end), blocks_of(first),
-                          x.length(1), is_lower, in(levels.starts), in(levels.order),
-                          in(matrix.offsets), in(matrix.columns), in<T>(matrix.values), pivots,
-                          out<T>(x), teams.kind);
-  }
+    const Array kept = scratch(queue, {matrix.nnz}, sums.dtype);
+    kernels::keep_diagonal(queue, in(matrix.offsets), in(matrix.columns), in<T>(matrix.values),
+                           out<T>(kept));
+    blocks::reduce_segments(queue, kept, matrix.offsets, sums, Reduction::sum);
+  });
+  return sums.slice(0, 0, std::min(matrix.rows, matrix.cols));
 }
 
-}  // namespace
+std::shared_ptr<const Levels> levels_of(Queue& queue, const Csr& matrix, bool is_lower) {
+  return matrix.pattern->learn(queue, matrix.pattern->levels[is_lower ? 1 : 0],
+                               [&] { return find_levels(queue, matrix, is_lower); });
+}
+
+void substitute(Queue& queue, const Csr& matrix, const Array& pivots, const Array& x,
+                bool is_lower) {
+  with_real_type(x.dtype, [&]<typename T>(T) {
+    if (queue.device().traits().is_host) {
+      kernels::solve_rows(queue, x.length(1), is_lower, in(matrix.offsets), in(matrix.columns),
+                          in<T>(matrix.values), in<T>(pivots), out<T>(x));
+      return;
+    }
+    const auto levels = levels_of(queue, matrix, is_lower);
+    const Teams teams(matrix);
+    const auto solve = [&](int first, int end, int groups) {
+      kernels::solve_levels(queue, first, end, groups, x.length(1), is_lower, in(levels->starts),
+                            in(levels->order), in(matrix.offsets), in(matrix.columns),
+                            in<T>(matrix.values), in<T>(pivots), out<T>(x), teams.kind);
+    };
+    levels->for_each_run(kernels::level_group / teams.lanes, teams.chain, solve);
+  });
+}
 
 void diagonal(Queue& queue, const Csr& matrix, const Array& entries) {
   check_matrix(queue, matrix, "the matrix");
@@ -147,24 +150,11 @@ void solve_triangular(Queue& queue, const Csr& matrix, const Array& b, const Arr
   const Csr narrow = narrowed(queue, matrix);
   const Array pivots =
       form.has_unit_diagonal ? matrix.values.slice(0, 0, 0) : checked_pivots(queue, narrow);
-  const bool is_host = queue.device().traits().is_host;
-  std::shared_ptr<const Levels> levels;
-  if (!is_host) {
-    levels = matrix.pattern->learn(queue, matrix.pattern->levels[form.is_lower ? 1 : 0],
-                                   [&] { return find_levels(queue, narrow, form.is_lower); });
-  }
+  // Before x is written, since this can fail.
+  if (!queue.device().traits().is_host && matrix.pattern->is_at_home(queue)) levels_of(queue, narrow, form.is_lower);
   write_packed(queue, x, [&](const Array& solution) {
     if (!is_same_view(solution, b)) assign(queue, solution, b);
-    const Array columns = solution.reshaped(shape);
-    with_real_type(x.dtype, [&]<typename T>(T) {
-      if (is_host) {
-        kernels::solve_rows(queue, columns.length(1), form.is_lower, in(narrow.offsets),
-                            in(narrow.columns), in<T>(narrow.values), in<T>(pivots),
-                            out<T>(columns));
-      } else {
-        solve_by_levels(queue, narrow, *levels, in<T>(pivots), columns, form.is_lower);
-      }
-    });
+    substitute(queue, narrow, pivots, solution.reshaped(shape), form.is_lower);
   });
 }
 

@@ -1,0 +1,108 @@
+"""What a solver must know of a square matrix whose rows are sorted and hold no column twice."""
+
+import math
+
+from navatala_gpu.lang import Array, T, f32, f64, i32, kernel, parallel
+from navatala_gpu.lang.mathlib.exact import sum_error, upper_half
+
+from ..common import NONE, entry_at
+from ..krylov_state import is_finite
+
+# A row is dominant if the sizes of its other entries sum to less than this much of the diagonal.
+DOMINANCE = 0.9
+
+
+@kernel(T=(f32, f64))
+def survey_rows(
+    rounding: T,
+    offsets: Array[i32],
+    columns: Array[i32],
+    values: Array[T],
+    diagonal: Array[T],
+    found: Array[i32],
+) -> None:
+    """The diagonal, the first rows with each of two faults, and the counts of three kinds."""
+    not_finite = NONE
+    no_diagonal = NONE
+    positive = 0
+    balanced = 0
+    dominant = 0
+    for row in parallel(len(diagonal), cost=len(diagonal) + len(values)):
+        own = T(0)
+        total = T(0)
+        size = T(0)
+        for entry in range(offsets[row], offsets[row + 1]):
+            value = values[entry]
+            own = value if columns[entry] == row else own
+            total += value
+            size += abs(value)
+        diagonal[row] = own
+        not_finite = min(not_finite, NONE if is_finite(size) else row)
+        no_diagonal = min(no_diagonal, row if own == 0 else NONE)
+        positive += i32(own > 0)
+        balanced += i32(abs(total) <= rounding * size)
+        dominant += i32(size < (1 + DOMINANCE) * abs(own))
+    found[0] = not_finite
+    found[1] = no_diagonal
+    found[2] = positive
+    found[3] = balanced
+    found[4] = dominant
+
+
+@kernel(T=(f32, f64))
+def count_asymmetry(
+    rounding: T,
+    offsets: Array[i32],
+    columns: Array[i32],
+    values: Array[T],
+    diagonal: Array[T],
+    found: Array[i32],
+) -> None:
+    """How many entries differ from their mirror image by more than rounding."""
+    count = 0
+    for row in parallel(len(diagonal), cost=4 * len(values) + len(diagonal)):
+        for entry in range(offsets[row], offsets[row + 1]):
+            column = columns[entry]
+            gap = abs(values[entry] - entry_at(offsets, columns, values, column, row))
+            if gap > 0:
+                scale = math.sqrt(abs(diagonal[row])) * math.sqrt(abs(diagonal[column]))
+                count += i32(gap > rounding * max(scale, abs(values[entry])))
+    found[0] = count
+
+
+@kernel
+def count_differences(x: Array[i32], y: Array[i32], found: Array[i32]) -> None:
+    """How many elements differ."""
+    count = 0
+    for i in parallel(len(x)):
+        count += i32(x[i] != y[i])
+    found[0] = count
+
+
+@kernel(T=(f32, f64))
+def accurate_residual(
+    offsets: Array[i32],
+    columns: Array[i32],
+    values: Array[T],
+    x: Array[T],
+    b: Array[T],
+    r: Array[T],
+) -> None:
+    """r = b - A x with half as many digits again, so that rounding cannot hide a residual.
+
+    The product of two upper halves is exact, so it does not matter if it fuses with a sum.
+    """
+    for row in parallel(len(r), cost=4 * (len(r) + len(values))):
+        rest = b[row]
+        small = T(0)
+        for entry in range(offsets[row], offsets[row + 1]):
+            value = -values[entry]
+            factor = x[columns[entry]]
+            value_high = upper_half(value)
+            factor_high = upper_half(factor)
+            product = value_high * factor_high
+            total = rest + product
+            small += sum_error(rest, product, total)
+            small += value_high * (factor - factor_high) + (value - value_high) * factor
+            rest = total
+        r[row] = rest + small

@@ -1,0 +1,115 @@
+"""Algebraic multigrid."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from .._native import core
+from ..runtime import Device
+from ._placement import choose_device, dtype_of, real_array
+from .matrix import asmatrix, values_of
+
+
+class Level(NamedTuple):
+    rows: int
+    nnz: int
+
+
+class AMG:
+    """A multigrid hierarchy, made and kept on one device. Give it to `solve` as `precond`.
+
+    coarsening: "aggregation", "smoothed_aggregation" or "classical".
+    smoother: "jacobi", "l1_jacobi", "chebyshev" or "gauss_seidel".
+    near_nullspace: for aggregation, the vectors that A nearly annihilates, as columns; in
+        elasticity, the rigid-body modes. By default a constant.
+    cycle: "V", "W" or "K".
+    sweeps: before each coarse correction and after it; for Chebyshev, the degree.
+    strength: a connection is strong if it is at least this much of the strongest in its row.
+    aggressive_levels: how many of the finest classical levels coarsen twice over.
+    mixed_precision: lets a float64 matrix have a float32 hierarchy, if that is found to be safe.
+    """
+
+    __slots__ = ("_device", "_dtype", "_handle")
+
+    def __init__(
+        self,
+        A: Any,
+        *,
+        coarsening: str = "auto",
+        smoother: str = "auto",
+        near_nullspace: Any = None,
+        cycle: str = "auto",
+        sweeps: int | None = None,
+        strength: float | None = None,
+        aggressive_levels: int = 0,
+        mixed_precision: bool = True,
+        backend: Device | str = "auto",
+    ) -> None:
+        values = values_of(A, "A")
+        self._dtype = dtype_of(values)
+        if near_nullspace is not None:
+            near_nullspace = real_array(near_nullspace, "near_nullspace", self._dtype)
+        self._device = choose_device(backend, self._dtype, [values, near_nullspace])
+        options = {
+            "coarsening": coarsening,
+            "smoother": smoother,
+            "cycle": cycle.upper() if cycle in ("v", "w", "k") else cycle,
+            "sweeps": sweeps,
+            "strength": strength,
+            "aggressive_levels": aggressive_levels,
+            "mixed_precision": mixed_precision,
+        }
+        self._handle = core.Amg(
+            asmatrix(A, self._device)._parts, near_nullspace, self._device, options
+        )
+
+    def update(self, A: Any) -> None:
+        """Takes new values on the same pattern, at a fraction of the cost of a set-up.
+
+        The prolongators stay, so make a new AMG if the iterations grow. If it fails, nothing changes.
+        """
+        dtype = dtype_of(values_of(A, "A"))
+        self._handle.update(asmatrix(A, self._device)._parts, self._device)
+        self._dtype = dtype
+
+    @property
+    def device(self) -> Device:
+        return self._device
+
+    @property
+    def levels(self) -> tuple[Level, ...]:
+        """The rows and the entries of each level's matrix, from the finest."""
+        return tuple(Level(*level) for level in self._handle.summary()["levels"])
+
+    @property
+    def operator_complexity(self) -> float:
+        """The entries of all levels, over those of the finest."""
+        levels = self.levels
+        return sum(level.nnz for level in levels) / levels[0].nnz
+
+    def aslinearoperator(self) -> Any:
+        """One cycle as a SciPy LinearOperator, for the M of SciPy's solvers."""
+        from scipy.sparse.linalg import LinearOperator  # noqa: PLC0415 (SciPy is slow to import)
+
+        def cycle(b: Any) -> Any:
+            return self._handle.apply(real_array(b, "b", self._dtype).ravel(), self._device)
+
+        rows = self.levels[0].rows
+        operator = LinearOperator((rows, rows), matvec=cycle, dtype=self._dtype)
+        # Lets our own solvers stay on the device.
+        operator._navatala_amg = self
+        return operator
+
+    def __repr__(self) -> str:
+        about = self._handle.summary()
+        lines = [
+            f"AMG on {self._device} in {about['dtype']}: {about['coarsening']}, "
+            f"{about['cycle']} cycle, {about['sweeps']} x {about['smoother']}, "
+            f"operator complexity {self.operator_complexity:.2f}",
+            f"{'level':>7}{'rows':>14}{'entries':>16}{'per row':>10}",
+            *(
+                f"{number:>7}{rows:>14,}{nnz:>16,}{nnz / rows:>10.1f}"
+                for number, (rows, nnz) in enumerate(about["levels"])
+            ),
+        ]
+        return "\n".join(lines) + ("  solved" if about["solves_last_level"] else "  smoothed")

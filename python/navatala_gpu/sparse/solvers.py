@@ -1,0 +1,135 @@
+"""Iterative solvers for A x = b."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .._native import core
+from ..errors import ConvergenceWarning, InvalidDTypeError
+from ..runtime import Device, asarray
+from ._operators import amg_behind, as_function, like, sparse_if_dense
+from ._placement import choose_device, dtype_of, real_array
+from .matrix import asmatrix, is_sparse, parts_of, values_of
+
+
+@dataclass(frozen=True, eq=False)
+class Convergence:
+    """How a solve went."""
+
+    # converged, maxiter, stagnated, breakdown, diverged or singular
+    status: str
+    # A sentence with the cause, and with what was tried first.
+    message: str = field(repr=False)
+    iterations: int
+    # The true |b - A x| / |b|.
+    residual: float
+    # The same, as the method knew it, before the first iteration and after each.
+    history: np.ndarray[Any, Any] = field(repr=False)
+    # What ran last.
+    method: str
+    precond: str | None
+
+    @property
+    def converged(self) -> bool:
+        """Whether the true residual met the tolerance."""
+        return self.status == "converged"
+
+
+@dataclass(frozen=True, eq=False)
+class SolveResult(Convergence):
+    """The solution, or the best iterate that was seen. The other fields are the worst column's."""
+
+    x: Any = field(repr=False)
+    columns: tuple[Convergence, ...] = field(repr=False)
+
+
+def _convergence(report: dict[str, Any]) -> Convergence:
+    precond = None if report["precond"] == "none" else report["precond"]
+    return Convergence(**{**report, "history": np.array(report["history"]), "precond": precond})
+
+
+def run_solver(
+    A: Any, b: Any, x0: Any, precond: Any, backend: Device | str, **options: Any
+) -> SolveResult:
+    """`solve`, with no warning. `on_iterate` gets each iterate, as an array like b."""
+    for name in ("on_progress", "on_iterate"):
+        if not (options[name] is None or callable(options[name])):
+            raise InvalidDTypeError(
+                f"callback must be callable, got {type(options[name]).__name__}"
+            )
+    matrix, precond = sparse_if_dense(A, "A"), sparse_if_dense(precond, "the preconditioner")
+    values = values_of(matrix, "A") if is_sparse(matrix) else None
+    usual = "float64" if values is None else dtype_of(values)
+    b = real_array(b, "b", usual)
+    dtype = "float64" if values is not None and usual == "float64" else dtype_of(b)
+    x0 = None if x0 is None else real_array(x0, "x0", dtype)
+
+    amg = amg_behind(precond)
+    if amg is not None and backend in ("auto", amg.device.backend):
+        device = amg.device
+    elif values is None and backend == "auto":
+        # Anywhere else, each product would be a round trip.
+        device = Device("cpu") if isinstance(b, np.ndarray) else asarray(b).device
+    else:
+        device = choose_device(backend, dtype, [values, b, x0])
+
+    if amg is not None:
+        precond = amg._handle
+    elif precond is None:
+        precond = "none"
+    elif not isinstance(precond, str):
+        placed = asmatrix(precond, device) if is_sparse(precond) else precond
+        precond = as_function(placed, "the preconditioner", b)
+    if show := options["on_iterate"]:
+        options["on_iterate"] = lambda iterate: show(like(b, iterate))
+    product = as_function(matrix, "A", b) if values is None else parts_of(matrix, "A")
+    x, reports = core.solve(product, precond, b, x0, dtype, device, options)
+
+    columns = tuple(map(_convergence, reports))
+    nothing = Convergence("converged", "b has no columns", 0, 0.0, np.zeros(1), "auto", None)
+    worst = max(columns, key=lambda c: (not c.converged, c.residual), default=nothing)
+    return SolveResult(**vars(worst), x=x, columns=columns)
+
+
+def solve(
+    A: Any,
+    b: Any,
+    *,
+    method: str = "auto",
+    precond: Any = "auto",
+    x0: Any = None,
+    rtol: float = 1e-8,
+    atol: float = 0.0,
+    maxiter: int | None = None,
+    restart: int = 30,
+    s: int = 4,
+    callback: Callable[[int, float], object] | None = None,
+    backend: Device | str = "auto",
+) -> SolveResult:
+    """Solves ``A @ x = b`` until ``|b - A @ x| <= max(rtol * |b|, atol)``, for each column of b.
+
+    A: a sparse matrix, an object with `matvec`, or a function.
+    method: "cg", "bicgstab", "gmres" or "fgmres" with `restart`, or "idr" with `s`.
+    precond: None, "jacobi", "chebyshev", "ilu0", "amg", an `AMG`, or the action of an approximate
+        inverse, in any form that A may have.
+    maxiter: by default ten times the rows, from 1,000 to 100,000.
+    callback: gets each iteration's number and relative residual, in bursts.
+
+    What is left "auto" is chosen from the matrix, and changed if it fails; the result says what
+    ran. A solve that does not converge gives its best iterate, and a ConvergenceWarning.
+    """
+    result = run_solver(
+        A, b, x0, precond, backend, method=method, rtol=rtol, atol=atol, maxiter=maxiter,
+        restart=restart, s=s, on_progress=callback, on_iterate=None,
+    )  # fmt: skip
+    if not result.converged:
+        failed = [number for number, column in enumerate(result.columns) if not column.converged]
+        which = f"{len(failed)} of {len(result.columns)} columns did not converge; in the worst, "
+        message = (which if len(result.columns) > 1 else "") + result.message
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return result

@@ -1,0 +1,101 @@
+// Plain and smoothed aggregation (Vaněk, Mandel and Brezina, 1996), round roots two steps apart
+// (Bell, Dalton and Olson, 2012).
+#include "kernels/amg.hpp"
+#include "ops/amg/coarsening.hpp"
+#include "ops/amg/knob.hpp"
+#include "ops/amg/smoother.hpp"
+#include "ops/primitives/blocks.hpp"
+#include "ops/solvers/survey.hpp"
+#include "ops/sparse/pattern.hpp"
+#include "ops/transfer.hpp"
+
+namespace navatala::rt {
+namespace {
+
+// In units of epsilon: a vector with less of its squared norm left adds nothing to an aggregate.
+constexpr double dependence = 16;
+
+// The unknowns of each aggregate, where they are not one constant.
+struct Basis {
+  Array vectors;
+  Array ranks;
+  Array starts;
+};
+
+Csr tentative(Queue& queue, const Array& owners, std::int64_t cols, DType dtype,
+              const Basis* basis) {
+  const Array counts = new_counts(queue, owners.size());
+  const auto of_basis = [&]<typename T>(T, Array Basis::* part) {
+    return basis != nullptr ? in<T>(basis->*part) : absent<const T>(owners);
+  };
+  kernels::count_tentative(queue, in(owners), of_basis(0, &Basis::ranks), out(counts));
+  Csr made = allocate_rows(queue, counts, cols, dtype);
+  with_real_type(dtype, [&]<typename T>(T zero) {
+    kernels::fill_tentative(queue, basis != nullptr ? basis->vectors.length(1) : 1, in(owners),
+                            of_basis(0, &Basis::starts), of_basis(zero, &Basis::vectors),
+                            in(made.offsets), out(made.columns), out<T>(made.values));
+  });
+  return made;
+}
+
+// Factors the near-null vectors into a prolongator with orthonormal columns and the next level's.
+Csr fitted(Queue& queue, const Array& owners, std::int64_t count, Array& near_nullspace) {
+  const DType dtype = near_nullspace.dtype;
+  const std::int32_t width = near_nullspace.length(1);
+  const Csr members = transpose(queue, membership(queue, owners, count, dtype));
+  Basis basis{row_major_copy(queue, near_nullspace), new_counts(queue, count), {}};
+  const Array factors = filled(queue, count * width * width, dtype);
+  with_real_type(dtype, [&]<typename T>(T) {
+    kernels::orthonormalise(queue, width, static_cast<T>(dependence * epsilon_of(dtype)),
+                            in(members.offsets), in(members.columns), out<T>(basis.vectors),
+                            out<T>(factors), out(basis.ranks));
+    basis.starts = blocks::exclusive_sums(queue, basis.ranks);
+    const std::int32_t cols = read_back<std::int32_t>(queue, basis.starts.at(0, count))[0];
+    near_nullspace = scratch(queue, {cols, width}, dtype);
+    kernels::pack_factors(queue, width, in(basis.starts), in<T>(factors), out<T>(near_nullspace));
+  });
+  return tentative(queue, owners, near_nullspace.shape[0], dtype, &basis);
+}
+
+// One sweep of Jacobi on each column.
+Csr smoothed(Queue& queue, const Csr& matrix, const Array& diagonal, const Csr& start, bool estimates) {
+  const Array found = scratch(queue, {2}, diagonal.dtype);
+  const Array weights = l1_weights(queue, matrix, scales_of(queue, diagonal, diagonal, found));
+  double gain = knob("PGAIN", 4.0 / 3);
+  if (estimates || knob("PEST", 0) > 0) gain /= largest_eigenvalue(queue, matrix, weights);
+  Csr product = spgemm(queue, matrix, start);
+  with_real_type(diagonal.dtype, [&]<typename T>(T) {
+    kernels::smooth_prolongator(queue, static_cast<T>(gain), in<T>(weights), in(start.offsets),
+                                in(start.columns), in<T>(start.values), in(product.offsets),
+                                in(product.columns), out<T>(product.values));
+  });
+  return product;
+}
+
+}  // namespace
+
+Csr membership(Queue& queue, const Array& owners, std::int64_t count, DType dtype) {
+  return tentative(queue, owners, count, dtype, nullptr);
+}
+
+Csr aggregate(Queue& queue, const Csr& matrix, const Array& diagonal, double threshold,
+              bool is_smoothed, std::optional<Array>& near_nullspace) {
+  const Csr strong = strong_part(queue, matrix, diagonal, threshold, near_nullspace.has_value());
+  const Roots roots = distant_roots(queue, strong);
+  const bool by_strength = !near_nullspace || near_nullspace->shape[1] == 1;
+  Iterate owners{roots.numbers, scratch(queue, {matrix.rows}, DType::int32)};
+  for (int step = 0; step < 2; ++step) {
+    with_real_type(diagonal.dtype, [&]<typename T>(T) {
+      kernels::join_neighbours(queue, by_strength, in(strong.offsets), in(strong.columns),
+                               in<T>(strong.values), in(owners.x), out(owners.spare));
+    });
+    std::swap(owners.x, owners.spare);
+  }
+  Csr start = near_nullspace ? fitted(queue, owners.x, roots.count, *near_nullspace)
+                             : membership(queue, owners.x, roots.count, diagonal.dtype);
+  if (!is_smoothed || start.cols == 0) return start;
+  // Leaving out the weak connections keeps only a constant near the null space.
+  return smoothed(queue, near_nullspace ? matrix : strong, diagonal, start, near_nullspace.has_value());
+}
+
+}  // namespace navatala::rt

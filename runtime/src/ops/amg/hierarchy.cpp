@@ -1,0 +1,165 @@
+#include "ops/amg/hierarchy.hpp"
+
+#include "kernels/amg.hpp"
+#include "ops/amg/coarsening.hpp"
+#include "ops/amg/knob.hpp"
+#include "ops/solvers/survey.hpp"
+#include "ops/sparse/pattern.hpp"
+#include "ops/transfer.hpp"
+
+namespace navatala::rt {
+namespace {
+
+constexpr std::int64_t most_levels = 25;
+// Coarsening ends at the first size, and a level where it stalls is inverted up to the second.
+constexpr std::int64_t small_enough = 100;
+constexpr std::int64_t largest_inverted = 400;
+// A level that keeps more of the rows than this is not worth having.
+constexpr double least_coarsening = 0.8;
+// float32 is safe if no diagonal or pivot is a smaller share of its magnitude than this, so that
+// rounding the finer levels cannot swamp it, and if no diagonal is further than this from one.
+constexpr double least_safe_share = 1e-5;
+constexpr double farthest_safe_size = 1e12;
+
+// The numerical work on each level, which a set-up and an update share. It is all in the matrix's
+// own dtype, and only the results are rounded.
+class Descent {
+ public:
+  Descent(Queue& queue, const Survey& survey, Hierarchy& made)
+      : matrix(survey.matrix),
+        diagonal(survey.diagonal),
+        queue_(queue),
+        made_(made),
+        magnitudes_(diagonal),
+        ranges_(scratch(queue, {most_levels, 2}, diagonal.dtype)) {}
+
+  void add_level(Smoother smoother) {
+    const Array range = ranges_.at(0, std::ssize(made_.levels));
+    smoother.fit(queue_, matrix, scales_of(queue_, diagonal, magnitudes_, range));
+    made_.levels.push_back({matrix, std::move(smoother)});
+  }
+
+  void descend(const Csr& restriction, Csr coarse) {
+    const Array fine = std::exchange(magnitudes_, scratch(queue_, {coarse.rows}, made_.dtype));
+    with_real_type(made_.dtype, [&]<typename T>(T) {
+      kernels::restrict_magnitudes(queue_, in(restriction.offsets), in(restriction.columns),
+                                   in<T>(restriction.values), in<T>(fine), out<T>(magnitudes_));
+    });
+    matrix = std::move(coarse);
+    diagonal = diagonal_of(queue_, matrix);
+    poll_interrupt();
+  }
+
+  void finish() {
+    double least_share = 1;
+    if (matrix.rows <= largest_inverted) {
+      const Inverse inverse = invert(queue_, matrix, magnitudes_);
+      made_.inverse = inverse.entries;
+      least_share = inverse.least_share;
+    }
+    const bool narrows =
+        made_.dtype == DType::float64 && made_.options.mixed_precision && is_safe(least_share);
+    const auto convert = [&](Array& values) {
+      values = converted(queue_, values, narrows ? DType::float32 : made_.dtype);
+    };
+    for (Transfer& transfer : made_.transfers) {
+      convert(transfer.prolongator.values);
+      convert(transfer.restriction.values);
+    }
+    for (Level& level : made_.levels) {
+      convert(level.matrix.values);
+      level.smoother.convert(queue_, level.matrix.values.dtype);
+    }
+    if (made_.inverse) convert(*made_.inverse);
+  }
+
+  Csr matrix;
+  Array diagonal;
+
+ private:
+  [[nodiscard]] bool is_safe(double least_share) const {
+    const auto ranges = read_back<double>(queue_, ranges_.slice(0, 0, std::ssize(made_.levels)));
+    double farthest = 1;
+    for (std::size_t i = 0; i < ranges.size(); i += 2) {
+      least_share = std::min(least_share, ranges[i]);
+      farthest = std::max(farthest, ranges[i + 1]);
+    }
+    if (knob("SHOW", 0) > 0) fprintf(stderr, "share %g\n", least_share);
+    return least_share >= least_safe_share && farthest <= farthest_safe_size;
+  }
+
+  Queue& queue_;
+  Hierarchy& made_;
+  Array magnitudes_;
+  Array ranges_;
+};
+
+AmgOptions resolved(AmgOptions options, bool is_symmetric, const std::optional<Array>& near_nullspace) {
+  if (options.coarsening == Coarsening::automatic) {
+    const bool aggregates = near_nullspace || (is_symmetric && options.aggressive_levels == 0);
+    options.coarsening = aggregates ? Coarsening::smoothed_aggregation : Coarsening::classical;
+  }
+  if (options.smoother == Smoothing::automatic) {
+    // Chebyshev's polynomials are small only near the real axis.
+    options.smoother = is_symmetric ? Smoothing::chebyshev : Smoothing::l1_jacobi;
+  }
+  if (options.cycle == Cycling::automatic) {
+    options.cycle = options.coarsening == Coarsening::aggregation ? Cycling::k : Cycling::v;
+  }
+  if (!options.sweeps) options.sweeps = options.smoother == Smoothing::gauss_seidel ? 1 : 2;
+  // With several vectors, a point's unknowns must stay together, however weakly they are coupled.
+  if (!options.strength) options.strength = near_nullspace && near_nullspace->shape[1] > 1 ? 0 : 0.25;
+  return options;
+}
+
+}  // namespace
+
+Hierarchy build_hierarchy(Queue& queue, Survey& survey, const AmgOptions& options,
+                          std::optional<Array> near_nullspace) {
+  const bool is_symmetric = survey.is_symmetric(queue);
+  Hierarchy made{resolved(options, is_symmetric, near_nullspace), is_symmetric, survey.diagonal.dtype};
+  const Coarsening kind = made.options.coarsening;
+  const double threshold = made.options.strength.value_or(0);
+  Descent at(queue, survey, made);
+  for (;;) {
+    const std::int64_t depth = std::ssize(made.levels);
+    at.add_level(Smoother(queue, at.matrix, made.options.smoother, depth == 0 && knob("S0", 0) > 0 ? std::int64_t(knob("S0", 0)) : made.options.sweeps.value_or(1)));
+    if (at.matrix.rows <= small_enough || depth + 1 == most_levels) break;
+    const Csr prolongator =
+        kind == Coarsening::classical
+            ? interpolate(queue, at.matrix, at.diagonal, threshold, depth < options.aggressive_levels)
+            : aggregate(queue, at.matrix, at.diagonal, threshold * (depth > 0 ? knob("TH1", 1) : 1),
+                        kind == Coarsening::smoothed_aggregation, near_nullspace);
+    const auto kept = static_cast<double>(prolongator.cols) / static_cast<double>(prolongator.rows);
+    if (kept == 0 || kept > least_coarsening) break;
+    const Csr restriction = transpose(queue, prolongator);
+    // Its rows are sorted, and the prolongator had no entry twice.
+    restriction.pattern->is_canonical = true;
+    Csr product = spgemm(queue, at.matrix, prolongator);
+    at.descend(restriction, spgemm(queue, restriction, product));
+    product.values = {};
+    made.transfers.push_back({prolongator, restriction, product});
+  }
+  at.finish();
+  return made;
+}
+
+Hierarchy updated_hierarchy(Queue& queue, const Survey& survey, const Hierarchy& old) {
+  Hierarchy made{old.options, old.is_symmetric, survey.diagonal.dtype, {}, old.transfers};
+  const auto widened = [&](const Csr& matrix) {
+    return with_values(matrix, converted(queue, matrix.values, made.dtype));
+  };
+  Descent at(queue, survey, made);
+  for (std::size_t depth = 0;; ++depth) {
+    at.add_level(old.levels[depth].smoother);
+    if (depth == old.transfers.size()) break;
+    const Transfer& transfer = old.transfers[depth];
+    const Csr product = refilled(queue, at.matrix, widened(transfer.prolongator), transfer.product);
+    const Csr restriction = widened(transfer.restriction);
+    at.descend(restriction, refilled(queue, restriction, product, old.levels[depth + 1].matrix));
+  }
+  at.finish();
+  return made;
+}
+
+}  // namespace navatala::rt

@@ -1,0 +1,104 @@
+#include "ops/solvers/operators.hpp"
+
+#include "kernels/solvers.hpp"
+#include "ops/amg/smoother.hpp"
+#include "ops/transfer.hpp"
+
+namespace navatala::rt {
+namespace {
+
+constexpr int chebyshev_degree = 4;
+
+class Product final : public Operator {
+ public:
+  explicit Product(Csr matrix) : matrix_(std::move(matrix)) {}
+
+  void apply(Queue& queue, const Array& x, const Array& y) override {
+    multiply(queue, matrix_, x, y, 1, 0);
+  }
+  void residual(Queue& queue, const Array& b, const Array& x, const Array& r) override {
+    with_real_type(r.dtype, [&]<typename T>(T) {
+      kernels::accurate_residual(queue, in(matrix_.offsets), in(matrix_.columns),
+                                 in<T>(matrix_.values), in<T>(x), in<T>(b), out<T>(r));
+    });
+  }
+
+ private:
+  Csr matrix_;
+};
+
+class Diagonal final : public Operator {
+ public:
+  explicit Diagonal(Array entries) : entries_(std::move(entries)) {}
+
+  void apply(Queue& queue, const Array& x, const Array& y) override {
+    weigh(queue, 1, entries_, x, y);
+  }
+  [[nodiscard]] const Array* diagonal() const override { return &entries_; }
+
+ private:
+  Array entries_;
+};
+
+class Polynomial final : public Operator {
+ public:
+  Polynomial(Queue& queue, const Survey& survey)
+      : matrix_(survey.matrix),
+        smoother_(queue, matrix_, Smoothing::chebyshev, chebyshev_degree),
+        spare_(scratch(queue, {matrix_.rows}, matrix_.values.dtype)) {
+    const Array found = scratch(queue, {2}, spare_.dtype);
+    smoother_.fit(queue, matrix_, scales_of(queue, survey.diagonal, survey.diagonal, found));
+  }
+
+  void apply(Queue& queue, const Array& x, const Array& y) override {
+    Iterate iterate{y, spare_};
+    // Each sweep but the first moves to the other array, and the last should end in y.
+    if (chebyshev_degree % 2 == 0) std::swap(iterate.x, iterate.spare);
+    smoother_.start(queue, matrix_, x, iterate);
+  }
+
+ private:
+  Csr matrix_;
+  Smoother smoother_;
+  Array spare_;
+};
+
+}  // namespace
+
+void Operator::residual(Queue& queue, const Array& b, const Array& x, const Array& r) {
+  apply(queue, x, r);
+  scal(queue, r, -1);
+  axpy(queue, b, r, 1);
+}
+
+std::unique_ptr<Operator> product_with(const Survey& survey) {
+  return std::make_unique<Product>(survey.matrix);
+}
+
+std::unique_ptr<Operator> jacobi(Queue& queue, const Survey& survey) {
+  survey.require_diagonal("Jacobi");
+  const Array inverse = scratch(queue, survey.diagonal.extents(), survey.diagonal.dtype);
+  with_real_type(inverse.dtype, [&]<typename T>(T) {
+    kernels::reciprocals(queue, in<T>(survey.diagonal), out<T>(inverse));
+  });
+  return std::make_unique<Diagonal>(inverse);
+}
+
+std::unique_ptr<Operator> chebyshev(Queue& queue, const Survey& survey) {
+  survey.require_diagonal("Chebyshev");
+  return std::make_unique<Polynomial>(queue, survey);
+}
+
+void weigh(Queue& queue, double gain, const Array& weights, const Array& x, const Array& y) {
+  with_real_type(y.dtype, [&]<typename T>(T) {
+    kernels::weigh(queue, static_cast<T>(gain), in<T>(weights), in<T>(x), out<T>(y));
+  });
+}
+
+void two_products(Queue& queue, const Array& x, const Array& y, const Array& z, const Array& sums) {
+  with_real_type(x.dtype, [&]<typename T>(T) {
+    kernels::two_products(queue, in<T>(x), in<T>(y), in<T>(z), out<T>(sums));
+  });
+}
+
+}  // namespace navatala::rt

@@ -1,0 +1,20 @@
+// The operators that are made from a matrix alone.
+#pragma once
+
+#include "ops/solvers.hpp"
+#include "ops/solvers/survey.hpp"
+
+namespace navatala::rt {
+
+std::unique_ptr<Operator> product_with(const Survey& survey);
+std::unique_ptr<Operator> jacobi(Queue& queue, const Survey& survey);
+std::unique_ptr<Operator> chebyshev(Queue& queue, const Survey& survey);
+// Refuses a pivot that is zero or not finite, as an invalid argument.
+std::unique_ptr<Operator> ilu0(Queue& queue, const Survey& survey);
+
+// y = gain weights x
+void weigh(Queue& queue, double gain, const Array& weights, const Array& x, const Array& y);
+// The products of x with y and with z, in the first two elements of `sums`.
+void two_products(Queue& queue, const Array& x, const Array& y, const Array& z, const Array& sums);
+
+}  // namespace navatala::rt

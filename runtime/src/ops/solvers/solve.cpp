@@ -1,0 +1,282 @@
+// Checks a system, chooses how to solve it, and solves for each column.
+#include <cmath>
+#include <iomanip>
+
+#include "ops/amg.hpp"
+#include "ops/checks.hpp"
+#include "ops/solvers/iteration.hpp"
+#include "ops/solvers/operators.hpp"
+#include "ops/sparse/pattern.hpp"
+
+namespace navatala::rt {
+namespace {
+
+// How long the residual may take to halve before the next attempt has its turn.
+constexpr std::int64_t patience_with_amg = 30;
+constexpr std::int64_t patience_otherwise = 1000;
+constexpr std::int64_t most_shadows = 64;
+
+struct Attempt {
+  Method method;
+  Preconditioner preconditioner;
+
+  [[nodiscard]] std::string name() const {
+    const char* second = preconditioner_names[static_cast<std::size_t>(preconditioner)];
+    if (preconditioner == Preconditioner::none) second = "no preconditioner";
+    if (preconditioner == Preconditioner::given) second = "the given preconditioner";
+    return concat(method_names[static_cast<std::size_t>(method)], " with ", second);
+  }
+};
+
+// The strongest first.
+std::vector<Preconditioner> preconditioners_for(const Survey* survey, const SolveOptions& options) {
+  using enum Preconditioner;
+  if (std::holds_alternative<const Amg*>(options.preconditioner)) return {amg};
+  if (std::holds_alternative<Operator*>(options.preconditioner)) return {given};
+  const auto asked = std::get<Preconditioner>(options.preconditioner);
+  if (survey == nullptr && asked != automatic && asked != none) {
+    fail(Fault::invalid_argument, "the ", preconditioner_names[static_cast<std::size_t>(asked)],
+         " preconditioner needs the entries of a matrix, which an operator does not have");
+  }
+  if (asked != automatic) return {asked};
+  if (survey == nullptr) return {none};
+  if (survey->is_strongly_dominant) return {jacobi};
+  if (survey->first_zero_diagonal) return {ilu0, none};
+  if (!survey->may_be_definite) return {ilu0, jacobi};
+  return {amg, ilu0, jacobi};
+}
+
+std::vector<Attempt> plan(Queue& queue, Survey* survey, const SolveOptions& options) {
+  const auto preconditioners = preconditioners_for(survey, options);
+  const bool is_free = options.method == Method::automatic;
+  std::vector<Attempt> attempts;
+  if (is_free && survey != nullptr && survey->may_be_definite && survey->is_symmetric(queue)) {
+    attempts.push_back({Method::cg, preconditioners.front()});
+  }
+  for (const Preconditioner preconditioner : preconditioners) {
+    const Method usual = preconditioner == Preconditioner::amg ? Method::bicgstab : Method::idr;
+    attempts.push_back({is_free ? usual : options.method, preconditioner});
+  }
+  if (is_free) attempts.push_back({Method::gmres, preconditioners.back()});
+  return attempts;
+}
+
+// Keeps the attempt that is under way from one column to the next.
+class Solver {
+ public:
+  // `survey` is null for an operator.
+  Solver(Queue& queue, Operator& matrix, Survey* survey, const SolveOptions& options)
+      : queue_(queue),
+        matrix_(matrix),
+        survey_(survey),
+        options_(options),
+        attempts_(plan(queue, survey, options)) {}
+
+  void solve(Column& column) {
+    SolveReport& report = column.report;
+    const std::size_t first = current_;
+    std::string earlier;
+    Outcome outcome{SolveStatus::converged, "", true};
+    report.method = attempts_[first].method;
+    report.preconditioner = attempts_[first].preconditioner;
+    if (column.b_norm == 0) {
+      clear(queue_, column.x);
+      report.history = {0};
+    }
+    for (std::size_t turn = 0; column.b_norm > 0; ++turn) {
+      const bool is_last = turn + 1 == attempts_.size();
+      outcome = attempt((first + turn) % attempts_.size(), column, is_last);
+      if (outcome.is_final || is_last) break;
+      earlier += concat(". Before that, ", attempts_[current_].name(), " failed: ", outcome.cause);
+    }
+    report.status = outcome.status;
+    if (!outcome.is_final && survey_ != nullptr && survey_->rows_sum_to_zero) {
+      outcome.cause += "; the matrix is singular, since its rows sum to zero";
+    }
+    const bool has_converged = outcome.status == SolveStatus::converged;
+    report.message = concat(Attempt{report.method, report.preconditioner}.name(),
+                            has_converged ? " converged to" : " stopped at", " a residual of ",
+                            std::setprecision(2), report.residual, " after ", report.iterations,
+                            report.iterations == 1 ? " iteration" : " iterations",
+                            has_converged ? "" : ": ", outcome.cause, earlier);
+  }
+
+ private:
+  Outcome attempt(std::size_t number, Column& column, bool is_last) {
+    const Attempt& wanted = attempts_[number];
+    if (number != current_) iteration_.reset();
+    current_ = number;
+    try {
+      if (!iteration_) prepare(wanted, column);
+    } catch (const Error& error) {
+      // Our own choice does not suit the matrix.
+      const bool has_others = attempts_.front().preconditioner != attempts_.back().preconditioner;
+      if (error.fault() != Fault::invalid_argument || !has_others) throw;
+      return {SolveStatus::breakdown, error.what(), false};
+    }
+    Patience patience;
+    if (wanted.method == Method::cg) {
+      // On a definite system it cannot fail, however long it stalls.
+      patience.needs_definite = !is_last && options_.method != Method::cg;
+    } else if (attempts_.size() > 1) {
+      const bool has_amg = wanted.preconditioner == Preconditioner::amg;
+      const bool is_given = std::holds_alternative<const Amg*>(options_.preconditioner);
+      patience.iterations = has_amg && !is_given && !is_last ? patience_with_amg : patience_otherwise;
+    }
+    column.report.method = wanted.method;
+    column.report.preconditioner = wanted.preconditioner;
+    return iteration_->run(column, patience);
+  }
+
+  void prepare(const Attempt& wanted, const Column& column) {
+    if (made_kind_ != wanted.preconditioner) {
+      made_.reset();
+      made_kind_.reset();
+      made_ = make(wanted.preconditioner);
+      made_kind_ = wanted.preconditioner;
+    }
+    const auto* given = std::get_if<Operator*>(&options_.preconditioner);
+    const System system{matrix_, given != nullptr ? *given : made_.get(), column.b.size(),
+                        column.b.dtype};
+    const bool has_constant_null_space =
+        survey_ != nullptr && survey_->rows_sum_to_zero && survey_->is_symmetric(queue_);
+    iteration_ = std::make_unique<Iteration>(queue_, make(wanted.method, system), options_,
+                                             has_constant_null_space);
+  }
+
+  std::unique_ptr<Operator> make(Preconditioner kind) {
+    if (const auto* given = std::get_if<const Amg*>(&options_.preconditioner)) {
+      return (*given)->cycle(queue_);
+    }
+    switch (kind) {
+      case Preconditioner::jacobi:
+        return jacobi(queue_, *survey_);
+      case Preconditioner::chebyshev:
+        return chebyshev(queue_, *survey_);
+      case Preconditioner::ilu0:
+        return ilu0(queue_, *survey_);
+      case Preconditioner::amg:
+        return Amg(queue_, *survey_, {}, nullptr).cycle(queue_);
+      default:
+        return nullptr;
+    }
+  }
+
+  std::unique_ptr<Recurrence> make(Method method, const System& system) {
+    const bool varies = system.preconditioner != nullptr && system.preconditioner->varies();
+    switch (method) {
+      case Method::cg:
+        return cg(queue_, system);
+      case Method::bicgstab:
+        return bicgstab(queue_, system);
+      case Method::idr:
+        return idr(queue_, system, options_.shadows);
+      default:
+        return gmres(queue_, system, options_.restart, method == Method::fgmres || varies);
+    }
+  }
+
+  Queue& queue_;
+  Operator& matrix_;
+  Survey* survey_;
+  const SolveOptions& options_;
+  std::vector<Attempt> attempts_;
+  std::size_t current_ = 0;
+  std::optional<Preconditioner> made_kind_;
+  std::unique_ptr<Operator> made_;
+  std::unique_ptr<Iteration> iteration_;
+};
+
+void check_options(const Queue& queue, const SolveOptions& options, std::int64_t rows) {
+  for (const auto& [name, value] : {std::pair{"rtol", options.rtol}, {"atol", options.atol}}) {
+    if (!std::isfinite(value) || value < 0) {
+      fail(Fault::invalid_argument, name, " must be finite and not negative, got ", value);
+    }
+  }
+  if (options.maxiter.value_or(0) < 0) {
+    fail(Fault::invalid_argument, "maxiter must not be negative, got ", options.maxiter.value_or(0));
+  }
+  if (options.restart < 1) {
+    fail(Fault::invalid_argument, "restart must be at least 1, got ", options.restart);
+  }
+  if (options.shadows < 1 || options.shadows > most_shadows) {
+    fail(Fault::invalid_argument, "s must be from 1 to ", most_shadows, ", got ", options.shadows);
+  }
+  if (const auto* amg = std::get_if<const Amg*>(&options.preconditioner)) {
+    if ((*amg)->rows() != rows) {
+      fail(Fault::invalid_shape, "the preconditioner has ", (*amg)->rows(), " rows, but b has ", rows);
+    }
+    if (&(*amg)->device() != &queue.device()) {
+      fail(Fault::invalid_argument, "the preconditioner is on ", (*amg)->device().label(),
+           ", but the solve is on ", queue.device().label());
+    }
+  }
+}
+
+std::vector<SolveReport> solve_columns(Queue& queue, Operator& matrix, Survey* survey,
+                                       const Array& b, const Array* x0, const Array& x,
+                                       const SolveOptions& options) {
+  const std::int64_t rows = b.shape[0];
+  check_options(queue, options, rows);
+  check_output(queue, x, "x", b.extents(), "b", {{b, "b", Sharing::same_view}});
+  check_same_dtype(x, "x", b, "b");
+  refuse_during_capture(queue.device(), "run a solver");
+  check_finite(queue, packed(queue, b), "b");
+  if (x0 != nullptr) {
+    check_operand(queue, *x0, "x0", x0->rank);
+    check_shape(*x0, "x0", b.extents(), "b");
+    check_same_dtype(*x0, "x0", b, "b");
+    if (!is_same_view(x, *x0)) check_apart(x, "x", *x0, "x0");
+    check_finite(queue, packed(queue, *x0), "x0");
+  }
+  const std::int64_t count = b.rank == 1 ? 1 : b.shape[1];
+  const auto column_of = [](const Array& all, std::int64_t number) {
+    return all.rank == 1 ? all : all.at(1, number);
+  };
+  Solver solver(queue, matrix, survey, options);
+  std::vector<SolveReport> reports;
+  // x is written last, so that an error leaves it as it was.
+  std::vector<Array> solutions;
+  for (std::int64_t number = 0; number < count; ++number) {
+    const Array right = packed(queue, column_of(b, number));
+    const double norm = norm_of(queue, right);
+    if (!std::isfinite(norm)) {
+      fail(Fault::invalid_argument, "the norm of b overflows ", info_of(b.dtype).name);
+    }
+    Column column{
+        .b = right,
+        .x = x0 != nullptr ? row_major_copy(queue, column_of(*x0, number)) : filled(queue, rows, b.dtype),
+        .x_is_zero = x0 == nullptr,
+        .b_norm = norm,
+        .tolerance = std::max(options.rtol * norm, options.atol),
+        .maxiter = options.maxiter.value_or(std::clamp<std::int64_t>(10 * rows, 1000, 100'000))};
+    solver.solve(column);
+    solutions.push_back(column.x);
+    reports.push_back(std::move(column.report));
+  }
+  for (std::int64_t number = 0; const Array& solution : solutions) {
+    assign(queue, column_of(x, number++), solution);
+  }
+  return reports;
+}
+
+}  // namespace
+
+std::vector<SolveReport> solve(Queue& queue, const Csr& matrix, const Array& b, const Array* x0,
+                               const Array& x, const SolveOptions& options) {
+  Survey survey(queue, matrix);
+  check_vector_or_matrix(queue, b, "b");
+  check_same_dtype(b, "b", matrix.values, "the matrix");
+  check_shape(b, "b", Shape(std::array{matrix.rows, b.shape[1]}).first(b.rank), "the matrix");
+  check_result_of(queue, matrix, x, "x", b.extents(), "b");
+  return solve_columns(queue, *product_with(survey), &survey, b, x0, x, options);
+}
+
+std::vector<SolveReport> solve(Queue& queue, Operator& matrix, const Array& b, const Array* x0,
+                               const Array& x, const SolveOptions& options) {
+  check_vector_or_matrix(queue, b, "b");
+  check_real(b, "b");
+  return solve_columns(queue, matrix, nullptr, b, x0, x, options);
+}
+
+}  // namespace navatala::rt
