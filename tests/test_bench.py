@@ -7,16 +7,18 @@ import signal
 import subprocess
 import sys
 import textwrap
+import time
 from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 import navatala_gpu as ng
 import perfpage
-from navatala_gpu._bench import checks, data, machine, matrices, plan, results
+from navatala_gpu._bench import checks, data, machine, matrices, plan, poisson, results
 from navatala_gpu._bench.entry import (
     NEAR_CUDA,
     OPERATIONS,
@@ -151,6 +153,72 @@ def test_matrices_are_canonical(structure, rows):
     matrix = matrices.matrix(structure, rows, "float32")
     matrix.check_format(full_check=True)
     assert matrix.has_canonical_format
+
+
+@pytest.mark.parametrize("side", [1, 2, 7])
+def test_poisson_is_the_dirichlet_laplacian_in_either_order(side, random, monkeypatch):
+    monkeypatch.setattr(data, "_PART", 100)
+    line = scipy.sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(side, side))
+    expected = scipy.sparse.kronsum(scipy.sparse.kronsum(line, line), line).toarray()
+    ordered, shuffled = poisson.poisson.__wrapped__(side), poisson.shuffled_poisson(side)
+    rows, x = shuffled.row_of, random.random(side**3)
+    np.testing.assert_array_equal(ordered.matrix.toarray(), expected)
+    np.testing.assert_array_equal(shuffled.matrix.toarray()[np.ix_(rows, rows)], expected)
+    np.testing.assert_array_equal(shuffled.b[rows], ordered.b)
+    for system in (ordered, shuffled):
+        residual = np.linalg.norm(system.b - system.matrix @ x) / np.linalg.norm(system.b)
+        assert system.residual(x) == pytest.approx(residual)
+        assert system.matrix.has_canonical_format
+
+
+def test_an_update_that_does_nothing_is_caught(monkeypatch):
+    monkeypatch.setattr(ng.sparse.AMG, "update", lambda *_: None)
+    row = measured(tiny_jobs("amg_update")[0], ng.Device("cpu"))
+    assert (row.status, "new values" in row.note) == ("failed", True)
+
+
+def test_a_slow_solver_runs_once_and_is_timed_by_its_own_iterations():
+    calls = []
+
+    def slow(_):
+        calls.append(time.sleep(0.05))
+        return 1e-8, 1000
+
+    peers = {"SciPy": slow, "SciPy loose": lambda _: (1e-6, 1)}
+    problem = Problem([], lambda: (0.0, 7), lambda solution: solution[0], 1e-8, peers)
+    job = job_of(replace(problem, is_solver=True, per_iteration=True))
+    station = Station(ng.Device("cpu"), machine.describe(ng.Device("cpu"), None))
+    [row] = measure(job, [station], Peers(None), replace(HASTE, patience=0.04))
+    assert (len(calls), row.iterations, row.peer_iterations) == (1, 7, {"SciPy": 1000})
+    assert 5e-5 <= row.peer_seconds["SciPy"] < 0.04
+    assert list(row.peer_failures) == ["SciPy loose"]
+
+
+def test_a_solvers_peak_counts_its_arguments_and_what_it_gave_back(device):
+    def solver(b):
+        ng.Tensor.empty(3 * b.size, device=device)
+        time.sleep(0.05)
+        device.empty_cache()
+        return 0.0, 1
+
+    b = np.zeros(1 << 16, np.float32)
+    problem = Problem([b], solver, lambda _: 0, is_solver=True, memory_unit=b.nbytes)
+    assert measured(job_of(problem), device).memory_ratio == pytest.approx(4)
+
+
+@pytest.mark.parametrize("card", ["NVIDIA H100 80GB HBM3", "NVIDIA H200"])
+def test_figures_from_an_h100_are_shown_only_on_one(card, monkeypatch):
+    monkeypatch.setattr(machine, "_LARGE_MEMORY", 0)
+    [job] = plan.jobs(plan.Selection(["sparse.solve"], only="solve Poisson 128"), "large")
+    small = replace(job, size=8).build()
+    problem = replace(small, arguments=[], ours=lambda: (0, 1), error=lambda _: 0)
+    job = replace(job, operation=job_of(problem).operation)
+    gpu = type("Gpu", (ng.Device,), {"backend": "cuda", "is_gpu": True, "name": card})("cpu")
+    row = measured(job, gpu)
+    timed = [verdict.met for verdict in row.targets if verdict.metric == "seconds"]
+    assert timed == [True] * ("H100" in card)
+    assert ("not measured in this run" in (row.comparison or "")) == ("H100" in card)
+    assert row.peer_seconds == {}
 
 
 def raising(error):

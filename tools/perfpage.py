@@ -39,10 +39,12 @@ def _cell(row: Row | None) -> str:
     parts = (
         wording.duration(row.seconds),
         row.speedup and f"**{wording.times(row.speedup)}**",
+        row.iterations and f"{row.iterations} iterations",
         row.share_of_copy and f"{wording.share(row.share_of_copy)} of copy",
         row.unit == "GFLOP/s" and _text(wording.rate(row.rate, row.unit)),
         row.route == "vendor" and "vendor",
         row.memory_ratio and f"memory {wording.times(row.memory_ratio)}",
+        row.comparison and _text(row.comparison),
         _outcome(wording.own_targets(row)),
     )
     return ", ".join(part for part in parts if isinstance(part, str) and part)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 from ..runtime import Device
-from .results import Metric
+from .results import Metric, Row
 
 Call = Callable[[], Any]
 Scale = Literal["large", "moderate", "tiny"]
@@ -22,6 +22,8 @@ class Target:
     bound: float
     on: tuple[str, ...] = ("cuda",)
     peer: str = ""
+    # A part of the device's name, since a bound in seconds holds for one model only.
+    card: str = ""
 
 
 NEAR_CUDA = Target("share_of_cuda", 0.85, ("opencl", "vulkan"))
@@ -73,7 +75,7 @@ class Problem:
     """One case's inputs on the host, and everything that is raced on them."""
 
     arguments: Sequence[Any]
-    # Takes the arguments, on the device, and returns the output.
+    # Takes the arguments, on the device, and returns the output, or a call that gives it untimed.
     ours: Function
     # Takes that output, on the host, after exactly one call.
     error: Callable[[Any], float]
@@ -90,6 +92,14 @@ class Problem:
     # Says whether our kernel or a vendor's library has just run.
     route: Callable[[], str | None] = lambda: "portable"
     checked_against: str | None = None
+    # The output is (x, iterations), peers must meet the same tolerance, and calls are few.
+    is_solver: bool = False
+    # Each contender's time is divided by its own iterations.
+    per_iteration: bool = False
+    # For a solver: its peak memory is measured, and given as a multiple of this many bytes.
+    memory_unit: int = 0
+    # Words to stand beside a row that has been timed.
+    comparison: Callable[[Row, Device], str | None] = lambda row, device: None
 
 
 @dataclass(frozen=True)

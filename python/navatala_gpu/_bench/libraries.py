@@ -64,6 +64,10 @@ class Library(ABC):
         return self._upload(argument) if isinstance(argument, np.ndarray) else argument
 
     def fetch(self, result: Any, sampled: bool) -> Any:
+        if callable(result):
+            result = result()
+        if isinstance(result, int):
+            return result
         if isinstance(result, tuple):
             return tuple(self.fetch(part, sampled) for part in result)
         if not sampled:
@@ -204,6 +208,7 @@ class Peers:
             self._try("NumPy", "numpy", _Host, np)
             self._try("SciPy", "scipy", _Host, scipy)
             self._try("PyTorch", "torch", _PyTorch, None)
+            self._try("PyAMG", "pyamg", lambda name: _Host(importlib.import_module(name)), "pyamg")
 
     def _try(self, name: str, package: str, kind: Any, where: object) -> None:
         if importlib.util.find_spec(package) is None:

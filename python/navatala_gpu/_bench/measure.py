@@ -2,7 +2,6 @@
 
 import math
 import time
-import tracemalloc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -11,13 +10,13 @@ from typing import Any
 
 from ..errors import UnsupportedBackendError
 from ..runtime import Device
-from ..sparse import CSRMatrix
 from .entry import CPU_BACKEND, Function, Prepared, Probe, Problem, Written
 from .libraries import Library, Ours, Peers
 from .machine import scale_of
+from .memory import measure_temporary, nbytes, peak_bytes
 from .plan import Job
 from .results import INDICES_ONLY, DeviceRecord, Row, Verdict, cause_of, without_folders
-from .timing import ON_DEVICE, ON_HOT_DEVICE, Contender, Pace, race
+from .timing import ON_DEVICE, ON_HOT_DEVICE, SOLVER_ON_DEVICE, Contender, Pace, race
 
 _HOT_FLOPS = 1e11
 _OWN_PEER = "navatala"
@@ -36,6 +35,7 @@ class _Entrant:
     contender: Contender
     rows: Sequence[Row]
     peer: str | None = None
+    iterations: int | None = None
 
 
 def blank_row(job: Job, device_label: str) -> Row:
@@ -64,12 +64,6 @@ def _recording_failure(rows: Sequence[Row], peer: str | None = None) -> Iterator
         _record_failure(error, rows, peer)
 
 
-def _nbytes(value: Any) -> int:
-    if isinstance(value, CSRMatrix):
-        return _nbytes((value.row_offsets, value.col_indices, value.values))
-    return sum(map(_nbytes, value)) if isinstance(value, tuple) else getattr(value, "nbytes", 0)
-
-
 class _Heat:
     """The contenders on one problem. A library's copy of an input serves all of its contenders."""
 
@@ -85,7 +79,7 @@ class _Heat:
             if isinstance(argument, Written) or id(argument) not in inputs:
                 inputs[id(argument)] = library.put(argument)
             arguments.append(inputs[id(argument)])
-        size = 0 if is_peer else _nbytes(tuple(inputs.values()))
+        size = 0 if is_peer else nbytes(tuple(inputs.values()))
         if isinstance(function, Prepared):
             call = function.make(library.module, *arguments)
         else:
@@ -96,6 +90,11 @@ class _Heat:
             if isinstance(argument, Written) and argument.restored
         ]
         return Contender(call, library.wait, library.restorer(changed) if changed else None), size
+
+    def _check(self, library: Library, result: object) -> tuple[float, int | None]:
+        """The error, and a solver's iterations."""
+        output = library.fetch(result, self._problem.sampled)
+        return self._problem.error(output), output[1] if self._problem.is_solver else None
 
     def enter_ours(self, library: Ours, row: Row) -> int:
         """Gives the bytes of the arguments."""
@@ -109,55 +108,50 @@ class _Heat:
         row.route, row.checked_against = problem.route(), problem.checked_against
         if problem.checked_against == CPU_BACKEND and library.device == "cpu":
             row.checked_against, row.note = None, INDICES_ONLY
-        row.error = problem.error(library.fetch(result, problem.sampled))
+        row.error, iterations = self._check(library, result)
         if row.error <= problem.tolerance:
             row.first_call_seconds = first_call_seconds
-            self.entrants.append(_Entrant(contender, [row]))
+            self.entrants.append(_Entrant(contender, [row], iterations=iterations))
         else:
             row.status, row.note = "wrong", "the result differs from the reference"
             if math.isfinite(row.error):
                 row.note += f" by {row.error:.1e}, where {problem.tolerance:.1e} is allowed"
         return argument_bytes
 
-    def enter_peer(self, name: str, function: Function, library: Library, rows: list[Row]) -> None:
+    def enter_peer(
+        self,
+        name: str,
+        function: Function,
+        library: Library,
+        rows: list[Row],
+        patience: float = math.inf,
+    ) -> None:
+        """If the checked call takes more than `patience`, it is the only one."""
         problem = self._problem
         with _recording_failure(rows, name):
             contender, _ = self._bind(function, library, is_peer=True)
-            error = problem.error(library.fetch(contender.call(), problem.sampled))
-            # This asks only whether it was called rightly: some peers sum less carefully.
-            if not error <= math.sqrt(problem.tolerance):
+            start = time.perf_counter()
+            result = contender.call()
+            if (seconds := time.perf_counter() - start) > patience:
+                contender.samples.append(seconds)
+            error, iterations = self._check(library, result)
+            # Some peers sum less carefully, and a solver may stop on its estimate of the residual.
+            allowed = 2 * problem.tolerance if problem.is_solver else math.sqrt(problem.tolerance)
+            if not error <= allowed:
                 raise ArithmeticError(f"its result is wrong, by {error:.1e}")
-            self.entrants.append(_Entrant(contender, rows, name))
-
-
-def _measure_memory(contender: Contender, library: Ours, argument_bytes: int, row: Row) -> None:
-    """What one call takes from our allocator, NumPy and Python, beyond its result."""
-    if contender.restore:
-        contender.restore()
-    library.release()
-    before = library.device.memory_usage().in_use
-    tracemalloc.start()
-    try:
-        result = contender.call()
-        host_kept, host_peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    library.wait()
-    # Whatever the call freed is now in the cache, so this bounds its peak from above.
-    in_use, cached = library.device.memory_usage()
-    row.temporary_bytes = cached + host_peak - host_kept
-    if isinstance(result, CSRMatrix):
-        peak = argument_bytes + max(in_use - before, _nbytes(result)) + row.temporary_bytes
-        row.memory_ratio = peak / (argument_bytes + _nbytes(result))
+            self.entrants.append(_Entrant(contender, rows, name, iterations))
 
 
 def _record_time(entrant: _Entrant, problem: Problem) -> None:
     seconds = entrant.contender.median
+    each = seconds / ((entrant.iterations or 1) if problem.per_iteration else problem.launches)
     for row in entrant.rows:
         if entrant.peer:
-            row.peer_seconds[entrant.peer] = seconds / problem.launches
+            row.peer_seconds[entrant.peer] = each
+            if entrant.iterations:
+                row.peer_iterations[entrant.peer] = entrant.iterations
             continue
-        row.seconds, row.spread = seconds / problem.launches, entrant.contender.spread
+        row.seconds, row.spread, row.iterations = each, entrant.contender.spread, entrant.iterations
         if work := problem.flops or problem.bytes_moved:
             row.rate, row.unit = 1e-9 * work / seconds, "GFLOP/s" if problem.flops else "GB/s"
 
@@ -166,23 +160,29 @@ def _run(
     problem: Problem, stations: Sequence[Station], rows: list[Row], peers: Peers, pace: Pace
 ) -> None:
     heat, ours = _Heat(problem), [Ours(station.device) for station in stations]
-    argument_bytes = {}
+    argument_bytes, idle_bytes = {}, {}
     for library, row in zip(ours, rows, strict=True):
         with _recording_failure([row]):
+            idle_bytes[row.device] = library.device.memory_usage().in_use
             argument_bytes[row.device] = heat.enter_ours(library, row), library
     right = [row for row in rows if row.status == "ok"]
     is_elsewhere = peers.on_host and stations[0].device.is_gpu
+    # A solver on the host compiles nothing, so its first call is as good as any.
+    patience = pace.patience if problem.is_solver and peers.on_host else math.inf
     for name, function in problem.peers.items() if right else ():
         family = name.split()[0]
         if family == _OWN_PEER:
             for row in right:
                 heat.enter_peer(name, function, argument_bytes[row.device][1], [row])
-        elif family in peers.libraries:
+        # At a GPU's sizes, a solver on the host would take minutes.
+        elif family in peers.libraries and not (is_elsewhere and problem.is_solver):
             label = f"{name} on the host" if is_elsewhere else name
-            heat.enter_peer(label, function, peers.libraries[family], right)
+            heat.enter_peer(label, function, peers.libraries[family], right, patience)
 
     if pace == ON_DEVICE and problem.flops > _HOT_FLOPS:
         pace = ON_HOT_DEVICE
+    elif pace == ON_DEVICE and problem.is_solver:
+        pace = SOLVER_ON_DEVICE
     failures = race([entrant.contender for entrant in heat.entrants], pace)
     for position, entrant in enumerate(heat.entrants):
         if position in failures:
@@ -190,9 +190,17 @@ def _run(
             continue
         _record_time(entrant, problem)
         if not entrant.peer:
-            size, library = argument_bytes[entrant.rows[0].device]
-            with _recording_failure(entrant.rows):
-                _measure_memory(entrant.contender, library, size, entrant.rows[0])
+            [row] = entrant.rows
+            size, library = argument_bytes[row.device]
+            with _recording_failure([row]):
+                if not problem.is_solver:
+                    measure_temporary(entrant.contender, library, size, row)
+                elif problem.memory_unit:
+                    peak = peak_bytes(entrant.contender, library, size, idle_bytes[row.device])
+                    row.memory_ratio = peak / problem.memory_unit
+    for station, row in zip(stations, rows, strict=True):
+        if row.status == "ok":
+            row.comparison = problem.comparison(row, station.device)
 
 
 def _judge(job: Job, station: Station, row: Row, peers: Peers) -> None:
@@ -201,7 +209,7 @@ def _judge(job: Job, station: Station, row: Row, peers: Peers) -> None:
     if station.record.threads == 1 or (device != "cpu" and scale_of(device) != "large"):
         return
     for target in job.case.targets:
-        if device.backend not in target.on:
+        if device.backend not in target.on or target.card not in device.name:
             continue
         value = getattr(row, target.metric, None)
         if target.peer:

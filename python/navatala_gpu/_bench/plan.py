@@ -24,6 +24,7 @@ _NAMES = {
     },
     "matmul": ["gemm"],
     "matvec": ["spmv"],
+    **{name: ["amg_setup", "amg_update", "amg_solve"] for name in ("amg", "sparse.amg")},
     "add": ["sparse_add"],
     "sparse.add": ["sparse_add"],
     "sparse.matmul": ["spmv", "spmm", "spgemm"],

@@ -100,6 +100,7 @@ def _overview(operations: Mapping[str, list[Row]], colours: Mapping[str, str]) -
 def _figures(row: Row) -> list[str]:
     parts: list[str] = [
         wording.duration(row.seconds),
+        f"{row.iterations} iterations" if row.iterations else "",
         wording.rate(row.rate, row.unit),
         f"{wording.share(row.share_of_copy)} of copy" if row.share_of_copy else "",
         _tag("b", wording.times(row.speedup)) if row.speedup else "",

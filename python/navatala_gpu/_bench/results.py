@@ -17,7 +17,9 @@ from ..errors import InvalidArgumentError, NavatalaIOError
 FORMAT_VERSION = 1
 INDICES_ONLY = "only its indices were checked; define reference() to check its values"
 Status = Literal["ok", "wrong", "failed", "out of memory", "unsupported"]
-Metric = Literal["speedup", "mean_speedup", "share_of_copy", "share_of_cuda", "memory_ratio"]
+Metric = Literal[
+    "speedup", "mean_speedup", "share_of_copy", "share_of_cuda", "memory_ratio", "seconds"
+]
 _FOLDERS = re.compile(r"(?<![\w.)])/(?:[^\s/:'\"]+/)+")
 _Record = TypeVar("_Record")
 
@@ -35,9 +37,8 @@ class Verdict:
     def met(self) -> bool | None:
         if self.value is None:
             return None
-        return (
-            self.value <= self.bound if self.metric == "memory_ratio" else self.value >= self.bound
-        )
+        is_ceiling = self.metric in ("memory_ratio", "seconds")
+        return self.value <= self.bound if is_ceiling else self.value >= self.bound
 
 
 @dataclass
@@ -63,6 +64,9 @@ class Row:
     share_of_cuda: float | None = None
     temporary_bytes: int | None = None
     memory_ratio: float | None = None
+    iterations: int | None = None
+    comparison: str | None = None
+    peer_iterations: dict[str, int] = field(default_factory=dict)
     peer_seconds: dict[str, float] = field(default_factory=dict)
     peer_failures: dict[str, str] = field(default_factory=dict)
     speedup: float | None = None

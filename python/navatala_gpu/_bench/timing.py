@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 from .entry import Call
 
 _LONGEST_BATCH = 2000
-# A contender that has had this many seconds takes no more turns.
-_PATIENCE = 2.0
 _TOO_SHORT_FOR_THREADS = 1e-5
 
 
@@ -21,11 +19,17 @@ class Pace:
     turn: float
     batch: float
     pause: float = 0
+    # A contender that has had this many seconds takes no more turns.
+    patience: float = 2.0
+    # Whether a long call has been warmed up enough by the one that was checked.
+    is_warm: bool = False
 
 
 ON_DEVICE = Pace(turns=3, turn=0.025, batch=0.008)
 # Heavy arithmetic takes a GPU to its power limit, and the slower clock would fall on the next.
 ON_HOT_DEVICE = Pace(turns=5, turn=0.015, batch=0.004, pause=0.06)
+# A large solve takes about a second, and varies little.
+SOLVER_ON_DEVICE = Pace(turns=3, turn=0.025, batch=0.008, patience=0.8, is_warm=True)
 # Other programs share the host. A BLAS leaves its threads spinning, which would slow the next.
 ON_HOST = Pace(turns=4, turn=0.08, batch=0.015, pause=0.12)
 
@@ -65,7 +69,9 @@ class Contender:
     def take_turn(self, pace: Pace) -> None:
         seconds = self.time(1)
         # A long call needs no warming up.
-        is_long = seconds > pace.turn and (bool(self.samples) or seconds > _PATIENCE)
+        is_long = seconds > pace.turn and (
+            pace.is_warm or bool(self.samples) or seconds > pace.patience
+        )
         batches = [seconds] if is_long else []
         deadline = time.perf_counter() + (0 if is_long else pace.turn)
         longest = 1 if self.restore else _LONGEST_BATCH
@@ -88,7 +94,7 @@ def race(contenders: Sequence[Contender], pace: Pace) -> dict[int, Exception]:
     failures: dict[int, Exception] = {}
     for _ in range(pace.turns):
         for position, contender in enumerate(contenders):
-            if position not in failures and sum(contender.samples) < _PATIENCE:
+            if position not in failures and sum(contender.samples) < pace.patience:
                 try:
                     contender.take_turn(pace)
                 except Exception as error:

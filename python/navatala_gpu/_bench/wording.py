@@ -49,6 +49,7 @@ def goal(verdict: Verdict) -> str:
         "share_of_copy": f"{share(bound)} of copy",
         "share_of_cuda": f"{share(bound)} of CUDA",
         "memory_ratio": f"memory within {times(bound)}",
+        "seconds": f"within {duration(bound)}",
     }[verdict.metric]
 
 
@@ -62,11 +63,15 @@ def own_targets(row: Row) -> list[Verdict]:
 
 
 def best_peer(row: Row) -> str:
-    return f"{row.best_peer} {duration(row.peer_seconds[row.best_peer])}" if row.best_peer else ""
+    if not row.best_peer:
+        return ""
+    text = f"{row.best_peer} {duration(row.peer_seconds[row.best_peer])}"
+    iterations = row.peer_iterations.get(row.best_peer)
+    return f"{text} ({iterations} iterations)" if iterations else text
 
 
 def remarks(row: Row) -> list[str]:
-    found = [f"{row.status}: {row.note}" if row.status != "ok" else row.note]
+    found = [f"{row.status}: {row.note}" if row.status != "ok" else row.note, row.comparison]
     found.append(row.checked_against and f"checked against {row.checked_against}")
     found += (f"{peer} failed: {cause}" for peer, cause in row.peer_failures.items())
     return [remark for remark in found if remark]
@@ -77,6 +82,7 @@ COLUMNS: dict[str, Callable[[Row], str]] = {
     "device": lambda row: row.device,
     "time": lambda row: duration(row.seconds) if row.status == "ok" else row.status.upper(),
     "spread": lambda row: share(row.spread),
+    "iterations": lambda row: str(row.iterations or ""),
     "rate": lambda row: rate(row.rate, row.unit),
     "of copy": lambda row: share(row.share_of_copy),
     "of CUDA": lambda row: share(row.share_of_cuda),
