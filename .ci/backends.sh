@@ -1,79 +1,128 @@
-# Part of .ci/run: what can be checked of each GPU backend without its hardware.
+#!/usr/bin/env bash
+# Part of .ci/run: what can be checked of each GPU backend without its hardware, and of the C
+# library with none. It runs the one function that its arguments name.
+set -euo pipefail
 
 kernel_tests=(tests/lang tests/test_{gemm*,graphs,level?,primitives,raw_kernels,sort,sparse*}.py)
 # These tools are slow, and every kernel is compiled anew, so they see fewer cases. An operation's
 # instances differ little by type, so one type stands for the others.
 export NAVATALA_TEST_EXAMPLES=8
 other_types='(not lang and (float64 or int32 or int64))'
+work=$(mktemp -d -p "$scratch")
+pytest=(python -m pytest -p no:cacheprovider --basetemp "$work/pytest")
 
-# These tools report a fault and carry on, so their logs must be read.
-require_empty() {
-  if [[ -n $(cat "$@") ]]; then
-    head -n 60 "$@"
-    exit 1
-  fi
-}
-
-echo "== CUDA and HIP: the whole corpus"
-build/python/tests/native/corpus_test sm_90 &
-for_cuda=$!
 with_rocm=(env)
 if [[ -n $rocm ]]; then
   # conda-forge's ROCm needs a newer C++ library than Debian 12 has.
   with_rocm+=(ROCM_PATH="$rocm" LD_PRELOAD="$rocm/lib/libstdc++.so.6")
-  "${with_rocm[@]}" build/python/tests/native/corpus_test gfx90a
-  "${with_rocm[@]}" build/python/tests/native/corpus_test gfx942
 fi
-wait $for_cuda
-"${with_rocm[@]}" NAVATALA_TEST_COMPILERS="cuda,vulkan${rocm:+,hip}" \
-  python -m pytest tests/test_inspection.py
 
-echo "== Vulkan: validation and synchronisation checks, at subgroups of 4, 8 and 16"
-validate() {
-  local log=$scratch/validation.$1
-  mkdir "$log"
-  cat >"$log/vk_layer_settings.txt" <<SETTINGS
+# These tools report a fault and carry on, so their logs must be read.
+require_empty() {
+  if [[ ! -f $1 || -s $1 ]]; then
+    head -n 60 "$1"
+    exit 1
+  fi
+}
+
+# Beside build/python and built as it is, a folder finds most of its objects in ccache.
+reuse_translations() {
+  mkdir -p "$1"
+  cp -r build/python/translations "$1"
+}
+
+# Every kernel, through NVRTC or hipRTC.
+corpus() {
+  [[ $1 != sm_* ]] || with_rocm=(env)
+  "${with_rocm[@]}" build/python/tests/native/corpus_test "$1"
+}
+
+inspection() {
+  "${with_rocm[@]}" NAVATALA_TEST_COMPILERS="cuda,vulkan${rocm:+,hip}" \
+    "${pytest[@]}" tests/test_inspection.py
+}
+
+# The layers see our calls and our SPIR-V, which are the same at every subgroup width.
+vulkan_validation() {
+  cat >"$work/vk_layer_settings.txt" <<SETTINGS
 khronos_validation.debug_action = VK_DBG_LAYER_ACTION_LOG_MSG
-khronos_validation.log_filename = $log/messages
+khronos_validation.log_filename = $work/messages
 khronos_validation.report_flags = error,warn
 khronos_validation.enables = VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT,VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT
 SETTINGS
   # One process, since each that starts would empty the log.
-  LP_NATIVE_VECTOR_WIDTH=$1 VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation \
-    VK_LAYER_SETTINGS_PATH=$log NAVATALA_TEST_BACKENDS=vulkan MESA_SHADER_CACHE_DISABLE=true \
-    timeout 600 python -m pytest -p no:cacheprovider "${kernel_tests[@]}" tests/test_{batching,runtime}.py \
-    -k "vulkan and not (second_process or $other_types)"
-  require_empty "$log/messages"
+  VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation VK_LAYER_SETTINGS_PATH=$work \
+    NAVATALA_TEST_BACKENDS=vulkan timeout 600 "${pytest[@]}" "${kernel_tests[@]}" \
+    tests/test_{batching,runtime}.py -k "vulkan and not (second_process or $other_types)"
+  require_empty "$work/messages"
 }
-validate 128 &
-narrow=$!
-validate 512
-wait $narrow
-validate 256 &
-usual=$!
 
-echo "== OpenCL: races and bad accesses, under Oclgrind"
-mkdir "$scratch/oclgrind"
-echo /usr/lib/oclgrind/liboclgrind-rt-icd.so >"$scratch/oclgrind/oclgrind.icd"
-large='accuracy or long_sums or thousand or each_time or summed'
-large+=' or (sparse_ and (power or across or arrow or chain))'
-grind() {
-  OCL_ICD_VENDORS=$scratch/oclgrind OCLGRIND_DATA_RACES=1 OCLGRIND_LOCAL_MEM_SIZE=49152 \
-    OCLGRIND_LOG=$scratch/oclgrind/log NAVATALA_TEST_BACKENDS=opencl python -m pytest "$@" \
+# A subgroup runs in step, so a missing barrier may show at only some widths. Two of GEMM's four
+# pairs of layouts have each operand in both.
+vulkan_subgroups() {
+  LP_NATIVE_VECTOR_WIDTH=$((32 * $1)) MESA_SHADER_CACHE_DISABLE=true NAVATALA_TEST_BACKENDS=vulkan \
+    timeout 600 "${pytest[@]}" "${kernel_tests[@]}" \
+    -k "vulkan and not (second_process or operands0 or operands3 or $other_types)"
+}
+
+# Races and bad accesses.
+oclgrind() {
+  local large='accuracy or long_sums or thousand or each_time or summed'
+  large+=' or (sparse_ and (power or across or arrow or chain))'
+  echo /usr/lib/oclgrind/liboclgrind-rt-icd.so >"$work/oclgrind.icd"
+  OCL_ICD_VENDORS=$work OCLGRIND_DATA_RACES=1 OCLGRIND_LOCAL_MEM_SIZE=49152 \
+    OCLGRIND_LOG=$work/messages NAVATALA_TEST_BACKENDS=opencl "${pytest[@]}" "$@" \
     -k "opencl and not (second_process or $large or $other_types)"
-  require_empty "$scratch/oclgrind/log"
+  require_empty "$work/messages"
 }
-grind "${kernel_tests[@]:1}"
-# Oclgrind cannot run what its own optimiser makes of a quotient beside its remainder.
-OCLGRIND_BUILD_OPTIONS=-cl-opt-disable grind tests/lang
-wait $usual
 
-echo "== Metal: the host code against metal-cpp, and then all of it run over a stand-in"
-navatala kernels export "$scratch/kernels"
-tests/metal/check "$scratch/metal/mlx/include/metal_cpp" "$scratch/kernels"
-CMAKE_ARGS="-DNAVATALA_GPU_USE_METAL=ON -DMETAL_CPP_INCLUDE_DIR=$PWD/tests/metal/standin" \
-  pip install --quiet --no-build-isolation --no-deps --target "$scratch/standin" \
-  -C build-dir=build/standin .
-clang-tidy --quiet -p build/standin runtime/src/backends/metal/{device,pipeline}.cpp
-CPATH=$PWD/tests/metal/standin PYTHONPATH=$scratch/standin NAVATALA_TEST_BACKENDS=metal \
-  python -m pytest -n 2 -k "metal and not $other_types" "${kernel_tests[@]}" tests/test_{batching,runtime}.py
+oclgrind_operations() {
+  oclgrind "${kernel_tests[@]:1}"
+}
+
+# Oclgrind cannot run what its own optimiser makes of a quotient beside its remainder.
+oclgrind_language() {
+  OCLGRIND_BUILD_OPTIONS=-cl-opt-disable oclgrind tests/lang
+}
+
+# The host code against metal-cpp, and then all of it run over a stand-in.
+metal() {
+  navatala kernels export "$work/kernels"
+  tests/metal/check "$scratch/metal/mlx/include/metal_cpp" "$work/kernels"
+  reuse_translations build/standin
+  CMAKE_ARGS="-DNAVATALA_GPU_USE_METAL=ON -DMETAL_CPP_INCLUDE_DIR=$PWD/tests/metal/standin" \
+    pip install --quiet --no-build-isolation --no-deps --target "$work/standin" \
+    -C build-dir=build/standin .
+  clang-tidy --quiet -p build/standin runtime/src/backends/metal/{device,pipeline}.cpp
+  CPATH=$PWD/tests/metal/standin PYTHONPATH=$work/standin NAVATALA_TEST_BACKENDS=metal \
+    "${pytest[@]}" -k "metal and not $other_types" "${kernel_tests[@]}" \
+    tests/test_{batching,runtime}.py
+}
+
+# By itself, with no GPU backend, and then as an installed package.
+c_library() {
+  reuse_translations build/native
+  cmake -S . -B build/native -G Ninja -DNAVATALA_GPU_USE_{CUDA,HIP,OPENCL,VULKAN}=OFF \
+    -D "$(grep ^CMAKE_CXX_COMPILER: build/python/CMakeCache.txt)"
+  cmake --build build/native
+  NAVATALA_TEST_BACKENDS=cpu ctest --test-dir build/native --output-on-failure
+  build/native/examples/axpy_example
+  build/native/examples/wrapper_axpy_example
+  python examples/axpy_example.py
+  python examples/kernel_example.py
+  cmake --install build/native --prefix "$work/prefix" >/dev/null
+  cmake -S examples -B "$work/examples" -DCMAKE_PREFIX_PATH="$work/prefix"
+  cmake --build "$work/examples"
+  ctest --test-dir "$work/examples" --output-on-failure
+
+  # CMake's default is Make, and the rule that translates the kernels must work there too.
+  reuse_translations "$work/make"
+  cmake -S . -B "$work/make"
+  cmake --build "$work/make" --target navatala_kernels
+}
+
+# Checks run side by side, so each one's output is held until it ends.
+exec 3>&1 >"$work/output" 2>&1
+check=$*
+trap 'cat - "$work/output" >&3 <<<"== $check: status $?, $SECONDS s"' EXIT
+"$@"

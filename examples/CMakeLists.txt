@@ -7,7 +7,7 @@ if(PROJECT_IS_TOP_LEVEL)
   enable_testing()
 endif()
 
-foreach(source axpy_example.c wrapper_axpy_example.cpp)
+foreach(source axpy_example.c solve_example.c wrapper_axpy_example.cpp)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE navatala::gpu_runtime)

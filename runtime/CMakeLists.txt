@@ -131,6 +131,7 @@ add_library(gpu_runtime SHARED
   src/capi/primitives.cpp
   src/capi/programs.cpp
   src/capi/runtime.cpp
+  src/capi/solvers.cpp
   src/capi/sparse.cpp)
 add_library(navatala::gpu_runtime ALIAS gpu_runtime)
 target_link_libraries(gpu_runtime PRIVATE navatala_core)

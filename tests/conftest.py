@@ -23,6 +23,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ.pop("GPU_RUNTIME_BACKEND", None)
+# PoCL builds each kernel for groups of any size, and would build it again for each size launched.
+os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 
 EXPECTED = os.environ.get("NAVATALA_TEST_BACKENDS")
 BACKENDS = EXPECTED.split(",") if EXPECTED else sorted({d.backend for d in ng.devices()})

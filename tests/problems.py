@@ -112,3 +112,15 @@ def residual(matrix, x, b):
     wide = np.longdouble
     x, b = np.asarray(x).astype(wide), np.asarray(b).astype(wide)
     return float(np.linalg.norm(b - matrix.astype(wide) @ x) / np.linalg.norm(b))
+
+
+def right_hand_side(matrix, random):
+    return matrix @ random.uniform(-1, 2, matrix.shape[0]).astype(matrix.dtype)
+
+
+def assert_solves(matrix, b, result, rtol=1e-8):
+    """The report must also be true."""
+    found = residual(matrix, result.x, b)
+    assert result.converged, result.message
+    assert found <= 1.001 * rtol
+    assert abs(result.residual - found) <= 0.01 * found + 1e-16

@@ -24,7 +24,7 @@ def test_info(device, tmp_path, capsys):
 def test_demo(device, tmp_path):
     assert main(["demo", "--backend", device.backend, "--json", str(tmp_path / "demo.json")]) == 0
     results = json.loads((tmp_path / "demo.json").read_text())["results"]
-    assert [0 < result["error"] < 1e-5 for result in results] == [True] * 3
+    assert [0 < result["error"] < 1e-5 for result in results] == [True] * 4
 
 
 def test_demo_fails_on_a_wrong_result(monkeypatch, capsys):
@@ -37,7 +37,7 @@ def test_demo_fails_on_a_wrong_result(monkeypatch, capsys):
     ("arguments", "cause"),
     [
         ([], "required"),
-        (["solve"], "invalid choice"),
+        (["dissolve"], "invalid choice"),
         (["demo", "--backend", "tpu"], "got 'tpu'"),
         (["demo", "--backend", absent_backend()], "backend is not available"),
         (["kernels"], "required"),

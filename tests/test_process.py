@@ -43,13 +43,14 @@ def test_the_translator_needs_no_extension():
 
 
 def test_eight_threads_from_cold(device, tmp_path):
+    calls = 250 if device.backend == "vulkan" and not device.is_gpu else 1000
     code = f"""
         from concurrent.futures import ThreadPoolExecutor
         def work(number):
             n = 100_000 if number % 2 else 1000
             x = ng.asarray(np.full(n, number + 1, "f"), "{device}")
             queue = x.device.create_queue() if number < 4 else None
-            results = [ng.linalg.dot(x, x, queue=queue) for _ in range(1000)]
+            results = [ng.linalg.dot(x, x, queue=queue) for _ in range({calls})]
             return all(float(result) == n * (number + 1) ** 2 for result in results)
         print(all(ThreadPoolExecutor(8).map(work, range(8))))
     """

@@ -211,6 +211,8 @@ def test_operators(random):
 def test_a_long_row_of_a_triangle(device):
     """A running float32 sum would be 1% off. The row is unsorted, and a graph holds the solve."""
     n = 1_000_001 if device.is_gpu or device == "cpu" else 70_001
+    if device.name == "stand-in":
+        n = 270_001  # Each of the row's 256 threads still sums more than one run.
     columns, values = np.r_[: n - 1, n - 1 : -1 : -1], np.full(2 * n - 1, 0.1, np.float32)
     matrix = placed(scipy.sparse.csr_array((values, columns, np.r_[:n, 2 * n - 1])), device)
     b = on(device, np.r_[np.full(n - 1, 0.1), 0], np.float32)

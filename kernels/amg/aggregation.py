@@ -132,6 +132,7 @@ def pack_factors(width: i32, starts: Array[i32], factors: Array[T], packed: Arra
 @kernel(T=(f32, f64))
 def smooth_prolongator(
     gain: T,
+    longest: i32,
     weights: Array[T],
     tentative_offsets: Array[i32],
     tentative_columns: Array[i32],
@@ -140,9 +141,9 @@ def smooth_prolongator(
     columns: Array[i32],
     values: Array[T],
 ) -> None:
-    """Turns A T into T - gain weights A T."""
+    """Turns A T into T - gain weights A T, or in a row of more than `longest` entries, into T."""
     for row in parallel(len(weights), cost=len(weights) + 2 * len(values)):
-        weight = gain * weights[row]
+        weight = gain * weights[row] if offsets[row + 1] - offsets[row] <= longest else 0
         for entry in range(offsets[row], offsets[row + 1]):
             column = columns[entry]
             start = entry_at(tentative_offsets, tentative_columns, tentative_values, row, column)

@@ -87,7 +87,8 @@ py::tuple solve(handle matrix, handle precond, handle b, handle x0, const std::s
   if (py::isinstance<rt::Amg>(precond)) {
     options.preconditioner = precond.cast<const rt::Amg*>();
   } else if (py::isinstance<py::str>(precond)) {
-    const auto kinds = std::span(rt::preconditioner_names).first(rt::preconditioner_names.size() - 1);
+    const auto kinds =
+        std::span(rt::preconditioner_names).first(rt::preconditioner_names.size() - 1);
     options.preconditioner = one_of<rt::Preconditioner>(precond, "precond", kinds);
   } else {
     options.preconditioner = &inverse;

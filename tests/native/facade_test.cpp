@@ -1,5 +1,6 @@
 // The C++ facade on every backend that this host has.
 #include <array>
+#include <cmath>
 #include <navatala/navatala.hpp>
 #include <string>
 #include <thread>
@@ -222,6 +223,38 @@ error_code thrown_by(Call call) {
   return error_code::success;
 }
 
+void test_solvers(resources& device) {
+  using floats = std::vector<float>;
+  const auto is_solution = [&](const buffer& x) {
+    const floats found = x.to_host<float>(device);
+    return std::abs(found[0] - 1) < 1e-4F && std::abs(found[1] - 2) < 1e-4F;
+  };
+  const queue& on = device.default_queue();
+  const sparse::csr_matrix a = lower_triangle(device);
+  buffer b = upload<float>(device, {1, 2}, data_type::float32);
+  buffer x = upload<float>(device, {1, 2}, data_type::float32);
+  sparse::multiply(a, x, b, 1, 1, 0, on).value();
+
+  auto amg = sparse::amg::create(a, {}, on).value();
+  CHECK(amg.update(a, on) && amg.levels().size() == 1 && amg.levels()[0].nnz == 3);
+  CHECK(linalg::scal(x, 0, 2, on) && amg.apply(b, x, on) && is_solution(x));
+  const auto reports = sparse::solve(a, b, nullptr, x, 1, {.rtol = 1e-5, .amg = &amg}, on).value();
+  CHECK(reports.size() == 1 && reports[0].converged() && reports[0].iterations == 1);
+
+  const auto product = [&](const buffer& from, buffer& to) {
+    sparse::multiply(a, from, to, 1, 1, 0, on).value();
+  };
+  sparse::solve_options options{.method = NAVATALA_METHOD_GMRES, .rtol = 1e-5};
+  CHECK(linalg::scal(x, 0, 2, on));
+  CHECK(sparse::solve(product, b, nullptr, x, 2, 1, options, on).value()[0].converged());
+  options.progress = [](std::int64_t, double) { status(error_code::not_found, "stop").value(); };
+  CHECK(thrown_by([&] { (void)sparse::solve(product, b, nullptr, x, 2, 1, options, on); }) ==
+        error_code::not_found);
+  CHECK(is_solution(x));
+  buffer whole = upload<std::int32_t>(device, {0, 0}, data_type::int32);
+  CHECK(sparse::solve(a, b, nullptr, whole, 1, {}, on).message() == "x must have the type of b");
+}
+
 void test_graphs(resources& device) {
   const queue& on = device.default_queue();
   buffer x = upload<float>(device, {1, 2}, data_type::float32);
@@ -266,6 +299,7 @@ int main() try {
     test_sparse(device);
     test_matrix_among_threads(device);
     test_graphs(device);
+    test_solvers(device);
   }
   return failed_checks != 0 ? 1 : 0;
 } catch (const std::exception& error) {

@@ -11,7 +11,13 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from .._files import write_atomically
-from ..errors import InvalidArgumentError, NavatalaError, NavatalaIOError, NotFoundError
+from ..errors import (
+    InvalidArgumentError,
+    InvalidShapeError,
+    NavatalaError,
+    NavatalaIOError,
+    NotFoundError,
+)
 
 _FORMAT_VERSION = 1
 _FAILED, _BAD_USAGE, _INTERRUPTED = 1, 2, 130
@@ -58,17 +64,33 @@ def _add_bench_arguments(parser: argparse.ArgumentParser) -> None:
     add("--from", dest="saved", type=Path, metavar="FILE.json", help="show saved results again")
 
 
+def _add_solve_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("matrix", type=Path, metavar="A.mtx")
+    add("b", type=Path, nargs="?", metavar="b.mtx", help="one column or more (default: A @ ones)")
+    add("--method", default="auto", choices=("auto", "cg", "bicgstab", "gmres", "fgmres", "idr"))
+    add("--precond", default="auto", choices=("auto", "none", "jacobi", "chebyshev", "ilu0", "amg"))
+    add("--backend", default="auto", help="where to run (default: the best device)")
+    add("--dtype", default="float64", choices=("float32", "float64"))
+    add("--rtol", type=float, help="the relative residual (default: 1e-8, or 1e-5 in float32)")
+    add("--maxiter", type=int, metavar="N", help="the most iterations for each column")
+    add("-o", "--output", type=Path, metavar="x.mtx", help="write the solution")
+    add("--plot", type=Path, metavar="FILE.png", help="draw the residuals; needs matplotlib")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="navatala", description="Linear algebra on any GPU, or none.")
     parser.add_argument("--version", action="version", version=f"navatala {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     info = commands.add_parser("info", help="devices, what is missing, and how to get it")
-    demo = commands.add_parser("demo", help="run, check and time axpy, GEMM and SpMV")
+    demo = commands.add_parser("demo", help="check and time a multigrid solve, and the BLAS")
     demo.add_argument("--backend", default="auto", help="where to run (default: the best device)")
+    solve = commands.add_parser("solve", help="solve A x = b from Matrix Market files")
+    _add_solve_arguments(solve)
     listing = _add_kernel_commands(commands.add_parser("kernels", help="read the built-in kernels"))
     _add_bench_arguments(commands.add_parser("bench", help="time operations beside their peers"))
     parser.set_defaults(json=None)
-    for command in (info, demo, listing):
+    for command in (info, demo, solve, listing):
         command.add_argument("--json", type=Path, metavar="FILE", help="also write the result here")
     return parser
 
@@ -87,7 +109,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     try:
         result = importlib.import_module(f".{args.command}", __name__).run(args)
-    except (InvalidArgumentError, NavatalaIOError, NotFoundError) as error:
+    except (InvalidArgumentError, InvalidShapeError, NavatalaIOError, NotFoundError) as error:
         return _complain(error, _BAD_USAGE)
     except (NavatalaError, MemoryError) as error:
         return _complain(error, _FAILED)

@@ -1,10 +1,8 @@
 """``navatala bench``: checks and times operations beside their peers, and writes the results."""
 
 import argparse
-import os
 import re
 import signal
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +17,7 @@ from .._files import write_atomically
 from ..errors import InvalidArgumentError, NavatalaIOError
 from ..runtime import Device, devices
 from ..runtime.device import resolve_device
+from ._outputs import check_outputs
 
 _MOST_THREADS = 1024
 _LARGEST_SIZE = 1 << 40
@@ -77,35 +76,11 @@ def _plan(args: argparse.Namespace) -> list[supervisor.Shift]:
     return shifts
 
 
-def _refuse_unwritable(path: Path) -> None:
-    try:
-        if path.is_dir():
-            raise NavatalaIOError(0, "it is a folder")
-        if path.exists() and not os.access(path, os.W_OK):
-            raise NavatalaIOError(0, "it is read-only")
-        if path.is_file() or not path.exists():
-            tempfile.TemporaryFile(dir=path.resolve().parent).close()
-    except OSError as error:
-        raise NavatalaIOError(f"cannot write {path}: {error.strerror}") from None
-
-
 def _outputs(args: argparse.Namespace) -> _Outputs:
     asked = [(args.json_file, to_json), (args.csv, to_csv), (args.report, to_html)]
-    outputs: _Outputs = {}
     inputs = [args.saved] if args.saved else user_kernel.files_in(args.operations)
-    taken = []
-    for path, render in asked:
-        if path is not None:
-            if str(path) == "-":
-                raise InvalidArgumentError("results cannot go to '-'; name a file")
-            _refuse_unwritable(path)
-            if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
-                raise InvalidArgumentError(f"{path} is an input, and would be overwritten")
-            if path.resolve() in taken:
-                raise InvalidArgumentError(f"{path} is named twice")
-            taken.append(path.resolve())
-            outputs[path] = render
-    return outputs
+    check_outputs((path for path, _ in asked), inputs)
+    return {path: render for path, render in asked if path is not None}
 
 
 def _write(results: Results, outputs: _Outputs) -> None:

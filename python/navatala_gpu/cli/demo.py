@@ -1,6 +1,7 @@
-"""``navatala demo``: axpy, GEMM and SpMV on one device, each checked and then timed."""
+"""``navatala demo``: a multigrid solve, axpy, GEMM and SpMV, each checked and then timed."""
 
 import argparse
+import functools
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -24,7 +25,7 @@ class _Job:
     name: str
     call: Callable[[], Tensor]
     expected: Any
-    giga_units: float
+    work: float
     unit: str
 
 
@@ -35,6 +36,25 @@ def _jobs(device: Device) -> Iterator[_Job]:
         host = random.standard_normal(shape, np.float32)
         return host.astype(np.float64), Tensor.from_numpy(host, device=device)
 
+    def laplacian(side: int, axes: int) -> tuple[Any, sparse.CSRMatrix]:
+        line = scipy.sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (side, side), dtype=np.float32)
+        host = functools.reduce(
+            functools.partial(scipy.sparse.kronsum, format="csr"), [line] * axes
+        )
+        return host, sparse.CSRMatrix.from_scipy(host, device)
+
+    side = 128 if device.is_gpu else 32
+    cube, system = laplacian(side, 3)
+    solution, _ = on_device(side**3)
+    right = Tensor.from_numpy((cube @ solution).astype(np.float32), device=device)
+    yield _Job(
+        f"AMG solve, Poisson {side}^3",
+        lambda: sparse.solve(system, right, rtol=5e-7, backend=device).x,
+        solution,
+        1e-3 * side**3,
+        "rows/ms",
+    )
+
     n = 1 << (25 if device.is_gpu else 22)
     (x, dx), (y, dy) = on_device(n), on_device(n)
     yield _Job(f"axpy, {n:,}", lambda: linalg.axpy(dx, dy, 0.5), y + 0.5 * x, 12e-9 * n, "GB/s")
@@ -44,9 +64,7 @@ def _jobs(device: Device) -> Iterator[_Job]:
     yield _Job(f"gemm, {m}^3", lambda: linalg.gemm(da, db, dc), a @ b, 2e-9 * m**3, "GFLOP/s")
 
     side = 2048 if device.is_gpu else 1024
-    line = scipy.sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(side, side), dtype=np.float32)
-    poisson = scipy.sparse.kronsum(line, line, format="csr")
-    matrix = sparse.CSRMatrix.from_scipy(poisson, device)
+    poisson, matrix = laplacian(side, 2)
     (v, dv), (_, out) = on_device(matrix.cols), on_device(matrix.rows)
     moved = 1e-9 * (8 * matrix.nnz + 12 * matrix.rows)
     yield _Job(
@@ -77,7 +95,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         error = float(np.sqrt(np.square(difference).sum() / np.square(job.expected).sum()))
         impl = linalg.last_gemm_impl() if job.name.startswith("gemm") else "portable"
         seconds = _seconds(job.call, device)
-        rate = job.giga_units / seconds
+        rate = job.work / seconds
         if not error <= _TOLERANCE:
             wrong.append(job.name)
         ran_on = "vendor library" if impl == "vendor" else "our kernel"

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InvalidArgumentError, InvalidShapeError
-from ..runtime import Device
+from ..runtime import Device, Tensor, asarray
 from ..runtime._arguments import integer
 from .solvers import run_solver
 
@@ -22,9 +22,9 @@ def _vector(given: Any, name: str) -> Any:
     """SciPy takes a single column for a vector."""
     shape = tuple(given.shape if hasattr(given, "shape") else np.shape(given))
     if len(shape) == 2 and shape[1] == 1:
-        return (np.asarray(given) if isinstance(given, list | np.matrix) else given).reshape(
-            shape[:1]
-        )
+        if isinstance(given, Tensor):
+            return asarray(given.to_numpy()[:, 0], given.device)
+        return (np.asarray(given) if isinstance(given, list | tuple | np.matrix) else given)[:, 0]
     if len(shape) != 1:
         raise InvalidShapeError(
             f"{name} must be a vector, got shape {shape}; solve() takes columns"
@@ -32,17 +32,20 @@ def _vector(given: Any, name: str) -> Any:
     return given
 
 
-def _run(A: Any, b: Any, x0: Any, M: Any, backend: Device | str, **options: Any) -> tuple[Any, int]:
+def _run(
+    A: Any, b: Any, x0: Any, M: Any, backend: Device | str, counted: int = 1, **options: Any
+) -> tuple[Any, int]:
+    """`maxiter` and `info` are in units of `counted` iterations."""
     b = _vector(b, "b")
-    settings = {"restart": 1, "s": 1, "on_progress": None, "on_iterate": None, **options}
-    if settings["maxiter"] is None:
-        settings["maxiter"] = 10 * np.shape(b)[0] * settings["restart"]
-    result = run_solver(A, b, None if x0 is None else _vector(x0, "x0"), M, backend, **settings)
+    given = options["maxiter"]
+    limit = 10 * np.shape(b)[0] if given is None else integer(given, "maxiter")
+    options["maxiter"] = min(limit * counted, 2**62) if limit > 0 else limit
+    result = run_solver(A, b, None if x0 is None else _vector(x0, "x0"), M, backend, **options)
     if result.converged:
         return result.x, 0
     if result.status == "breakdown":
         return result.x, -1
-    return result.x, max(math.ceil(result.iterations / options.get("counted", 1)), 1)
+    return result.x, max(math.ceil(result.iterations / counted), 1)
 
 
 def cg(
@@ -58,18 +61,8 @@ def cg(
     backend: Device | str = "auto",
 ) -> tuple[Any, int]:
     """Conjugate gradients, for a symmetric definite A. `callback` gets each iterate."""
-    return _run(
-        A,
-        b,
-        x0,
-        M,
-        backend,
-        method="cg",
-        rtol=rtol,
-        atol=atol,
-        maxiter=maxiter,
-        on_iterate=callback,
-    )
+    limits: dict[str, Any] = {"rtol": rtol, "atol": atol, "maxiter": maxiter}
+    return _run(A, b, x0, M, backend, method="cg", on_iterate=callback, **limits)
 
 
 def bicgstab(
@@ -85,18 +78,8 @@ def bicgstab(
     backend: Device | str = "auto",
 ) -> tuple[Any, int]:
     """BiCGSTAB, which restarts after a breakdown. `callback` gets each iterate."""
-    return _run(
-        A,
-        b,
-        x0,
-        M,
-        backend,
-        method="bicgstab",
-        rtol=rtol,
-        atol=atol,
-        maxiter=maxiter,
-        on_iterate=callback,
-    )
+    limits: dict[str, Any] = {"rtol": rtol, "atol": atol, "maxiter": maxiter}
+    return _run(A, b, x0, M, backend, method="bicgstab", on_iterate=callback, **limits)
 
 
 def idr(
@@ -113,19 +96,8 @@ def idr(
     backend: Device | str = "auto",
 ) -> tuple[Any, int]:
     """IDR(s), in which an iteration is one product with A. `callback` gets each iterate."""
-    return _run(
-        A,
-        b,
-        x0,
-        M,
-        backend,
-        method="idr",
-        rtol=rtol,
-        atol=atol,
-        s=s,
-        maxiter=maxiter,
-        on_iterate=callback,
-    )
+    limits: dict[str, Any] = {"rtol": rtol, "atol": atol, "maxiter": maxiter}
+    return _run(A, b, x0, M, backend, method="idr", s=s, on_iterate=callback, **limits)
 
 
 def gmres(
@@ -154,12 +126,9 @@ def gmres(
     b = _vector(b, "b")
     length = min(20 if restart is None else integer(restart, "restart"), max(np.shape(b)[0], 1))
     counted = 1 if callback is not None and callback_type in (None, "legacy") else max(length, 1)
-    options: dict[str, Any] = {"restart": length, "counted": counted}
+    options: dict[str, Any] = {"rtol": rtol, "atol": atol, "maxiter": maxiter, "restart": length}
     if callback_type == "x" or not callable(callback):
         options["on_iterate"] = callback
     else:
         options["on_progress"] = lambda _, residual: callback(residual)
-    limit = None if maxiter is None else min(integer(maxiter, "maxiter") * counted, 2**62)
-    return _run(
-        A, b, x0, M, backend, method="gmres", rtol=rtol, atol=atol, maxiter=limit, **options
-    )
+    return _run(A, b, x0, M, backend, counted, method="gmres", **options)

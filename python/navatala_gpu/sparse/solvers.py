@@ -16,6 +16,8 @@ from ._operators import amg_behind, as_function, like, sparse_if_dense
 from ._placement import choose_device, dtype_of, real_array
 from .matrix import asmatrix, is_sparse, parts_of, values_of
 
+_USUAL_OPTIONS = {"atol": 0.0, "restart": 30, "s": 4, "on_progress": None, "on_iterate": None}
+
 
 @dataclass(frozen=True, eq=False)
 class Convergence:
@@ -57,6 +59,7 @@ def run_solver(
     A: Any, b: Any, x0: Any, precond: Any, backend: Device | str, **options: Any
 ) -> SolveResult:
     """`solve`, with no warning. `on_iterate` gets each iterate, as an array like b."""
+    options = _USUAL_OPTIONS | options
     for name in ("on_progress", "on_iterate"):
         if not (options[name] is None or callable(options[name])):
             raise InvalidDTypeError(
@@ -96,6 +99,12 @@ def run_solver(
     return SolveResult(**vars(worst), x=x, columns=columns)
 
 
+def failure_of(result: SolveResult) -> str | None:
+    failed = sum(not column.converged for column in result.columns)
+    which = f"{failed} of {len(result.columns)} columns did not converge; in the worst, "
+    return (which if len(result.columns) > 1 else "") + result.message if failed else None
+
+
 def solve(
     A: Any,
     b: Any,
@@ -125,11 +134,8 @@ def solve(
     """
     result = run_solver(
         A, b, x0, precond, backend, method=method, rtol=rtol, atol=atol, maxiter=maxiter,
-        restart=restart, s=s, on_progress=callback, on_iterate=None,
+        restart=restart, s=s, on_progress=callback,
     )  # fmt: skip
-    if not result.converged:
-        failed = [number for number, column in enumerate(result.columns) if not column.converged]
-        which = f"{len(failed)} of {len(result.columns)} columns did not converge; in the worst, "
-        message = (which if len(result.columns) > 1 else "") + result.message
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    if failure := failure_of(result):
+        warnings.warn(failure, ConvergenceWarning, stacklevel=2)
     return result

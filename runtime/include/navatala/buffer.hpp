@@ -16,6 +16,9 @@ namespace navatala {
 namespace sparse {
 class csr_matrix;
 }
+namespace detail {
+class solve_call;
+}
 
 // A row-major array on a device. Copies to and from the host are complete on return.
 class buffer : public detail::owner<NavatalaGpuBuffer, navatala_gpu_destroy_buffer> {
@@ -82,9 +85,12 @@ class buffer : public detail::owner<NavatalaGpuBuffer, navatala_gpu_destroy_buff
 
  private:
   friend class sparse::csr_matrix;
+  friend class detail::solve_call;
 
   buffer(NavatalaGpuBuffer* handle, std::vector<std::size_t> shape, data_type type)
       : owner(handle), shape_(std::move(shape)), type_(type) {}
+  buffer(NavatalaGpuBuffer* handle, data_type type, detail::lent mark)
+      : owner(handle, mark), shape_{bytes() / size_of(type)}, type_(type) {}
 
   template <typename T>
   [[nodiscard]] status check_host(std::span<T> host) const {

@@ -6,5 +6,6 @@
 #include "navatala/linalg.hpp"
 #include "navatala/primitives.hpp"
 #include "navatala/resource.hpp"
+#include "navatala/solvers.hpp"
 #include "navatala/sparse.hpp"
 #include "navatala/types.hpp"

@@ -119,6 +119,57 @@ typedef enum NavatalaProgramSourceKind {
   NAVATALA_PROGRAM_SOURCE_METALLIB = 10
 } NavatalaProgramSourceKind;
 
+typedef enum NavatalaSolveMethod {
+  NAVATALA_METHOD_AUTO = 0,
+  NAVATALA_METHOD_CG = 1,
+  NAVATALA_METHOD_BICGSTAB = 2,
+  NAVATALA_METHOD_GMRES = 3,
+  NAVATALA_METHOD_FGMRES = 4,
+  NAVATALA_METHOD_IDR = 5
+} NavatalaSolveMethod;
+
+/* GIVEN is only ever reported, for a `precondition` callback. */
+typedef enum NavatalaPreconditioner {
+  NAVATALA_PRECONDITIONER_AUTO = 0,
+  NAVATALA_PRECONDITIONER_NONE = 1,
+  NAVATALA_PRECONDITIONER_JACOBI = 2,
+  NAVATALA_PRECONDITIONER_CHEBYSHEV = 3,
+  NAVATALA_PRECONDITIONER_ILU0 = 4,
+  NAVATALA_PRECONDITIONER_AMG = 5,
+  NAVATALA_PRECONDITIONER_GIVEN = 6
+} NavatalaPreconditioner;
+
+typedef enum NavatalaSolveStatus {
+  NAVATALA_SOLVE_CONVERGED = 0,
+  NAVATALA_SOLVE_MAXITER = 1,
+  NAVATALA_SOLVE_STAGNATED = 2,
+  NAVATALA_SOLVE_BREAKDOWN = 3,
+  NAVATALA_SOLVE_DIVERGED = 4,
+  NAVATALA_SOLVE_SINGULAR = 5
+} NavatalaSolveStatus;
+
+typedef enum NavatalaCoarsening {
+  NAVATALA_COARSENING_AUTO = 0,
+  NAVATALA_COARSENING_AGGREGATION = 1,
+  NAVATALA_COARSENING_SMOOTHED_AGGREGATION = 2,
+  NAVATALA_COARSENING_CLASSICAL = 3
+} NavatalaCoarsening;
+
+typedef enum NavatalaSmoother {
+  NAVATALA_SMOOTHER_AUTO = 0,
+  NAVATALA_SMOOTHER_JACOBI = 1,
+  NAVATALA_SMOOTHER_L1_JACOBI = 2,
+  NAVATALA_SMOOTHER_CHEBYSHEV = 3,
+  NAVATALA_SMOOTHER_GAUSS_SEIDEL = 4
+} NavatalaSmoother;
+
+typedef enum NavatalaCycle {
+  NAVATALA_CYCLE_AUTO = 0,
+  NAVATALA_CYCLE_V = 1,
+  NAVATALA_CYCLE_W = 2,
+  NAVATALA_CYCLE_K = 3
+} NavatalaCycle;
+
 typedef struct NavatalaBackendCapabilities {
   char device_name[256];
   uint64_t memory_bytes;
@@ -160,6 +211,7 @@ typedef struct NavatalaGpuBuffer NavatalaGpuBuffer;
 typedef struct NavatalaGpuProgram NavatalaGpuProgram;
 typedef struct NavatalaGpuGraph NavatalaGpuGraph;
 typedef struct NavatalaGpuCsr NavatalaGpuCsr;
+typedef struct NavatalaGpuAmg NavatalaGpuAmg;
 
 /* The library */
 
@@ -580,6 +632,120 @@ NAVATALA_API NavatalaErrorCode navatala_gpu_csr_spmv_f64(
     const NavatalaGpuBuffer* row_offsets, const NavatalaGpuBuffer* col_indices,
     const NavatalaGpuBuffer* values, const NavatalaGpuBuffer* x, NavatalaGpuBuffer* y, size_t rows,
     size_t cols, size_t nnz, NavatalaGpuQueue* queue);
+
+/* Iterative solvers. They wait, so a graph cannot hold them.
+ *
+ * A SOLVE THAT DOES NOT CONVERGE STILL RETURNS NAVATALA_SUCCESS. Check the status of each report.
+ *
+ * The structs may grow, so start each from its _INIT macro, which sets its size and its defaults.
+ * NULL options stand for the defaults. A callback runs on the calling thread, and may call this
+ * library. If it returns other than 0, the solve gives NAVATALA_CANCELLED and writes nothing. */
+
+/* Sets the vector y from the vector x. Queue the work on `queue`, which is never NULL, or else sync
+ * that first and finish before returning. The handles are lent for the call: destroy none. */
+typedef int (*NavatalaOperatorCallback)(void* user_data, const NavatalaGpuBuffer* x,
+                                        NavatalaGpuBuffer* y, NavatalaGpuQueue* queue);
+/* Gets each iteration's number, from 1 in each column, and its relative residual, in bursts. */
+typedef int (*NavatalaProgressCallback)(void* user_data, int64_t iteration, double residual);
+
+typedef struct NavatalaSolveOptions {
+  uint64_t struct_size;
+  int32_t method;         /* NavatalaSolveMethod */
+  int32_t preconditioner; /* NavatalaPreconditioner, made from the matrix for this call */
+  /* The goal is |b - a x| <= max(rtol |b|, atol). */
+  double rtol;
+  double atol;
+  /* For each column. -1 stands for ten times the rows, from 1,000 to 100,000. */
+  int64_t maxiter;
+  /* The length of a GMRES cycle, and the s of IDR(s). */
+  int32_t restart;
+  int32_t s;
+  /* Instead of `preconditioner`, one of these: a hierarchy, or an approximate inverse of a. */
+  const NavatalaGpuAmg* amg;
+  NavatalaOperatorCallback precondition;
+  NavatalaProgressCallback progress;
+  /* For those two callbacks. */
+  void* user_data;
+} NavatalaSolveOptions;
+
+#define NAVATALA_SOLVE_OPTIONS_INIT \
+  {sizeof(NavatalaSolveOptions), 0, 0, 1e-8, 0, -1, 30, 4, NULL, NULL, NULL, NULL}
+
+/* Of one column. */
+typedef struct NavatalaSolveReport {
+  uint64_t struct_size;
+  /* The caller may set these two. The array gets the relative residual, as the method knew it,
+   * before the first iteration and after each: iterations + 1 values, or as many as fit. */
+  double* history;
+  uint64_t history_capacity;
+  int64_t iterations;
+  /* The true |b - a x| / |b|. */
+  double residual;
+  /* NavatalaSolveStatus, or -1 before a solve. If not CONVERGED, x is the best iterate seen. */
+  int32_t status;
+  /* The NavatalaSolveMethod and NavatalaPreconditioner that ran last. */
+  int32_t method;
+  int32_t preconditioner;
+  /* A sentence with the cause, and with what was tried first. */
+  char message[1020];
+} NavatalaSolveReport;
+
+#define NAVATALA_SOLVE_REPORT_INIT {sizeof(NavatalaSolveReport), NULL, 0, 0, 0, -1, 0, 0, ""}
+
+typedef struct NavatalaAmgOptions {
+  uint64_t struct_size;
+  int32_t coarsening; /* NavatalaCoarsening */
+  int32_t smoother;   /* NavatalaSmoother */
+  int32_t cycle;      /* NavatalaCycle */
+  /* Before each coarse correction and after it; for Chebyshev, the degree. -1 is automatic. */
+  int32_t sweeps;
+  /* A connection is strong if it is this much of the strongest in its row. -1 is automatic. */
+  double strength;
+  /* How many of the finest classical levels coarsen twice over. */
+  int32_t aggressive_levels;
+  /* If not 0, a float64 matrix gets a float32 hierarchy where that is found to be safe. */
+  int32_t mixed_precision;
+} NavatalaAmgOptions;
+
+#define NAVATALA_AMG_OPTIONS_INIT {sizeof(NavatalaAmgOptions), 0, 0, 0, -1, -1, 0, 1}
+
+/* Solves a x = b for each of the n columns of b, and fills n reports. It starts from x0, or from
+ * zero if that is NULL. x may be x0 or b. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_csr_solve(
+    const NavatalaGpuCsr* a, const NavatalaGpuBuffer* b, const NavatalaGpuBuffer* x0,
+    NavatalaGpuBuffer* x, size_t n, const NavatalaSolveOptions* options, NavatalaGpuQueue* queue,
+    NavatalaSolveReport* reports);
+/* The same with no matrix: `product` gets `product_data`, and sets y = a x for one column. The only
+ * preconditioners are then the options' `amg` and `precondition`. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_operator_solve(
+    NavatalaOperatorCallback product, void* product_data, const NavatalaGpuBuffer* b,
+    const NavatalaGpuBuffer* x0, NavatalaGpuBuffer* x, size_t rows, size_t n,
+    NavatalaDataType dtype, const NavatalaSolveOptions* options, NavatalaGpuQueue* queue,
+    NavatalaSolveReport* reports);
+
+/* An algebraic multigrid hierarchy, of a copy of a. For aggregation, `near_nullspace` may have n
+ * columns that a nearly annihilates; else it is NULL and n is 0. Waits. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_create_amg(const NavatalaGpuCsr* a,
+                                                       const NavatalaGpuBuffer* near_nullspace,
+                                                       size_t n, const NavatalaAmgOptions* options,
+                                                       NavatalaGpuQueue* queue,
+                                                       NavatalaGpuAmg** amg);
+/* Safe while queued work or a graph still uses the hierarchy. */
+NAVATALA_API void navatala_gpu_destroy_amg(NavatalaGpuAmg* amg);
+/* Takes new values of the same type on the same pattern, and keeps the prolongators. If it fails,
+ * nothing changes. Waits. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_amg_update(NavatalaGpuAmg* amg, const NavatalaGpuCsr* a,
+                                                       NavatalaGpuQueue* queue);
+/* x = one cycle from zero on the vector b. Both have the type of the matrix, and x may be b. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_amg_apply(const NavatalaGpuAmg* amg,
+                                                      const NavatalaGpuBuffer* b,
+                                                      NavatalaGpuBuffer* x,
+                                                      NavatalaGpuQueue* queue);
+/* `count` gets the number of levels, and the arrays the sizes of the finest `capacity` of them.
+ * NULL skips an array. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_amg_get_levels(const NavatalaGpuAmg* amg, size_t* rows,
+                                                           size_t* nnz, size_t capacity,
+                                                           size_t* count);
 
 #ifdef __cplusplus
 }

@@ -11,10 +11,14 @@ namespace navatala {
 
 namespace detail {
 
+// Marks a handle that is another's to destroy.
+struct lent {};
+
 template <typename Handle, void (*Destroy)(Handle*)>
 class owner {
  public:
   explicit owner(Handle* handle) : handle_(handle, Destroy) {}
+  owner(Handle* handle, lent) : handle_(handle, [](Handle*) {}) {}
   [[nodiscard]] Handle* handle() const noexcept { return handle_.get(); }
 
  private:

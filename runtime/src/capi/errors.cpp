@@ -9,6 +9,7 @@ namespace {
 
 // Fixed, so that reporting a lack of memory needs none.
 thread_local std::array<char, 4096> last_error{};
+thread_local std::uint64_t failures = 0;
 
 NavatalaErrorCode code_of(rt::Fault fault) {
   using enum rt::Fault;
@@ -42,6 +43,7 @@ NavatalaErrorCode code_of(rt::Fault fault) {
 
 NavatalaErrorCode record(NavatalaErrorCode code, const char* message) noexcept {
   (void)std::snprintf(last_error.data(), last_error.size(), "%s", message);
+  ++failures;
   return code;
 }
 
@@ -52,6 +54,8 @@ NavatalaErrorCode record_current_error() noexcept {
     throw;
   } catch (const rt::Error& error) {
     return record(code_of(error.fault()), error.what());
+  } catch (const Cancelled& error) {
+    return record(NAVATALA_CANCELLED, error.what());
   } catch (const std::bad_alloc&) {
     return record(NAVATALA_OUT_OF_MEMORY, "the host is out of memory");
   } catch (const std::exception& error) {
@@ -60,6 +64,8 @@ NavatalaErrorCode record_current_error() noexcept {
     return record(NAVATALA_INTERNAL_ERROR, "an unknown exception");
   }
 }
+
+std::uint64_t failure_count() noexcept { return failures; }
 
 }  // namespace navatala::capi
 

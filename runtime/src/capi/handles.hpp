@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <stdexcept>
 
 #include "core/graph.hpp"
 #include "navatala/navatala_ffi.h"
@@ -38,6 +39,13 @@ namespace navatala::capi {
 
 // Keeps the message of the exception being handled, and returns its code.
 NavatalaErrorCode record_current_error() noexcept;
+// How many calls have failed on this thread.
+std::uint64_t failure_count() noexcept;
+
+// A callback asked to stop. Not an rt::Error, which an operation might recover from.
+struct Cancelled : std::runtime_error {
+  using runtime_error::runtime_error;
+};
 
 template <typename Body>
 NavatalaErrorCode guarded(Body body) noexcept {

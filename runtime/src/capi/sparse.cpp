@@ -1,63 +1,14 @@
 // Sparse matrices.
-#include "ops/sparse.hpp"
-
 #include <algorithm>
 
-#include "capi/arguments.hpp"
-#include "ops/checks.hpp"
+#include "capi/csr.hpp"
 #include "ops/transfer.hpp"
 
 using namespace navatala::capi;
 namespace rt = navatala::rt;
 using rt::DType;
 
-// The caller can write the buffers of a matrix, so what is known of its indices holds only for the
-// contents that were checked.
-struct NavatalaGpuCsr {
- public:
-  // `matrix` has been checked.
-  explicit NavatalaGpuCsr(const rt::Csr& matrix)
-      : arrays_(matrix), pattern_(std::move(arrays_.pattern)), checked_stamps_(stamps()) {}
-
-  // Not for operations, since the indices may have changed.
-  [[nodiscard]] const rt::Csr& arrays() const { return arrays_; }
-
-  [[nodiscard]] rt::Csr checked(rt::Queue& queue, const char* name) const {
-    rt::check_operand(queue, arrays_.values, name, 1);
-    const std::scoped_lock lock(mutex_);
-    if (const Stamps now = stamps(); now != checked_stamps_) {
-      pattern_ = rt::checked_csr(queue, arrays_).pattern;
-      checked_stamps_ = now;
-    }
-    if (rt::Graph* const graph = rt::Graph::recording(queue)) {
-      graph->rely_on(*arrays_.offsets.buffer, "row_offsets");
-      graph->rely_on(*arrays_.columns.buffer, "col_indices");
-    }
-    rt::Csr matrix = arrays_;
-    matrix.pattern = pattern_;
-    return matrix;
-  }
-
- private:
-  using Stamps = std::array<std::uint64_t, 2>;
-
-  [[nodiscard]] Stamps stamps() const {
-    return {arrays_.offsets.buffer->stamp(), arrays_.columns.buffer->stamp()};
-  }
-
-  rt::Csr arrays_;
-  mutable std::mutex mutex_;
-  mutable std::shared_ptr<rt::Pattern> pattern_;
-  mutable Stamps checked_stamps_;
-};
-
 namespace {
-
-using Matrix = const NavatalaGpuCsr*;
-
-rt::Queue& queue_of(Matrix a, NavatalaGpuQueue* queue) {
-  return queue_for(queue, required(a, "a").arrays().values);
-}
 
 rt::Csr csr_view(In row_offsets, In col_indices, In values, size_t rows, size_t cols, size_t nnz,
                  DType dtype, DType index_dtype) {
@@ -76,12 +27,6 @@ NavatalaGpuCsr* computed(rt::Queue& queue, rt::Csr matrix) {
     if (array->bytes() != array->buffer->size()) *array = rt::row_major_copy(queue, *array);
   }
   return new NavatalaGpuCsr(matrix);
-}
-
-// The dense operand that has a row for each of `rows`.
-rt::Array operand(const rt::Csr& matrix, In buffer, const char* name, std::int64_t rows,
-                  size_t cols) {
-  return columns_view(buffer, name, matrix.values.dtype, static_cast<size_t>(rows), cols);
 }
 
 void multiply(rt::Queue& queue, const rt::Csr& matrix, In x, Out y, size_t n, double alpha,

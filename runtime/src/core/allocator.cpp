@@ -108,13 +108,18 @@ void Allocator::give_back(Block block) noexcept {
   device_.release(handle, kind);
 }
 
-void Allocator::trim() {
+void Allocator::trim(std::size_t above) {
   device_.check_usable();
   Cache dropped;
   {
     const std::scoped_lock lock(mutex_);
-    dropped.swap(cache_);
-    usage_.cached = 0;
+    for (auto next = cache_.begin(); next != cache_.end();) {
+      const auto here = next++;
+      const std::size_t size = here->first.second;
+      if (size <= above) continue;
+      usage_.cached -= size * here->second.size();
+      dropped.insert(cache_.extract(here));
+    }
   }
   for (const auto& [key, blocks] : dropped) {
     for (const Block& block : blocks) device_.release(block.handle, block.kind);

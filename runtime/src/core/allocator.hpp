@@ -52,8 +52,8 @@ class Allocator {
   // Prefers a block that `queue` used last, which needs no wait.
   Block take(std::size_t bytes, MemoryKind kind, const Queue* queue);
   void give_back(Block block) noexcept;
-  // Returns every cached block to the driver.
-  void trim();
+  // Returns to the driver every cached block of more than this many bytes.
+  void trim(std::size_t above = 0);
   [[nodiscard]] MemoryUsage usage() const;
   std::mutex& mutex() { return mutex_; }
 

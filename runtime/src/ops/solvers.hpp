@@ -33,7 +33,14 @@ class Operator : public Immovable {
 // These three are numbered as in the C ABI. `given` is only ever reported.
 enum class Method : std::uint8_t { automatic, cg, bicgstab, gmres, fgmres, idr };
 enum class Preconditioner : std::uint8_t { automatic, none, jacobi, chebyshev, ilu0, amg, given };
-enum class SolveStatus : std::uint8_t { converged, maxiter, stagnated, breakdown, diverged, singular };
+enum class SolveStatus : std::uint8_t {
+  converged,
+  maxiter,
+  stagnated,
+  breakdown,
+  diverged,
+  singular
+};
 
 inline constexpr std::array method_names{"auto", "cg", "bicgstab", "gmres", "fgmres", "idr"};
 inline constexpr std::array preconditioner_names{"auto", "none", "jacobi", "chebyshev",

@@ -2,7 +2,6 @@
 // (Bell, Dalton and Olson, 2012).
 #include "kernels/amg.hpp"
 #include "ops/amg/coarsening.hpp"
-#include "ops/amg/knob.hpp"
 #include "ops/amg/smoother.hpp"
 #include "ops/primitives/blocks.hpp"
 #include "ops/solvers/survey.hpp"
@@ -14,6 +13,12 @@ namespace {
 
 // In units of epsilon: a vector with less of its squared norm left adds nothing to an aggregate.
 constexpr double dependence = 16;
+// Of the sweep that smooths a prolongator, over the largest eigenvalue. Under l1 weights a scalar
+// problem's is a little below one, so the second will do, and spares the estimate.
+constexpr double best_gain = 4.0 / 3;
+constexpr double usual_gain = 1.6;
+// A row that reaches more aggregates is not smoothed, since it would join each of them to each.
+constexpr std::int32_t most_reached = 64;
 
 // The unknowns of each aggregate, where they are not one constant.
 struct Basis {
@@ -58,18 +63,20 @@ Csr fitted(Queue& queue, const Array& owners, std::int64_t count, Array& near_nu
 }
 
 // One sweep of Jacobi on each column.
-Csr smoothed(Queue& queue, const Csr& matrix, const Array& diagonal, const Csr& start, bool estimates) {
+Csr smoothed(Queue& queue, const Csr& matrix, const Array& diagonal, const Csr& start,
+             bool estimates) {
+  const std::int32_t longest = most_reached * start.pattern->longest_row;
   const Array found = scratch(queue, {2}, diagonal.dtype);
   const Array weights = l1_weights(queue, matrix, scales_of(queue, diagonal, diagonal, found));
-  double gain = knob("PGAIN", 4.0 / 3);
-  if (estimates || knob("PEST", 0) > 0) gain /= largest_eigenvalue(queue, matrix, weights);
+  const double gain =
+      estimates ? best_gain / largest_eigenvalue(queue, matrix, weights) : usual_gain;
   Csr product = spgemm(queue, matrix, start);
   with_real_type(diagonal.dtype, [&]<typename T>(T) {
-    kernels::smooth_prolongator(queue, static_cast<T>(gain), in<T>(weights), in(start.offsets),
-                                in(start.columns), in<T>(start.values), in(product.offsets),
-                                in(product.columns), out<T>(product.values));
+    kernels::smooth_prolongator(queue, static_cast<T>(gain), longest, in<T>(weights),
+                                in(start.offsets), in(start.columns), in<T>(start.values),
+                                in(product.offsets), in(product.columns), out<T>(product.values));
   });
-  return product;
+  return product.pattern->longest_row > longest ? without_zeros(queue, product) : product;
 }
 
 }  // namespace
@@ -95,7 +102,8 @@ Csr aggregate(Queue& queue, const Csr& matrix, const Array& diagonal, double thr
                              : membership(queue, owners.x, roots.count, diagonal.dtype);
   if (!is_smoothed || start.cols == 0) return start;
   // Leaving out the weak connections keeps only a constant near the null space.
-  return smoothed(queue, near_nullspace ? matrix : strong, diagonal, start, near_nullspace.has_value());
+  return smoothed(queue, near_nullspace ? matrix : strong, diagonal, start,
+                  near_nullspace.has_value());
 }
 
 }  // namespace navatala::rt

@@ -41,7 +41,8 @@ Array checked_vectors(Queue& queue, const Csr& matrix, const Array& given) {
               "the matrix");
   const std::int64_t count = given.rank == 1 ? 1 : given.shape[1];
   if (count < 1 || count > most_vectors) {
-    fail(Fault::invalid_shape, name, " must have from 1 to ", most_vectors, " columns, got ", count);
+    fail(Fault::invalid_shape, name, " must have from 1 to ", most_vectors, " columns, got ",
+         count);
   }
   const Array vectors = packed(queue, given);
   check_finite(queue, vectors, name);
@@ -100,8 +101,10 @@ std::int64_t Amg::rows() const { return hierarchy()->levels.front().matrix.rows;
 
 AmgSummary Amg::summary() const {
   const auto now = hierarchy();
-  AmgSummary summary{now->options, {}, now->levels.front().matrix.values.dtype, now->inverse.has_value()};
-  for (const Level& level : now->levels) summary.levels.push_back({level.matrix.rows, level.matrix.nnz});
+  AmgSummary summary{
+      now->options, {}, now->levels.front().matrix.values.dtype, now->inverse.has_value()};
+  for (const Level& level : now->levels)
+    summary.levels.push_back({level.matrix.rows, level.matrix.nnz});
   return summary;
 }
 
@@ -114,7 +117,8 @@ void Amg::apply(Queue& queue, const Array& b, const Array& x) const {
   check_shape(b, "b", {{rows()}}, "the matrix");
   check_output(queue, x, "x", b.extents(), "b", {{b, "b", Sharing::same_view}});
   check_same_dtype(x, "x", b, "b");
-  write_packed(queue, x, [&](const Array& to) { cycle(queue)->apply(queue, packed(queue, b), to); });
+  write_packed(queue, x,
+               [&](const Array& to) { cycle(queue)->apply(queue, packed(queue, b), to); });
 }
 
 }  // namespace navatala::rt

@@ -53,8 +53,9 @@ Csr interpolate(Queue& queue, const Csr& matrix, const Array& diagonal, double t
   const Array factor = scratch(queue, {graph.nnz}, diagonal.dtype);
   Csr prolongator{};
   with_real_type(diagonal.dtype, [&]<typename T>(T) {
-    prolongator = is_aggressive ? multipass<T>(queue, graph, distant_roots(queue, graph, &coarse), factor)
-                                : extended<T>(queue, graph, coarse, factor);
+    prolongator = is_aggressive
+                      ? multipass<T>(queue, graph, distant_roots(queue, graph, &coarse), factor)
+                      : extended<T>(queue, graph, coarse, factor);
   });
   return prolongator;
 }

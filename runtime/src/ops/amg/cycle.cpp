@@ -99,7 +99,8 @@ class Cycle final : public Operator {
     const bool is_symmetric = hierarchy_->is_symmetric;
     relax(queue, matrix, work.first, work.image, {.gain = -1});
     two_products(queue, is_symmetric ? work.first : work.image, work.image, b, work.sums);
-    kernels::k_cycle_residual(queue, in<T>(work.sums), in<T>(b), in<T>(work.image), out<T>(work.rest));
+    kernels::k_cycle_residual(queue, in<T>(work.sums), in<T>(b), in<T>(work.image),
+                              out<T>(work.rest));
     const Array second = visit(queue, depth, work.rest);
     // b is no longer needed.
     const Array& second_image = b;

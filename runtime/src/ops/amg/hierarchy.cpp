@@ -2,7 +2,6 @@
 
 #include "kernels/amg.hpp"
 #include "ops/amg/coarsening.hpp"
-#include "ops/amg/knob.hpp"
 #include "ops/solvers/survey.hpp"
 #include "ops/sparse/pattern.hpp"
 #include "ops/transfer.hpp"
@@ -20,6 +19,21 @@ constexpr double least_coarsening = 0.8;
 // rounding the finer levels cannot swamp it, and if no diagonal is further than this from one.
 constexpr double least_safe_share = 1e-5;
 constexpr double farthest_safe_size = 1e12;
+// Above a quarter, which is what bilinear elements give the weak direction of an anisotropy.
+constexpr double usual_strength = 0.3;
+// From this many entries, a W cycle saves more in iterations than its small levels cost to launch.
+constexpr std::int64_t worth_w_cycle = std::int64_t{1} << 24;
+// From this many, memory matters more than the time that it takes to ask the driver for it again.
+constexpr std::int64_t worth_shedding = std::int64_t{1} << 23;
+
+// The cache reuses a block only at its own size, and no two stages of a set-up have matrices of
+// one size. Blocks as small as a vector are kept, for the solve.
+void shed_cache(Queue& queue, const Csr& finest) {
+  if (finest.nnz < worth_shedding || std::getenv("K_KEEP")) return;
+  const std::size_t vector =
+      static_cast<std::size_t>(finest.rows) * info_of(finest.values.dtype).size;
+  queue.device().allocator().trim(vector + (vector / 4));
+}
 
 // The numerical work on each level, which a set-up and an update share. It is all in the matrix's
 // own dtype, and only the results are rounded.
@@ -84,7 +98,6 @@ class Descent {
       least_share = std::min(least_share, ranges[i]);
       farthest = std::max(farthest, ranges[i + 1]);
     }
-    if (knob("SHOW", 0) > 0) fprintf(stderr, "share %g\n", least_share);
     return least_share >= least_safe_share && farthest <= farthest_safe_size;
   }
 
@@ -94,7 +107,8 @@ class Descent {
   Array ranges_;
 };
 
-AmgOptions resolved(AmgOptions options, bool is_symmetric, const std::optional<Array>& near_nullspace) {
+AmgOptions resolved(AmgOptions options, std::int64_t nnz, bool is_symmetric,
+                    const std::optional<Array>& near_nullspace) {
   if (options.coarsening == Coarsening::automatic) {
     const bool aggregates = near_nullspace || (is_symmetric && options.aggressive_levels == 0);
     options.coarsening = aggregates ? Coarsening::smoothed_aggregation : Coarsening::classical;
@@ -104,11 +118,14 @@ AmgOptions resolved(AmgOptions options, bool is_symmetric, const std::optional<A
     options.smoother = is_symmetric ? Smoothing::chebyshev : Smoothing::l1_jacobi;
   }
   if (options.cycle == Cycling::automatic) {
-    options.cycle = options.coarsening == Coarsening::aggregation ? Cycling::k : Cycling::v;
+    const bool is_smoothed = options.coarsening == Coarsening::smoothed_aggregation;
+    options.cycle = is_smoothed && is_symmetric && nnz >= worth_w_cycle ? Cycling::w : Cycling::v;
+    if (options.coarsening == Coarsening::aggregation) options.cycle = Cycling::k;
   }
   if (!options.sweeps) options.sweeps = options.smoother == Smoothing::gauss_seidel ? 1 : 2;
   // With several vectors, a point's unknowns must stay together, however weakly they are coupled.
-  if (!options.strength) options.strength = near_nullspace && near_nullspace->shape[1] > 1 ? 0 : 0.25;
+  if (!options.strength)
+    options.strength = near_nullspace && near_nullspace->shape[1] > 1 ? 0 : usual_strength;
   return options;
 }
 
@@ -117,30 +134,36 @@ AmgOptions resolved(AmgOptions options, bool is_symmetric, const std::optional<A
 Hierarchy build_hierarchy(Queue& queue, Survey& survey, const AmgOptions& options,
                           std::optional<Array> near_nullspace) {
   const bool is_symmetric = survey.is_symmetric(queue);
-  Hierarchy made{resolved(options, is_symmetric, near_nullspace), is_symmetric, survey.diagonal.dtype};
+  Hierarchy made{resolved(options, survey.matrix.nnz, is_symmetric, near_nullspace), is_symmetric,
+                 survey.diagonal.dtype};
   const Coarsening kind = made.options.coarsening;
   const double threshold = made.options.strength.value_or(0);
   Descent at(queue, survey, made);
   for (;;) {
     const std::int64_t depth = std::ssize(made.levels);
-    at.add_level(Smoother(queue, at.matrix, made.options.smoother, depth == 0 && knob("S0", 0) > 0 ? std::int64_t(knob("S0", 0)) : made.options.sweeps.value_or(1)));
+    at.add_level(
+        Smoother(queue, at.matrix, made.options.smoother, made.options.sweeps.value_or(1)));
     if (at.matrix.rows <= small_enough || depth + 1 == most_levels) break;
     const Csr prolongator =
         kind == Coarsening::classical
-            ? interpolate(queue, at.matrix, at.diagonal, threshold, depth < options.aggressive_levels)
-            : aggregate(queue, at.matrix, at.diagonal, threshold * (depth > 0 ? knob("TH1", 1) : 1),
+            ? interpolate(queue, at.matrix, at.diagonal, threshold,
+                          depth < options.aggressive_levels)
+            : aggregate(queue, at.matrix, at.diagonal, threshold,
                         kind == Coarsening::smoothed_aggregation, near_nullspace);
     const auto kept = static_cast<double>(prolongator.cols) / static_cast<double>(prolongator.rows);
     if (kept == 0 || kept > least_coarsening) break;
     const Csr restriction = transpose(queue, prolongator);
     // Its rows are sorted, and the prolongator had no entry twice.
     restriction.pattern->is_canonical = true;
+    if (depth == 0) shed_cache(queue, survey.matrix);
     Csr product = spgemm(queue, at.matrix, prolongator);
     at.descend(restriction, spgemm(queue, restriction, product));
     product.values = {};
     made.transfers.push_back({prolongator, restriction, product});
+    shed_cache(queue, survey.matrix);
   }
   at.finish();
+  shed_cache(queue, survey.matrix);
   return made;
 }
 

@@ -6,7 +6,6 @@
 
 #include "kernels/amg.hpp"
 #include "kernels/sparse.hpp"
-#include "ops/amg/knob.hpp"
 #include "ops/primitives/blocks.hpp"
 #include "ops/solvers/operators.hpp"
 #include "ops/sparse/pattern.hpp"
@@ -25,16 +24,21 @@ constexpr double power_margin = 1.1;
 struct Staging {
   Staging(const Traits& traits, const Csr& matrix) {
     constexpr std::int64_t most_lanes = 16;
-    const double mean = std::max(1.0, static_cast<double>(matrix.nnz) / static_cast<double>(matrix.rows));
+    const double mean =
+        std::max(1.0, static_cast<double>(matrix.nnz) / static_cast<double>(matrix.rows));
     const bool is_deep = mean > static_cast<double>(kernels::relax_depths[0]);
     depth = is_deep ? kernels::RelaxStagedDepth::deep : kernels::RelaxStagedDepth::shallow;
     // Room is left for rows that are longer than the mean.
-    const auto room = static_cast<double>(kernels::relax_group * kernels::relax_depths[is_deep ? 1 : 0]);
+    const auto room =
+        static_cast<double>(kernels::relax_group * kernels::relax_depths[is_deep ? 1 : 0]);
     const std::int64_t fitting = std::llround(0.9 * room / mean);
     // A small level is spread thinly, since its time is that of its slowest thread.
-    const std::int64_t spread = std::max(matrix.rows / traits.compute_units, kernels::relax_group / most_lanes);
-    height = static_cast<std::int32_t>(std::clamp<std::int64_t>(std::min(fitting, spread), 1, kernels::relax_group));
-    lane_bits = std::countr_zero(std::bit_floor(static_cast<std::uint64_t>(std::min(kernels::relax_group / height, most_lanes))));
+    const std::int64_t spread =
+        std::max(matrix.rows / traits.compute_units, kernels::relax_group / most_lanes);
+    height = static_cast<std::int32_t>(
+        std::clamp<std::int64_t>(std::min(fitting, spread), 1, kernels::relax_group));
+    lane_bits = std::countr_zero(std::bit_floor(
+        static_cast<std::uint64_t>(std::min(kernels::relax_group / height, most_lanes))));
   }
 
   kernels::RelaxStagedDepth depth;
@@ -59,7 +63,9 @@ void relax(Queue& queue, const Csr& matrix, const Array& x, const Array& result,
     const Traits& traits = queue.device().traits();
     if (traits.is_host) return run(NAVATALA_KERNEL(relax_rows));
     const Staging staging(traits, matrix);
-    run(NAVATALA_KERNEL(relax_staged), static_cast<std::int32_t>(ceil_div(matrix.rows, staging.height)), staging.height, staging.lane_bits, staging.depth);
+    run(NAVATALA_KERNEL(relax_staged),
+        static_cast<std::int32_t>(ceil_div(matrix.rows, staging.height)), staging.height,
+        staging.lane_bits, staging.depth);
   });
 }
 
@@ -134,9 +140,8 @@ void Smoother::fit(Queue& queue, const Csr& matrix, const Array& scales) {
       kernels::square_scales(queue, in<T>(scales), out<T>(weights_));
     });
   }
-  if (kind_ == Smoothing::jacobi) bound_ = power_margin * largest_eigenvalue(queue, matrix, weights_);
-  if (kind_ == Smoothing::chebyshev && knob("EST", 0) > 0) bound_ = std::min(1.0, knob("EST", 0) * largest_eigenvalue(queue, matrix, weights_));
-  if (knob("SHOW", 0) > 0) fprintf(stderr, "rho %g\n", largest_eigenvalue(queue, matrix, weights_));
+  if (kind_ == Smoothing::jacobi)
+    bound_ = power_margin * largest_eigenvalue(queue, matrix, weights_);
 }
 
 void Smoother::convert(Queue& queue, DType dtype) { weights_ = converted(queue, weights_, dtype); }
@@ -147,7 +152,7 @@ void Smoother::sweep_at_once(Queue& queue, const Csr& matrix, const Array& b, It
                              bool is_from_zero) const {
   for (std::int64_t sweep = 1; sweep <= sweeps_; ++sweep) {
     const double k = kind_ == Smoothing::chebyshev ? static_cast<double>(sweep) : 1;
-    const double gain = ((8 * k) - 4) / ((2 * k) + 1) / bound_ * knob("GAIN", 1);
+    const double gain = ((8 * k) - 4) / ((2 * k) + 1) / bound_;
     if (is_from_zero && sweep == 1) {
       weigh(queue, gain, weights_, b, iterate.x);
       continue;

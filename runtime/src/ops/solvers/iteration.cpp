@@ -74,7 +74,8 @@ Iteration::Iteration(Queue& queue, std::unique_ptr<Recurrence> method, const Sol
 void Iteration::remove_mean(const Array& vector) {
   reduce(queue_, vector, total_.at(0, 0), Reduction::sum);
   with_real_type(vector.dtype, [&]<typename T>(T) {
-    kernels::subtract_mean(queue_, in<T>(total_), 1 / static_cast<T>(vector.size()), out<T>(vector));
+    kernels::subtract_mean(queue_, in<T>(total_), 1 / static_cast<T>(vector.size()),
+                           out<T>(vector));
   });
 }
 
@@ -160,18 +161,17 @@ void Iteration::run_pass(Column& column, Pass& pass) {
   pass.steps = 0;
   pass.stop = Stop::running;
   with_real_type(trial_.dtype, [&]<typename T>(T) {
-    kernels::begin_pass(queue_, static_cast<T>(pass.scale), static_cast<T>(pass.latest),
-                        static_cast<T>(pass.target),
-                        static_cast<T>(pass.latest * std::pow(epsilon, -0.75)),
-                        static_cast<T>(pass.limit), out<T>(method_->r), out<T>(method_->e),
-                        out<T>(method_->state));
+    kernels::begin_pass(
+        queue_, static_cast<T>(pass.scale), static_cast<T>(pass.latest),
+        static_cast<T>(pass.target), static_cast<T>(pass.latest * std::pow(epsilon, -0.75)),
+        static_cast<T>(pass.limit), out<T>(method_->r), out<T>(method_->e), out<T>(method_->state));
   });
   method_->start(queue_, pass.setbacks);
   const System& system = method_->system;
   const bool shows_steps = options_.on_iterate && !method_->restarts();
-  const bool looks_each_time = shows_steps || queue_.device().traits().is_host ||
-                               !system.matrix.can_be_recorded() ||
-                               (system.preconditioner != nullptr && !system.preconditioner->can_be_recorded());
+  const bool looks_each_time =
+      shows_steps || queue_.device().traits().is_host || !system.matrix.can_be_recorded() ||
+      (system.preconditioner != nullptr && !system.preconditioner->can_be_recorded());
   do {
     const std::int64_t before = pass.steps;
     const std::int64_t batch = looks_each_time ? 1 : pass.batch(system.rows);
@@ -205,7 +205,8 @@ Outcome Iteration::run(Column& column, const Patience& patience) {
   while (now.norm > column.tolerance) {
     const bool is_inconsistent = now.fixed >= column.tolerance;
     const bool is_spent = failure && failure->is_final;
-    if (is_inconsistent && (now.reducible <= column.tolerance || is_spent) && now.fixed > now.reducible) {
+    if (is_inconsistent && (now.reducible <= column.tolerance || is_spent) &&
+        now.fixed > now.reducible) {
       return outcome(SolveStatus::singular, true,
                      "the matrix is singular, since its rows sum to zero, and b does not sum to "
                      "zero, so no x leaves a residual below ",

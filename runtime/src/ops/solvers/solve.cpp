@@ -118,10 +118,10 @@ class Solver {
     if (wanted.method == Method::cg) {
       // On a definite system it cannot fail, however long it stalls.
       patience.needs_definite = !is_last && options_.method != Method::cg;
-    } else if (attempts_.size() > 1) {
+    } else if (!is_last) {
       const bool has_amg = wanted.preconditioner == Preconditioner::amg;
       const bool is_given = std::holds_alternative<const Amg*>(options_.preconditioner);
-      patience.iterations = has_amg && !is_given && !is_last ? patience_with_amg : patience_otherwise;
+      patience.iterations = has_amg && !is_given ? patience_with_amg : patience_otherwise;
     }
     column.report.method = wanted.method;
     column.report.preconditioner = wanted.preconditioner;
@@ -194,7 +194,8 @@ void check_options(const Queue& queue, const SolveOptions& options, std::int64_t
     }
   }
   if (options.maxiter.value_or(0) < 0) {
-    fail(Fault::invalid_argument, "maxiter must not be negative, got ", options.maxiter.value_or(0));
+    fail(Fault::invalid_argument, "maxiter must not be negative, got ",
+         options.maxiter.value_or(0));
   }
   if (options.restart < 1) {
     fail(Fault::invalid_argument, "restart must be at least 1, got ", options.restart);
@@ -204,7 +205,8 @@ void check_options(const Queue& queue, const SolveOptions& options, std::int64_t
   }
   if (const auto* amg = std::get_if<const Amg*>(&options.preconditioner)) {
     if ((*amg)->rows() != rows) {
-      fail(Fault::invalid_shape, "the preconditioner has ", (*amg)->rows(), " rows, but b has ", rows);
+      fail(Fault::invalid_shape, "the preconditioner has ", (*amg)->rows(), " rows, but b has ",
+           rows);
     }
     if (&(*amg)->device() != &queue.device()) {
       fail(Fault::invalid_argument, "the preconditioner is on ", (*amg)->device().label(),
@@ -245,7 +247,8 @@ std::vector<SolveReport> solve_columns(Queue& queue, Operator& matrix, Survey* s
     }
     Column column{
         .b = right,
-        .x = x0 != nullptr ? row_major_copy(queue, column_of(*x0, number)) : filled(queue, rows, b.dtype),
+        .x = x0 != nullptr ? row_major_copy(queue, column_of(*x0, number))
+                           : filled(queue, rows, b.dtype),
         .x_is_zero = x0 == nullptr,
         .b_norm = norm,
         .tolerance = std::max(options.rtol * norm, options.atol),

@@ -18,8 +18,8 @@ Csr refilled(Queue& queue, const Csr& a, const Csr& b, const Csr& pattern) {
     if (traits.is_host) {
       // A cache line lies between the workers' sums, which take no more room than the factors.
       const std::int64_t room = b.cols + 8;
-      const auto workers = static_cast<std::int32_t>(
-          std::clamp<std::int64_t>(a.nnz / std::max<std::int64_t>(room, 2048), 1, traits.compute_units));
+      const auto workers = static_cast<std::int32_t>(std::clamp<std::int64_t>(
+          a.nnz / std::max<std::int64_t>(room, 2048), 1, traits.compute_units));
       const Array sums = filled(queue, workers * room, DType::float64);
       run(NAVATALA_KERNEL(refill_host), workers, out<double>(sums));
       return;
@@ -30,7 +30,8 @@ Csr refilled(Queue& queue, const Csr& a, const Csr& b, const Csr& pattern) {
     const std::size_t kind = is_wide ? 2 : static_cast<std::size_t>(mean > 5 || most_rows < 32);
     const auto height = static_cast<std::int32_t>(
         std::min(most_rows, kernels::refill_group / kernels::refill_lanes[kind]));
-    run(NAVATALA_KERNEL(refill_device), static_cast<std::int32_t>(ceil_div(c.rows, height)), height, static_cast<kernels::RefillDeviceLanes>(kind));
+    run(NAVATALA_KERNEL(refill_device), static_cast<std::int32_t>(ceil_div(c.rows, height)), height,
+        static_cast<kernels::RefillDeviceLanes>(kind));
   });
   return c;
 }

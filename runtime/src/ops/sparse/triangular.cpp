@@ -151,7 +151,8 @@ void solve_triangular(Queue& queue, const Csr& matrix, const Array& b, const Arr
   const Array pivots =
       form.has_unit_diagonal ? matrix.values.slice(0, 0, 0) : checked_pivots(queue, narrow);
   // Before x is written, since this can fail.
-  if (!queue.device().traits().is_host && matrix.pattern->is_at_home(queue)) levels_of(queue, narrow, form.is_lower);
+  if (!queue.device().traits().is_host && matrix.pattern->is_at_home(queue))
+    levels_of(queue, narrow, form.is_lower);
   write_packed(queue, x, [&](const Array& solution) {
     if (!is_same_view(solution, b)) assign(queue, solution, b);
     substitute(queue, narrow, pivots, solution.reshaped(shape), form.is_lower);

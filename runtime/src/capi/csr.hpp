@@ -1,0 +1,62 @@
+// What a matrix handle holds.
+#pragma once
+
+#include "capi/arguments.hpp"
+#include "ops/checks.hpp"
+#include "ops/sparse.hpp"
+
+// The caller can write the buffers of a matrix, so what is known of its indices holds only for the
+// contents that were checked.
+struct NavatalaGpuCsr {
+ public:
+  // `matrix` has been checked.
+  explicit NavatalaGpuCsr(const navatala::rt::Csr& matrix)
+      : arrays_(matrix), pattern_(std::move(arrays_.pattern)), checked_stamps_(stamps()) {}
+
+  // Not for operations, since the indices may have changed.
+  [[nodiscard]] const navatala::rt::Csr& arrays() const { return arrays_; }
+
+  [[nodiscard]] navatala::rt::Csr checked(navatala::rt::Queue& queue, const char* name) const {
+    navatala::rt::check_operand(queue, arrays_.values, name, 1);
+    const std::scoped_lock lock(mutex_);
+    if (const Stamps now = stamps(); now != checked_stamps_) {
+      pattern_ = navatala::rt::checked_csr(queue, arrays_).pattern;
+      checked_stamps_ = now;
+    }
+    if (navatala::rt::Graph* const graph = navatala::rt::Graph::recording(queue)) {
+      graph->rely_on(*arrays_.offsets.buffer, "row_offsets");
+      graph->rely_on(*arrays_.columns.buffer, "col_indices");
+    }
+    navatala::rt::Csr matrix = arrays_;
+    matrix.pattern = pattern_;
+    return matrix;
+  }
+
+ private:
+  using Stamps = std::array<std::uint64_t, 2>;
+
+  [[nodiscard]] Stamps stamps() const {
+    return {arrays_.offsets.buffer->stamp(), arrays_.columns.buffer->stamp()};
+  }
+
+  navatala::rt::Csr arrays_;
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<navatala::rt::Pattern> pattern_;
+  mutable Stamps checked_stamps_;
+};
+
+namespace navatala::capi {
+
+using Matrix = const NavatalaGpuCsr*;
+
+inline rt::Queue& queue_of(Matrix a, NavatalaGpuQueue* queue) {
+  return queue_for(queue, required(a, "a").arrays().values);
+}
+
+// The dense operand that has a row for each of `rows`.
+inline rt::Array operand(const rt::Csr& matrix, In buffer, const char* name, std::int64_t rows,
+                         size_t cols) {
+  return columns_view(buffer, name, matrix.values.dtype, static_cast<size_t>(rows), cols);
+}
+
+}  // namespace navatala::capi
