@@ -36,6 +36,7 @@ add_library(navatala_core STATIC
   src/core/process.cpp
   src/core/program_cache.cpp
   src/core/queue.cpp
+  src/core/recycler.cpp
   src/core/registry.cpp
   src/core/shared_library.cpp
   src/backends/devices.cpp

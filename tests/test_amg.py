@@ -99,8 +99,8 @@ def test_singular_parts(device, dtype, coarsening, random):
 @pytest.mark.parametrize("coarsening", COARSENINGS)
 def test_rows_that_cannot_coarsen(device, coarsening, random):
     diagonal = sp.diags_array(np.arange(1.0, 100_001))
-    for matrix in (diagonal, sp.block_diag([problems.poisson(30, 30), sp.eye_array(100_000)])):
-        matrix = sp.csr_array(matrix)
+    padded = sp.block_diag([problems.poisson(30, 30), sp.eye_array(100_000)])
+    for matrix in map(sp.csr_array, (diagonal, padded)):
         before = device.memory_usage().in_use
         amg, iterations = solved(matrix, device, random, coarsening=coarsening)
         assert iterations <= 20

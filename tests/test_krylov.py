@@ -23,7 +23,7 @@ pytestmark = pytest.mark.filterwarnings("error::navatala_gpu.ConvergenceWarning"
 def system_for(method, dtype, random):
     """Of 299 rows or 289, with a diagonal that varies."""
     matrix = problems.poisson(23, 13) if method == "cg" else problems.convection(17, 3)
-    matrix = matrix + 0.1 * sp.eye_array(matrix.shape[0])
+    matrix = matrix + 0.4 * sp.eye_array(matrix.shape[0])
     scales = sp.diags_array(random.uniform(1, 2, matrix.shape[0]))
     matrix = sp.csr_array(scales @ matrix @ scales, dtype=dtype)
     return matrix, right_hand_side(matrix, random)
@@ -38,7 +38,7 @@ def test_each_method_with_each_preconditioner(device, dtype, method, precond, ra
     assert_solves(matrix, b, result, rtol)
     assert (result.x.dtype, result.method, result.precond) == (dtype, method, precond)
     assert (len(result.history), result.history[0]) == (result.iterations + 1, 1)
-    assert result.iterations < (250 if precond in (None, "jacobi") else 90)
+    assert result.iterations < (200 if precond in (None, "jacobi") else 70)
 
 
 @pytest.mark.parametrize("precond", [None, "jacobi"])

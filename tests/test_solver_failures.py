@@ -1,6 +1,5 @@
 """Systems on which a solver could lie, hang or crash, and arguments that it must refuse."""
 
-import contextlib
 import sys
 
 import numpy as np
@@ -182,9 +181,8 @@ def test_bad_arguments(changes, error, cause):
 
 def test_a_graph_cannot_hold_a_solve(device):
     matrix, b = sparse.asmatrix(T3, device), on(device, np.ones(3))
-    with contextlib.closing(device.create_queue()) as queue, queue.capture():
-        with pytest.raises(ng.RuntimeFailureError, match="run a solver"):
-            sparse.solve(matrix, b)
+    with device.create_queue().capture(), pytest.raises(ng.RuntimeFailureError, match="a solver"):
+        sparse.solve(matrix, b)
 
 
 def test_an_interrupt_stops_a_solve(device):

@@ -41,7 +41,7 @@ def extend_through_fine(
     totals: Array[T],
     factor: Array[T],
 ) -> None:
-    """The left factor of extended+i: a fine neighbour is shared among its coarse ones and the row."""
+    """The left factor of extended+i: a fine neighbour is split among its coarse ones and i."""
     for row in parallel(len(numbers), cost=len(numbers) + 4 * len(values)):
         own = T(0)
         reached = T(0)
@@ -51,11 +51,10 @@ def extend_through_fine(
             share = T(other == row)
             if other == row:
                 own += strength
-            elif numbers[row] == NONE and numbers[other] == NONE:
-                if totals[other] > 0:
-                    back = abs(entry_at(offsets, columns, values, other, row))
-                    share = strength / (totals[other] + back)
-                    own -= share * back
+            elif numbers[row] == NONE and numbers[other] == NONE and totals[other] > 0:
+                back = abs(entry_at(offsets, columns, values, other, row))
+                share = strength / (totals[other] + back)
+                own -= share * back
             factor[entry] = share
             reached += share * totals[other]
         if numbers[row] == NONE:

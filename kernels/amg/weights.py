@@ -36,7 +36,7 @@ def find_scales(
         counts = abs(own) > rounding * abs(magnitudes[row])
         size = abs(own) if counts else 1
         least_share = min(least_share, size / abs(magnitudes[row]) if counts else 1)
-        farthest = max(farthest, max(size, 1 / size))
+        farthest = max(farthest, size if size > 1 else 1 / size)
         scales[row] = math.sqrt(size) / own if counts else 0
     found[0] = least_share
     found[1] = farthest

@@ -1,4 +1,4 @@
-"""Conjugate gradients. A step is taken at the start of the next, which reads its direction anyway."""
+"""Conjugate gradients. A step is taken as the next starts, which reads its direction anyway."""
 
 import math
 

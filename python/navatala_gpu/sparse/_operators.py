@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -59,7 +59,7 @@ def as_function(given: Any, name: str, b: Any) -> Callable[[Tensor], Any]:
             f"got {type(given).__name__}"
         )
     if is_sparse(given):
-        return lambda vector: given.matvec(vector)
+        return cast(Callable[[Tensor], Any], function)
     return lambda vector: real_array(
         function(like(b, vector)), f"the result of {name}", vector.dtype
     )

@@ -28,7 +28,7 @@ def dtype_of(array: Any) -> str:
 
 
 def choose_device(backend: Device | str, dtype: str, arrays: Iterable[object]) -> Device:
-    """The one that is named, or else one that holds some of the data, or else the best for dtype."""
+    """The one that is named, or one that holds some of the data, or the best for dtype."""
     elsewhere = [
         asarray(a).device for a in arrays if a is not None and not isinstance(a, np.ndarray)
     ]

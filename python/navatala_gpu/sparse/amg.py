@@ -66,7 +66,7 @@ class AMG:
     def update(self, A: Any) -> None:
         """Takes new values on the same pattern, at a fraction of the cost of a set-up.
 
-        The prolongators stay, so make a new AMG if the iterations grow. If it fails, nothing changes.
+        The prolongators stay, so make a new AMG if the iterations grow. A failure changes nothing.
         """
         dtype = dtype_of(values_of(A, "A"))
         self._handle.update(asmatrix(A, self._device)._parts, self._device)

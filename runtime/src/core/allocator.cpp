@@ -108,18 +108,13 @@ void Allocator::give_back(Block block) noexcept {
   device_.release(handle, kind);
 }
 
-void Allocator::trim(std::size_t above) {
+void Allocator::trim() {
   device_.check_usable();
   Cache dropped;
   {
     const std::scoped_lock lock(mutex_);
-    for (auto next = cache_.begin(); next != cache_.end();) {
-      const auto here = next++;
-      const std::size_t size = here->first.second;
-      if (size <= above) continue;
-      usage_.cached -= size * here->second.size();
-      dropped.insert(cache_.extract(here));
-    }
+    dropped.swap(cache_);
+    usage_.cached = 0;
   }
   for (const auto& [key, blocks] : dropped) {
     for (const Block& block : blocks) device_.release(block.handle, block.kind);

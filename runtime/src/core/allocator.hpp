@@ -13,6 +13,7 @@ namespace navatala::rt {
 
 class Device;
 class Queue;
+class SharedBlock;
 
 enum class MemoryKind : std::uint8_t { device, pinned, managed };
 
@@ -37,6 +38,10 @@ struct Block {
   Users users;
   // Code outside the runtime has had the address.
   bool exposed = false;
+  // Of a part that a Recycler has cut: the block whose handle it has, and the bytes before it
+  // there.
+  std::shared_ptr<SharedBlock> whole{};
+  std::size_t start = 0;
 };
 
 struct MemoryUsage {
@@ -52,8 +57,8 @@ class Allocator {
   // Prefers a block that `queue` used last, which needs no wait.
   Block take(std::size_t bytes, MemoryKind kind, const Queue* queue);
   void give_back(Block block) noexcept;
-  // Returns to the driver every cached block of more than this many bytes.
-  void trim(std::size_t above = 0);
+  // Returns every cached block to the driver.
+  void trim();
   [[nodiscard]] MemoryUsage usage() const;
   std::mutex& mutex() { return mutex_; }
 

@@ -8,7 +8,10 @@
 
 namespace navatala::rt {
 
-inline std::size_t byte_offset(const Argument& array) { return array.value * array.size; }
+// From the start of the handle's memory.
+inline std::size_t byte_offset(const Argument& array) {
+  return array.buffer->start() + (array.value * array.size);
+}
 
 // A pointer to each value, as the CPU, CUDA and HIP take them.
 class ArgumentPointers {
@@ -17,8 +20,9 @@ class ArgumentPointers {
   explicit ArgumentPointers(std::span<const Argument> arguments) {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const Argument& argument = arguments[i];
-      values_[i] = argument.buffer == nullptr ? argument.value
-                                              : argument.buffer->address() + byte_offset(argument);
+      values_[i] = argument.buffer == nullptr
+                       ? argument.value
+                       : argument.buffer->address() + (argument.value * argument.size);
       pointers_[i] = &values_[i];
     }
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/recycler.hpp"
+
 namespace navatala::rt {
 namespace {
 
@@ -17,7 +19,7 @@ std::shared_ptr<Buffer> Buffer::allocate(Device& device, std::size_t bytes, Memo
   const Queue& default_queue = device.default_queue();
   auto buffer = std::make_shared<Buffer>(device, bytes);
   buffer->block_ =
-      device.allocator().take(bytes, kind, first_user != nullptr ? first_user : &default_queue);
+      Recycler::take(device, bytes, kind, first_user != nullptr ? first_user : &default_queue);
   buffer->is_allocated_ = true;
   return buffer;
 }
@@ -39,7 +41,7 @@ std::shared_ptr<Buffer> Buffer::wrap(Device& device, void* address, std::size_t 
 Buffer::~Buffer() {
   if (is_allocated_) {
     block_.exposed = exposed_ && !device_.traits().is_host;
-    device_.allocator().give_back(std::move(block_));
+    Recycler::give_back(device_, std::move(block_));
   } else if (owner_) {
     device_.retire(std::move(owner_), block_.users);
   }
@@ -88,7 +90,7 @@ void* Buffer::expose() {
   // Work on the block's last tenant may still be queued, and the new holder cannot know of it.
   if (!exposed_.exchange(true) && !was_written_)
     users().for_each([](Queue& queue) { queue.finish(); });
-  return block_.handle;
+  return byte_at(handle(), start());
 }
 
 std::uint64_t Buffer::stamp() {

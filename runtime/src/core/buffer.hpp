@@ -26,9 +26,12 @@ class Buffer : public Immovable, public std::enable_shared_from_this<Buffer> {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] MemoryKind kind() const { return block_.kind; }
   [[nodiscard]] void* handle() const { return block_.handle; }
+  // How many bytes of the handle's memory come before this buffer.
+  [[nodiscard]] std::size_t start() const { return block_.start; }
   // Zero where the backend has no addresses. Such a buffer is still aligned for any type.
   [[nodiscard]] std::uintptr_t address() const {
-    return device_.traits().has_addresses ? reinterpret_cast<std::uintptr_t>(block_.handle) : 0;
+    return device_.traits().has_addresses ? reinterpret_cast<std::uintptr_t>(handle()) + start()
+                                          : 0;
   }
   [[nodiscard]] bool shares_addresses_with(const Buffer& other) const {
     return this == &other || (&device_ == &other.device_ && device_.traits().has_addresses);

@@ -156,9 +156,14 @@ class Queue : public Immovable, public std::enable_shared_from_this<Queue> {
   virtual void do_submit(const Dispatch& dispatch) = 0;
   virtual void do_copy(void* to, std::size_t to_offset, void* from, std::size_t from_offset,
                        std::size_t bytes) = 0;
-  virtual void do_fill(void* to, std::uint8_t pattern, std::size_t bytes) = 0;
+  virtual void do_fill(void* to, std::size_t offset, std::uint8_t pattern, std::size_t bytes) = 0;
   virtual void do_upload(void* to, std::size_t offset, const void* from, std::size_t bytes) = 0;
   virtual void do_download(void* to, void* from, std::size_t offset, std::size_t bytes) = 0;
+  // A download that waits only once, for itself and the work before it. False if it cannot be had.
+  virtual bool do_download_along(void* /*to*/, void* /*from*/, std::size_t /*offset*/,
+                                 std::size_t /*bytes*/) {
+    return false;
+  }
   virtual void do_wait(Event& event) = 0;
   virtual bool do_query() = 0;
 

@@ -10,6 +10,8 @@
 
 #include "core/error.hpp"
 
+#include "core/recycler.hpp"
+
 namespace navatala::rt {
 namespace {
 
@@ -76,7 +78,10 @@ void set_interrupt_hook(void (*hook)()) noexcept { interrupt_hook = hook; }
 bool has_interrupt_hook() noexcept { return interrupt_hook.load() != nullptr; }
 
 void poll_interrupt() {
-  if (auto* hook = interrupt_hook.load()) hook();
+  if (auto* hook = interrupt_hook.load()) {
+    const Recycler suspended(nullptr);
+    hook();
+  }
 }
 
 }  // namespace navatala::rt

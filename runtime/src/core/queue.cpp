@@ -127,7 +127,8 @@ void Queue::copy(Buffer& to, std::size_t to_offset, Buffer& from, std::size_t fr
     fail(Fault::invalid_argument, "the source and the target of a copy overlap");
   }
   run_or_add(graph, *this, [=, &to, &from](Queue& queue) {
-    queue.do_copy(to.handle(), to_offset, from.handle(), from_offset, bytes);
+    queue.do_copy(to.handle(), to.start() + to_offset, from.handle(), from.start() + from_offset,
+                  bytes);
   });
 }
 
@@ -135,7 +136,7 @@ void Queue::fill(Buffer& buffer, std::uint8_t pattern) {
   Graph* const graph = prepare({{{.buffer = &buffer, .access = Access::write}}});
   if (buffer.size() == 0) return;
   run_or_add(graph, *this, [pattern, &buffer](Queue& queue) {
-    queue.do_fill(buffer.handle(), pattern, buffer.size());
+    queue.do_fill(buffer.handle(), buffer.start(), pattern, buffer.size());
   });
 }
 
@@ -145,16 +146,16 @@ void Queue::upload(Buffer& to, std::size_t offset, const void* from, std::size_t
   to.use_on(*this, Access::write);
   if (bytes == 0) return;
   poll_pending();
-  do_upload(to.handle(), offset, from, bytes);
+  do_upload(to.handle(), to.start() + offset, from, bytes);
 }
 
 void Queue::download(void* to, Buffer& from, std::size_t offset, std::size_t bytes) {
   check_range(from, offset, bytes);
   refuse_during_capture(device_, "read a result back");
   from.use_on(*this, Access::read);
-  if (bytes == 0) return;
+  if (bytes == 0 || do_download_along(to, from.handle(), from.start() + offset, bytes)) return;
   poll_pending();
-  do_download(to, from.handle(), offset, bytes);
+  do_download(to, from.handle(), from.start() + offset, bytes);
   device_.release_retired();
 }
 

@@ -9,7 +9,7 @@ namespace navatala::rt {
 namespace {
 
 std::byte* host_pointer(const Array& array) {
-  return byte_at(array.buffer->handle(), array.byte_offset());
+  return byte_at(array.buffer->handle(), array.buffer->start() + array.byte_offset());
 }
 
 void copy_on_host(const Array& to, std::byte* target, const Array& from, const std::byte* source,
@@ -37,8 +37,8 @@ Array mirror_on_host(const Array& array, Queue* preferred) {
   mirror.buffer = Buffer::allocate(host_device(), bytes(reach.high - reach.low));
   mirror.offset = -reach.low;
   queue_on(array.device(), preferred)
-      .download(mirror.buffer->handle(), *array.buffer, bytes(array.offset + reach.low),
-                mirror.buffer->size());
+      .download(byte_at(mirror.buffer->handle(), mirror.buffer->start()), *array.buffer,
+                bytes(array.offset + reach.low), mirror.buffer->size());
   return mirror;
 }
 

@@ -137,8 +137,8 @@ class CpuQueue final : public Queue {
                std::size_t bytes) override {
     std::memcpy(byte_at(to, to_offset), byte_at(from, from_offset), bytes);
   }
-  void do_fill(void* to, std::uint8_t pattern, std::size_t bytes) override {
-    std::memset(to, pattern, bytes);
+  void do_fill(void* to, std::size_t offset, std::uint8_t pattern, std::size_t bytes) override {
+    std::memset(byte_at(to, offset), pattern, bytes);
   }
   void do_upload(void* to, std::size_t offset, const void* from, std::size_t bytes) override {
     std::memmove(byte_at(to, offset), from, bytes);

@@ -236,8 +236,8 @@ class Stream final : public Queue {
     gpu_.call("copying", gpu_.api.copy, byte_at(to, to_offset), byte_at(from, from_offset), bytes,
               stream_);
   }
-  void do_fill(void* to, std::uint8_t pattern, std::size_t bytes) override {
-    gpu_.call("filling", gpu_.api.fill, to, pattern, bytes, stream_);
+  void do_fill(void* to, std::size_t offset, std::uint8_t pattern, std::size_t bytes) override {
+    gpu_.call("filling", gpu_.api.fill, byte_at(to, offset), pattern, bytes, stream_);
   }
   void do_upload(void* to, std::size_t offset, const void* from, std::size_t bytes) override {
     gpu_.call("copying to the device", gpu_.api.copy, byte_at(to, offset), from, bytes, stream_);

@@ -169,9 +169,9 @@ class MetalQueue final : public TimelineQueue {
       encoder.copyFromBuffer(native(from), from_offset, native(to), to_offset, bytes);
     });
   }
-  void do_fill(void* to, std::uint8_t pattern, std::size_t bytes) override {
+  void do_fill(void* to, std::size_t offset, std::uint8_t pattern, std::size_t bytes) override {
     // Every block has room for its last word.
-    const NS::Range range(0, (bytes + blit_unit - 1) / blit_unit * blit_unit);
+    const NS::Range range(offset, (bytes + blit_unit - 1) / blit_unit * blit_unit);
     blit([&](MTL::BlitCommandEncoder& encoder) { encoder.fillBuffer(native(to), range, pattern); });
   }
   void do_upload(void* to, std::size_t offset, const void* from, std::size_t bytes) override {

@@ -1,6 +1,6 @@
 // OpenCL devices, queues and events.
 #include "backends/opencl/api.hpp"
-#include "core/buffer.hpp"
+#include "core/arguments.hpp"
 #include "core/program_cache.hpp"
 
 namespace navatala::rt::opencl {
@@ -79,7 +79,9 @@ class ClQueue final : public Queue {
       } else {
         void* memory = argument.buffer->handle();
         pass(sizeof memory, static_cast<const void*>(&memory));
-        if (!program.is_raw) pass(sizeof argument.value, &argument.value);
+        if (program.is_raw) continue;
+        const std::uint64_t elements = byte_offset(argument) / argument.size;
+        pass(sizeof elements, &elements);
       }
     }
     std::array<size_t, 3> local{};
@@ -98,8 +100,8 @@ class ClQueue final : public Queue {
     queued(api().copy(queue_, from, to, from_offset, to_offset, bytes, 0, nullptr, nullptr),
            "copying");
   }
-  void do_fill(void* to, std::uint8_t pattern, size_t bytes) override {
-    queued(api().fill(queue_, to, &pattern, 1, 0, bytes, 0, nullptr, nullptr), "filling");
+  void do_fill(void* to, size_t offset, std::uint8_t pattern, size_t bytes) override {
+    queued(api().fill(queue_, to, &pattern, 1, offset, bytes, 0, nullptr, nullptr), "filling");
   }
   void do_upload(void* to, size_t offset, const void* from, size_t bytes) override {
     queued(api().write(queue_, to, 1, offset, bytes, from, 0, nullptr, nullptr), "uploading");

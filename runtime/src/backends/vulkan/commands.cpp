@@ -150,10 +150,11 @@ void Commands::copy(const Slot& to, std::size_t to_offset, const Slot& from,
   vk()->CmdCopyBuffer(handle_, from.buffer(), to.buffer(), 1, &region);
 }
 
-void Commands::fill(const Slot& to, std::uint8_t pattern, std::size_t bytes) {
+void Commands::fill(const Slot& to, std::size_t offset, std::uint8_t pattern, std::size_t bytes) {
   order(false);
   // Vulkan fills whole words, and every slot has room for its last one.
-  vk()->CmdFillBuffer(handle_, to.buffer(), to.offset, (bytes + 3) / 4 * 4, pattern * 0x01010101U);
+  vk()->CmdFillBuffer(handle_, to.buffer(), to.offset + offset, (bytes + 3) / 4 * 4,
+                      pattern * 0x01010101U);
 }
 
 void Commands::timestamp(VkQueryPool pool) {

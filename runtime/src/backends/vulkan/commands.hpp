@@ -30,7 +30,7 @@ class Commands : public Immovable {
   void dispatch(const Dispatch& dispatch);
   void copy(const Slot& to, std::size_t to_offset, const Slot& from, std::size_t from_offset,
             std::size_t bytes);
-  void fill(const Slot& to, std::uint8_t pattern, std::size_t bytes);
+  void fill(const Slot& to, std::size_t offset, std::uint8_t pattern, std::size_t bytes);
   void timestamp(VkQueryPool pool);
   void run(const Commands& reusable);
 

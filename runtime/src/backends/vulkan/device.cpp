@@ -12,6 +12,7 @@ namespace {
 
 // The host fills or empties one staging buffer while the device copies the other.
 constexpr std::size_t staging_bytes = std::size_t{8} << 20;
+constexpr std::size_t mailbox_bytes = 4096;
 
 // A started device: its memory, and its one queue, whose semaphore counts the finished batches.
 class Engine final : public Timeline {
@@ -22,6 +23,7 @@ class Engine final : public Timeline {
         memory(objects, about),
         context{objects, about, *memory.allocate(sizeof(ArgumentStruct), MemoryKind::device),
                 *memory.allocate(2 * sizeof(int), MemoryKind::pinned)},
+        mailbox(*memory.allocate(mailbox_bytes, MemoryKind::pinned)),
         alarm_(new (context.alarm.mapped()) std::array<std::atomic<int>, 2>{0, 4}) {
     vk()->GetDeviceQueue(device, about.queue_family, 0, &queue_);
     const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
@@ -88,6 +90,9 @@ class Engine final : public Timeline {
   Memory memory;
   const Context context;
   std::mutex staging_mutex;
+  // For small downloads. The host never writes it, so one that is interrupted spoils nothing.
+  const Slot& mailbox;
+  std::atomic<bool> is_mailbox_taken{false};
 
  private:
   void do_begin(Ticket ticket) override {
@@ -169,8 +174,8 @@ class VulkanQueue final : public TimelineQueue {
                std::size_t bytes) override {
     start_copy(Slot::of(to), to_offset, Slot::of(from), from_offset, bytes);
   }
-  void do_fill(void* to, std::uint8_t pattern, std::size_t bytes) override {
-    encode([&](Commands& commands) { commands.fill(Slot::of(to), pattern, bytes); });
+  void do_fill(void* to, std::size_t offset, std::uint8_t pattern, std::size_t bytes) override {
+    encode([&](Commands& commands) { commands.fill(Slot::of(to), offset, pattern, bytes); });
   }
 
   Ticket start_copy(const Slot& to, std::size_t to_offset, const Slot& from,
@@ -209,6 +214,16 @@ class VulkanQueue final : public TimelineQueue {
       if (done + staging_bytes < bytes) fetching = fetch(done + staging_bytes);
       std::memcpy(byte_at(to, done), engine_.staging(done / staging_bytes).mapped(), size_at(done));
     }
+  }
+
+  bool do_download_along(void* to, void* from, std::size_t offset, std::size_t bytes) override {
+    if (bytes > mailbox_bytes || engine_.is_mailbox_taken.exchange(true)) return false;
+    const auto vacate = [](Engine* engine) { engine->is_mailbox_taken = false; };
+    const std::unique_ptr<Engine, decltype(vacate)> tenancy(&engine_, vacate);
+    start_copy(engine_.mailbox, 0, Slot::of(from), offset, bytes);
+    sync();
+    std::memcpy(to, engine_.mailbox.mapped(), bytes);
+    return true;
   }
 
   Engine& engine_;

@@ -62,6 +62,23 @@ Csr fitted(Queue& queue, const Array& owners, std::int64_t count, Array& near_nu
   return tentative(queue, owners, near_nullspace.shape[0], dtype, &basis);
 }
 
+// The prolongator before it is smoothed.
+Csr grown(Queue& queue, const Csr& strong, std::optional<Array>& near_nullspace) {
+  const DType dtype = strong.values.dtype;
+  const Roots roots = distant_roots(queue, strong);
+  const bool by_strength = !near_nullspace || near_nullspace->shape[1] == 1;
+  Iterate owners{roots.numbers, scratch(queue, {strong.rows}, DType::int32)};
+  for (int step = 0; step < 2; ++step) {
+    with_real_type(dtype, [&]<typename T>(T) {
+      kernels::join_neighbours(queue, by_strength, in(strong.offsets), in(strong.columns),
+                               in<T>(strong.values), in(owners.x), out(owners.spare));
+    });
+    std::swap(owners.x, owners.spare);
+  }
+  return near_nullspace ? fitted(queue, owners.x, roots.count, *near_nullspace)
+                        : membership(queue, owners.x, roots.count, dtype);
+}
+
 // One sweep of Jacobi on each column.
 Csr smoothed(Queue& queue, const Csr& matrix, const Array& diagonal, const Csr& start,
              bool estimates) {
@@ -88,18 +105,7 @@ Csr membership(Queue& queue, const Array& owners, std::int64_t count, DType dtyp
 Csr aggregate(Queue& queue, const Csr& matrix, const Array& diagonal, double threshold,
               bool is_smoothed, std::optional<Array>& near_nullspace) {
   const Csr strong = strong_part(queue, matrix, diagonal, threshold, near_nullspace.has_value());
-  const Roots roots = distant_roots(queue, strong);
-  const bool by_strength = !near_nullspace || near_nullspace->shape[1] == 1;
-  Iterate owners{roots.numbers, scratch(queue, {matrix.rows}, DType::int32)};
-  for (int step = 0; step < 2; ++step) {
-    with_real_type(diagonal.dtype, [&]<typename T>(T) {
-      kernels::join_neighbours(queue, by_strength, in(strong.offsets), in(strong.columns),
-                               in<T>(strong.values), in(owners.x), out(owners.spare));
-    });
-    std::swap(owners.x, owners.spare);
-  }
-  Csr start = near_nullspace ? fitted(queue, owners.x, roots.count, *near_nullspace)
-                             : membership(queue, owners.x, roots.count, diagonal.dtype);
+  Csr start = grown(queue, strong, near_nullspace);
   if (!is_smoothed || start.cols == 0) return start;
   // Leaving out the weak connections keeps only a constant near the null space.
   return smoothed(queue, near_nullspace ? matrix : strong, diagonal, start,

@@ -1,5 +1,6 @@
 #include "ops/amg/hierarchy.hpp"
 
+#include "core/recycler.hpp"
 #include "kernels/amg.hpp"
 #include "ops/amg/coarsening.hpp"
 #include "ops/solvers/survey.hpp"
@@ -23,17 +24,6 @@ constexpr double farthest_safe_size = 1e12;
 constexpr double usual_strength = 0.3;
 // From this many entries, a W cycle saves more in iterations than its small levels cost to launch.
 constexpr std::int64_t worth_w_cycle = std::int64_t{1} << 24;
-// From this many, memory matters more than the time that it takes to ask the driver for it again.
-constexpr std::int64_t worth_shedding = std::int64_t{1} << 23;
-
-// The cache reuses a block only at its own size, and no two stages of a set-up have matrices of
-// one size. Blocks as small as a vector are kept, for the solve.
-void shed_cache(Queue& queue, const Csr& finest) {
-  if (finest.nnz < worth_shedding || std::getenv("K_KEEP")) return;
-  const std::size_t vector =
-      static_cast<std::size_t>(finest.rows) * info_of(finest.values.dtype).size;
-  queue.device().allocator().trim(vector + (vector / 4));
-}
 
 // The numerical work on each level, which a set-up and an update share. It is all in the matrix's
 // own dtype, and only the results are rounded.
@@ -129,10 +119,24 @@ AmgOptions resolved(AmgOptions options, std::int64_t nnz, bool is_symmetric,
   return options;
 }
 
+Csr restriction_for(Queue& queue, const Csr& prolongator) {
+  // A transpose sorts in six arrays of indices. If the recycler cuts them from one block, they join
+  // up afterwards into room for the product that comes next.
+  const auto indices = static_cast<std::size_t>(6 * (prolongator.nnz + 1024));
+  Device& device = queue.device();
+  Buffer::allocate(device, std::min(indices * sizeof(std::int32_t), device.traits().max_allocation),
+                   MemoryKind::device, &queue);
+  Csr restriction = transpose(queue, prolongator);
+  // Its rows are sorted, and the prolongator had no entry twice.
+  restriction.pattern->is_canonical = true;
+  return restriction;
+}
+
 }  // namespace
 
 Hierarchy build_hierarchy(Queue& queue, Survey& survey, const AmgOptions& options,
                           std::optional<Array> near_nullspace) {
+  const Recycler recycler(&queue.device());
   const bool is_symmetric = survey.is_symmetric(queue);
   Hierarchy made{resolved(options, survey.matrix.nnz, is_symmetric, near_nullspace), is_symmetric,
                  survey.diagonal.dtype};
@@ -152,18 +156,13 @@ Hierarchy build_hierarchy(Queue& queue, Survey& survey, const AmgOptions& option
                         kind == Coarsening::smoothed_aggregation, near_nullspace);
     const auto kept = static_cast<double>(prolongator.cols) / static_cast<double>(prolongator.rows);
     if (kept == 0 || kept > least_coarsening) break;
-    const Csr restriction = transpose(queue, prolongator);
-    // Its rows are sorted, and the prolongator had no entry twice.
-    restriction.pattern->is_canonical = true;
-    if (depth == 0) shed_cache(queue, survey.matrix);
+    const Csr restriction = restriction_for(queue, prolongator);
     Csr product = spgemm(queue, at.matrix, prolongator);
     at.descend(restriction, spgemm(queue, restriction, product));
     product.values = {};
     made.transfers.push_back({prolongator, restriction, product});
-    shed_cache(queue, survey.matrix);
   }
   at.finish();
-  shed_cache(queue, survey.matrix);
   return made;
 }
 

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <iomanip>
 
+#include "core/recycler.hpp"
 #include "ops/amg.hpp"
 #include "ops/checks.hpp"
 #include "ops/solvers/iteration.hpp"
@@ -129,6 +130,7 @@ class Solver {
   }
 
   void prepare(const Attempt& wanted, const Column& column) {
+    const Recycler recycler(&queue_.device());
     if (made_kind_ != wanted.preconditioner) {
       made_.reset();
       made_kind_.reset();
