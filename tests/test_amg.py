@@ -99,7 +99,7 @@ def test_singular_parts(device, dtype, coarsening, random):
 @pytest.mark.parametrize("coarsening", COARSENINGS)
 def test_rows_that_cannot_coarsen(device, coarsening, random):
     diagonal = sp.diags_array(np.arange(1.0, 100_001))
-    padded = sp.block_diag([problems.poisson(30, 30), sp.eye_array(100_000)])
+    padded = sp.block_diag([problems.poisson(30, 30), sp.eye_array(140_000)])
     for matrix in map(sp.csr_array, (diagonal, padded)):
         before = device.memory_usage().in_use
         amg, iterations = solved(matrix, device, random, coarsening=coarsening)
@@ -148,6 +148,19 @@ def test_update(device, dtype, coarsening, random):
     result = sparse.solve(changed, b, precond=amg, rtol=rtol)
     assert_solves(changed, b, result, rtol)
     assert result.iterations <= first.iterations + 3 and amg.levels == levels
+
+
+@pytest.mark.parametrize("reach", [40, 170, 700])
+def test_update_with_long_rows(device, reach, random):
+    """One row has this many weak links, so its products need each size of table."""
+    hub = sp.csr_array(([-1e-3] * reach, ([0] * reach, 1 + 4 * np.arange(reach))), (2803, 2803))
+    matrix = problems.tridiagonal(2803) + 1e-3 * sp.eye_array(2803) + hub + hub.T
+    matrix = sp.csr_array(matrix, dtype=np.float32)
+    amg, _ = solved(matrix, device, random)
+    b = random.random(2803, np.float32)
+    before = amg.aslinearoperator() @ b
+    amg.update(4 * matrix)
+    np.testing.assert_allclose(4 * (amg.aslinearoperator() @ b), before, rtol=1e-3)
 
 
 def test_a_failed_update_changes_nothing(device, random):

@@ -5,8 +5,6 @@ a hash table. A `count` kernel stores the row's length, or appends the row to `l
 first element counts the others.
 """
 
-from dataclasses import dataclass
-
 from navatala_gpu.lang import (
     Array,
     T,
@@ -28,32 +26,22 @@ from navatala_gpu.lang import (
     unrolled,
 )
 
-from ..common import NONE, bitonic_pair, lower_bound
+from ..common import NONE, bitonic_pair
+from ..row_products import TABLES, Table, sum_row
 
 MERGING_GROUP = 128
 WAYS = 8
 MERGED_LENGTH = 64
 RUN = 8
-EXPORTS = {"merged_ways": WAYS, "merged_length": MERGED_LENGTH}
+EXPORTS = {
+    "merged_ways": WAYS,
+    "merged_length": MERGED_LENGTH,
+    "table_lengths": [table.c_length for table in TABLES.values()],
+}
 # The threads that share a row of B while its columns are collected.
 TEAM = 8
 # A row that gives a thread more products than this is too much for one group.
 MOST_PRODUCTS = 1024
-
-
-@dataclass(frozen=True)
-class Table:
-    threads: int
-    slot_bits: int
-    # The longest rows of A and of C that it takes. Each thread may add one more to a full table.
-    a_length: int
-    c_length: int
-
-
-TABLES = {
-    "small": Table(threads=32, slot_bits=9, a_length=256, c_length=384),
-    "large": Table(threads=256, slot_bits=11, a_length=1024, c_length=1536),
-}
 
 
 @helper
@@ -227,7 +215,7 @@ def collect_columns(
     return tally[0]
 
 
-@kernel(on="device", table=TABLES)
+@kernel(on="device", table={name: TABLES[name] for name in ("small", "large")})
 def count_hashed(
     a_offsets: Array[i32],
     a_columns: Array[i32],
@@ -293,32 +281,29 @@ def fill_hashed(
     *,
     table: Table,
 ) -> None:
-    """The entries of those rows. The rows of B are added in turn, so no two threads share a sum."""
-    threads = table.threads
-    for group in groups(len(rows), size=threads):
+    """The entries of those rows."""
+    for group in groups(len(rows), size=table.threads):
         slots = shared(i32, 1 << table.slot_bits)
-        found = shared(i32, 1 << table.slot_bits)
-        sums = shared(T, table.c_length)
-        factors = shared(T, threads)
+        found = shared(i32, table.padded_length)
         row = rows[group]
         first = a_offsets[row] if row != NONE else 0
         end = a_offsets[row + 1] if row != NONE else 0
+        start = offsets[row] if row != NONE else 0
         count = collect_columns(first, end, a_columns, b_offsets, b_columns, slots, found, table)
-        for slot in range(local_id(), count, threads):
-            sums[slot] = 0
-        sort_columns(found, count, threads)
-        for batch in range(first, end, threads):
-            # The table has done its work, and now holds the bounds of a batch of B's rows.
-            if batch + local_id() < end:
-                slots[local_id()] = b_offsets[a_columns[batch + local_id()]]
-                slots[threads + local_id()] = b_offsets[a_columns[batch + local_id()] + 1]
-                factors[local_id()] = a_values[batch + local_id()]
-            barrier()
-            for turn in range(min(threads, end - batch)):
-                for b in range(slots[turn] + local_id(), slots[threads + turn], threads):
-                    product = factors[turn] * b_values[b]
-                    sums[lower_bound(found, count, b_columns[b])] += product
-                barrier()
-        for slot in range(local_id(), count, threads):
-            columns[offsets[row] + slot] = found[slot]
-            values[offsets[row] + slot] = sums[slot]
+        sort_columns(found, count, table.threads)
+        for slot in range(local_id(), count, table.threads):
+            columns[start + slot] = found[slot]
+        sum_row(
+            first,
+            end,
+            a_columns,
+            a_values,
+            b_offsets,
+            b_columns,
+            b_values,
+            found,
+            count,
+            values[start:],
+            slots,
+            table,
+        )

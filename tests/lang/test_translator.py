@@ -166,3 +166,15 @@ def window(x: Array[f32], out: Array[f32]):
 
 def test_nested_maxima_and_remainders_give_short_code():
     assert len(translate(window).sources("cuda")[0]) < 8000
+
+
+@kernel
+def row_sums(offsets: Array[i32], x: Array[f32], out: Array[f32]):
+    for row in parallel(len(out)):
+        for entry in range(offsets[row], offsets[row + 1]):
+            out[row] += x[entry]
+
+
+def test_a_thread_takes_one_iteration_if_that_loops_over_data():
+    long, short = (translate(each).describe()["items_per_group"] for each in (row_sums, window))
+    assert short == 4 * long

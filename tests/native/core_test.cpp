@@ -3,6 +3,7 @@
 
 #include "check.h"
 #include "core/buffer.hpp"
+#include "core/recycler.hpp"
 #include "ops/blas.hpp"
 
 using namespace navatala::rt;
@@ -22,7 +23,7 @@ class FakeQueue final : public Queue {
   using Size = std::size_t;
   void do_submit(const Dispatch&) override { ++queued; }
   void do_copy(void*, Size, void*, Size, Size) override { ++queued; }
-  void do_fill(void*, std::uint8_t, Size) override { ++queued; }
+  void do_fill(void*, Size, std::uint8_t, Size) override { ++queued; }
   void do_upload(void*, Size, const void*, Size) override { finish(); }
   void do_download(void*, void*, Size, Size) override { finish(); }
   void do_wait(Event&) override { ++waits; }
@@ -50,12 +51,12 @@ constexpr std::size_t page = 4096;
 
 class FakeDevice final : public Device {
  public:
-  FakeDevice()
+  explicit FakeDevice(std::size_t bytes)
       : Device(Backend::vulkan, 0,
-               {.has_addresses = true, .memory_bytes = 64 * page, .max_allocation = 64 * page}) {}
+               {.has_addresses = true, .memory_bytes = bytes, .max_allocation = bytes}) {}
 
   // Like a real one, it must last until the process ends.
-  static FakeDevice& create() { return *new FakeDevice; }
+  static FakeDevice& create(std::size_t bytes = 64 * page) { return *new FakeDevice(bytes); }
 
   void* allocate(std::size_t bytes, MemoryKind) override {
     if (held + bytes > traits().memory_bytes) return nullptr;
@@ -126,6 +127,35 @@ void test_reuse_waits_only_across_queues() {
   CHECK(device.held == page && first->waits == 0 && second->waits == 1);
 }
 
+void test_a_recycler_cuts_joins_and_orders_parts() {
+  constexpr std::size_t unit = std::size_t{1} << 20;
+  FakeDevice& device = FakeDevice::create(64 * unit);
+  const auto first = device.queue();
+  const auto second = device.queue();
+  std::shared_ptr<Buffer> kept;
+  {
+    const Recycler recycler(&device);
+    const std::uintptr_t start = Buffer::allocate(device, 6 * unit)->address();
+    auto left = Buffer::allocate(device, unit + 1);
+    auto middle = Buffer::allocate(device, 2 * unit);
+    kept = Buffer::allocate(device, 2 * unit);
+    CHECK(left->address() == start && middle->address() == start + unit + page);
+    first->fill(*middle, 0);
+    left.reset();
+    middle.reset();
+    const auto joined = Buffer::allocate(device, 3 * unit);
+    second->fill(*joined, 0);
+    CHECK(joined->address() == start && device.held == 6 * unit && second->waits == 1);
+    Buffer::allocate(device, 40 * unit).reset();
+    CHECK(Buffer::allocate(device, 50 * unit)->start() == 0);
+    const Recycler suspended(nullptr);
+    CHECK(Buffer::allocate(device, unit)->start() == 0 && device.held == 57 * unit);
+  }
+  CHECK(device.allocator().usage().in_use == 6 * unit);
+  kept.reset();
+  CHECK(device.allocator().usage().in_use == 0);
+}
+
 void test_readers_wait_for_the_writer_and_not_for_each_other() {
   FakeDevice& device = FakeDevice::create();
   const auto writer = device.queue();
@@ -167,6 +197,7 @@ int main() try {
   test_exhaustion_trims_retries_and_raises();
   test_the_cache_is_bounded();
   test_reuse_waits_only_across_queues();
+  test_a_recycler_cuts_joins_and_orders_parts();
   test_readers_wait_for_the_writer_and_not_for_each_other();
   test_an_owner_outlives_queued_work();
   test_float64_is_never_lowered();

@@ -4,11 +4,17 @@
 #include "ops/transfer.hpp"
 
 namespace navatala::rt {
+namespace {
+
+// Up to this mean length of the left factor's rows, a thread is enough for each.
+constexpr std::int64_t refilled_by_thread = 16;
+
+}  // namespace
 
 Csr refilled(Queue& queue, const Csr& a, const Csr& b, const Csr& pattern) {
   const Traits& traits = queue.device().traits();
   const std::int64_t longest = std::max(pattern.pattern->longest_row, 1);
-  if (!traits.is_host && longest > kernels::refill_capacity) return spgemm(queue, a, b);
+  if (!traits.is_host && longest > kernels::table_lengths.back()) return spgemm(queue, a, b);
   Csr c = with_values(pattern, scratch(queue, {pattern.nnz}, a.values.dtype));
   with_real_type(a.values.dtype, [&]<typename T>(T) {
     const auto run = [&](auto kernel, auto... rest) {
@@ -24,14 +30,15 @@ Csr refilled(Queue& queue, const Csr& a, const Csr& b, const Csr& pattern) {
       run(NAVATALA_KERNEL(refill_host), workers, out<double>(sums));
       return;
     }
-    const std::int64_t most_rows = kernels::refill_capacity / longest;
-    const std::int64_t mean = b.nnz / std::max<std::int64_t>(b.rows, 1);
-    const bool is_wide = mean > 16 || most_rows < 8;
-    const std::size_t kind = is_wide ? 2 : static_cast<std::size_t>(mean > 5 || most_rows < 32);
-    const auto height = static_cast<std::int32_t>(
-        std::min(most_rows, kernels::refill_group / kernels::refill_lanes[kind]));
-    run(NAVATALA_KERNEL(refill_device), static_cast<std::int32_t>(ceil_div(c.rows, height)), height,
-        static_cast<kernels::RefillDeviceLanes>(kind));
+    const std::int64_t height = std::min(kernels::refill_capacity / longest, kernels::refill_group);
+    if (a.nnz <= refilled_by_thread * a.rows && 4 * height >= kernels::refill_group) {
+      run(NAVATALA_KERNEL(refill_short), static_cast<std::int32_t>(ceil_div(c.rows, height)),
+          static_cast<std::int32_t>(height));
+      return;
+    }
+    const auto* table = std::ranges::lower_bound(kernels::table_lengths, longest);
+    run(NAVATALA_KERNEL(refill_long),
+        static_cast<kernels::RefillLongTable>(table - kernels::table_lengths.data()));
   });
   return c;
 }

@@ -174,7 +174,9 @@ Csr spgemm_on_device(Queue& queue, const Csr& a, const Csr& b) {
            in<T>(b.values), in(c.offsets), out(c.columns), out<T>(c.values), rest...);
   };
   fill(NAVATALA_KERNEL(fill_merged));
-  fill(NAVATALA_KERNEL(fill_hashed), in(for_small), kernels::FillHashedTable::small);
+  fill(NAVATALA_KERNEL(fill_hashed), in(for_small),
+       c.pattern->longest_row <= kernels::table_lengths[0] ? kernels::FillHashedTable::least
+                                                           : kernels::FillHashedTable::small);
   fill(NAVATALA_KERNEL(fill_hashed), in(for_large), kernels::FillHashedTable::large);
   return c;
 }
