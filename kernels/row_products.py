@@ -25,7 +25,7 @@ AHEAD = 4
 class Table:
     threads: int
     slot_bits: int
-    # The longest rows of A and of C that it takes. Each thread may add one more to a full table.
+    # The longest rows of A and of C that may fill it. Each thread may add one more to a full one.
     a_length: int
     c_length: int
 

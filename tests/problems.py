@@ -124,3 +124,18 @@ def assert_solves(matrix, b, result, rtol=1e-8):
     assert result.converged, result.message
     assert found <= 1.001 * rtol
     assert abs(result.residual - found) <= 0.01 * found + 1e-16
+
+
+def with_fixed_rows(matrix, count):
+    """The last rows become those of the identity, as many codes impose a boundary value."""
+    fixed = (np.arange(matrix.shape[0]) >= matrix.shape[0] - count).astype(float)
+    return sp.csr_array(sp.diags_array(1 - fixed) @ matrix + sp.diags_array(fixed))
+
+
+def network(n, random):
+    """The Laplacian of a graph with hubs and no geometry."""
+    later = np.repeat(np.arange(1, n), 3)
+    links = sp.csr_array(
+        (np.ones(len(later)), (later, (later * random.random(len(later)) ** 2).astype(int))), (n, n)
+    )
+    return sp.csr_array(sp.diags_array((links + links.T).sum(axis=1)) - links - links.T)

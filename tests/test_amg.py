@@ -84,6 +84,17 @@ def test_rigid_body_modes_help(device, dtype, random):
     assert max(fitted, again) < 0.6 * plain
 
 
+def test_steel_with_fixed_rows(device, random):
+    matrix, modes = problems.elasticity(14, 2, 2)
+    matrix = problems.with_fixed_rows(2e11 * matrix, 27)
+    assert solved(matrix, device, random, near_nullspace=modes)[1] <= 20
+
+
+def test_a_network_does_not_fill_up(device, random):
+    amg, iterations = solved(problems.network(2500, random).astype(np.float32), device, random)
+    assert iterations <= 15 and amg.operator_complexity < 3
+
+
 def test_one_near_null_vector(device, random):
     signs = random.choice([-1.0, 1.0], 1023) * random.uniform(0.5, 2, 1023)
     matrix = sp.csr_array(sp.diags_array(signs) @ problems.poisson(33, 31) @ sp.diags_array(signs))
@@ -148,6 +159,25 @@ def test_update(device, dtype, coarsening, random):
     result = sparse.solve(changed, b, precond=amg, rtol=rtol)
     assert_solves(changed, b, result, rtol)
     assert result.iterations <= first.iterations + 3 and amg.levels == levels
+
+
+@pytest.mark.parametrize("coarsening", COARSENINGS[1:])
+def test_updates_of_a_singular_matrix(device, coarsening, random):
+    matrix = problems.neumann(13, 12, 11)
+    amg, iterations = solved(matrix, device, random, coarsening=coarsening)
+    b = right_hand_side(matrix, random)
+    for factor in (1, 1e20, 3):
+        amg.update(factor * matrix)
+        result = sparse.solve(factor * matrix, b, precond=amg)
+        assert result.iterations <= iterations + 1, result.message
+    assert "in float32" in repr(amg)
+
+
+def test_a_float32_cycle_takes_any_float64(device, random):
+    cycle = sparse.AMG(problems.poisson(15, 15), backend=device).aslinearoperator()
+    b = random.random(225)
+    for scale in (1e-200, 0, 1e200):
+        np.testing.assert_allclose(cycle @ (scale * b), scale * (cycle @ b), rtol=1e-5)
 
 
 @pytest.mark.parametrize("reach", [40, 170, 700])

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 import scipy.sparse.linalg as spla
 
 import problems
 from navatala_gpu import sparse
 from problems import assert_solves, right_hand_side
-from support import skip_on_software
+from support import run_python, skip_on_software
 
 DATA = os.environ.get("NAVATALA_TEST_DATA")
 needs_data = pytest.mark.skipif(not DATA, reason="NAVATALA_TEST_DATA is not set")
@@ -30,6 +31,12 @@ EQUATIONS = {
     "convection": (lambda: problems.convection(63, 100), 15),
     "convection in 3-D": (lambda: problems.convection(15, 10, axes=3), 15),
     "central convection": (lambda: problems.convection(47, 2, upwind=False), 20),
+    "central and fast": (lambda: problems.convection(31, 100, upwind=False), 500),
+    "fixed rows": (lambda: problems.with_fixed_rows(-1e6 * problems.poisson(41, 41), 41), 15),
+    "scaled rows": (
+        lambda: sp.diags_array(10.0 ** (np.arange(1681) % 7)) @ problems.poisson(41, 41),
+        100,
+    ),
     "Neumann in 3-D": (lambda: problems.neumann(17, 16, 15), 15),
     "elasticity": (lambda: problems.elasticity(12, 5, 4)[0], 70),
 }
@@ -90,3 +97,12 @@ def test_bicgstab_restarts_after_a_breakdown(device, precond):
     assert_solves(
         matrix, b, sparse.solve(matrix, b, method="bicgstab", precond=precond, backend=device)
     )
+
+
+def test_the_worked_example():
+    page = (Path(__file__).parents[1] / "docs/SOLVERS.md").read_text(encoding="utf-8")
+    example = page.split("```python")[1].split("```")[0]
+    first, *_, hottest = run_python(example).splitlines()
+    assert first.startswith("cg with amg converged")
+    # In the continuum it is 0.0562 times the square of the side, over the conductivity.
+    assert float(hottest) == pytest.approx(0.0562 * 41**2 / 1.3, rel=0.005)

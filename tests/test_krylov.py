@@ -182,6 +182,15 @@ def test_scipys_forms_of_argument(name):
         solver(matrix, np.ones((3, 2)))
 
 
+@pytest.mark.parametrize("form", [sp.csr_array, spla.aslinearoperator])
+def test_mixed_types_are_widened(form, random):
+    matrix, b = problems.poisson(9, 9), random.random(81, np.float32)
+    inverse = sp.eye_array(81, dtype=np.float32)
+    result = sparse.solve(form(matrix), b, precond=inverse, backend="cpu")
+    assert_solves(matrix, b, result)
+    assert result.x.dtype == np.float64
+
+
 def test_gmres_counts_as_scipy_does(random):
     matrix, b = system_for("gmres", np.float64, random)
     for kind in ("legacy", "pr_norm"):

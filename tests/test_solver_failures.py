@@ -22,7 +22,9 @@ def failed(matrix, b, cause, **options):
     with pytest.warns(ng.ConvergenceWarning, match=cause):
         result = sparse.solve(matrix, b, **options)
     assert not result.converged
-    assert result.residual == pytest.approx(problems.residual(matrix, result.x, b), rel=0.01)
+    columns = zip(np.atleast_2d(result.x.T), np.atleast_2d(b.T), strict=True)
+    worst = max(problems.residual(matrix, *column) for column in columns)
+    assert result.residual == pytest.approx(worst, rel=0.01)
     assert result.residual <= 1
     return result
 
@@ -72,6 +74,12 @@ def test_a_singular_system(device, method, random):
         assert (result.status, result.iterations < 30) == ("singular", True)
 
 
+def test_a_small_shift_is_not_singular(device):
+    matrix = sp.csr_array(1e6 * problems.neumann(200) + sp.eye_array(200), dtype=np.float32)
+    x, info = sparse.cg(matrix, np.ones(200, np.float32), backend=device)
+    assert (info, x.tolist()) == (0, [1] * 200)
+
+
 def test_a_row_of_zeros(device):
     matrix = sp.csr_array(np.diag([1.0, 0, 2]))
     assert sparse.solve(matrix, np.array([1.0, 0, 2]), backend=device).converged
@@ -93,6 +101,19 @@ def test_auto_moves_on_and_says_so(device, random):
     result = sparse.solve(matrix, b, backend=device)
     assert_solves(matrix, b, result)
     assert "cg with amg failed: the system is not definite" in result.message
+
+
+def test_a_failed_column_does_not_slow_the_next(random):
+    matrix = sp.csr_array(sp.block_diag([problems.neumann(9, 9), problems.poisson(15, 15)]))
+    b = np.c_[np.ones(306), right_hand_side(matrix, random)]
+    bad, good = failed(matrix, b, "1 of 2 columns", maxiter=10**5, backend="cpu").columns
+    assert (bad.converged, good.converged, good.precond) == (False, True, "amg")
+
+
+def test_a_later_attempt_that_is_too_large_loses_nothing():
+    matrix = sp.diags_array(np.arange(50_000.0) % 2)
+    result = failed(matrix, np.ones(50_000), "stopped", restart=50_000, backend="cpu")
+    assert result.residual < 0.8
 
 
 @pytest.mark.parametrize("copies", [1, 400])
@@ -156,7 +177,7 @@ def test_functions_that_misbehave(device):
         ({"A": sp.eye_array(3, 4)}, ValueError, r"square, got \(3, 4\)"),
         ({"A": "T"}, TypeError, "A must be a sparse matrix"),
         ({"A": T3 * 1j}, TypeError, "complex"),
-        ({"b": np.ones(4)}, ValueError, r"b must have shape \(3,\)"),
+        ({"b": np.ones(4)}, ValueError, r"b must have 3 rows"),
         ({"b": np.ones((3, 1, 1))}, ValueError, "b must"),
         ({"b": np.ones(3) * 1j}, TypeError, "b must hold real numbers"),
         ({"x0": np.ones(2)}, ValueError, "x0 must"),

@@ -121,6 +121,14 @@ def relax_staged(
             out[row] = start - weight * total
 
 
+@kernel(T=(f64,))
+def rescale(divides: i32, norm: Array[T], x: Array[T], y: Array[T]) -> None:
+    """y = x over the norm, or times it. A norm of zero, or one that overflowed, counts as one."""
+    size = norm[0] if norm[0] > 0 and is_finite(norm[0]) else 1
+    for i in parallel(len(y)):
+        y[i] = x[i] / size if divides != 0 else x[i] * size
+
+
 @helper
 def first_length(sums: Array[T]) -> T:
     length = sums[1] / sums[0]

@@ -8,6 +8,8 @@ import math
 
 from navatala_gpu.lang import Array, T, f32, f64, i32, kernel, parallel
 
+from ..common import entry_at
+
 
 @kernel(T=(f32, f64))
 def restrict_magnitudes(
@@ -51,11 +53,43 @@ def square_scales(scales: Array[T], weights: Array[T]) -> None:
 
 @kernel(T=(f32, f64))
 def l1_weights(
-    offsets: Array[i32], columns: Array[i32], values: Array[T], scales: Array[T], weights: Array[T]
+    is_symmetric: i32,
+    offsets: Array[i32],
+    columns: Array[i32],
+    values: Array[T],
+    scales: Array[T],
+    weights: Array[T],
 ) -> None:
-    """Weights under which no eigenvalue exceeds one, however the unknowns are scaled."""
+    """Weights under which no eigenvalue exceeds one.
+
+    They undo any symmetric scaling, or if the matrix is not symmetric, any scaling of its rows.
+    """
     for row in parallel(len(weights), cost=len(weights) + len(values)):
         total = T(0)
         for entry in range(offsets[row], offsets[row + 1]):
-            total += abs(values[entry] * scales[columns[entry]])
+            total += abs(values[entry] * scales[columns[entry] if is_symmetric != 0 else row])
         weights[row] = scales[row] / total if total > 0 else 0
+
+
+@kernel(T=(f32, f64))
+def upwind(
+    offsets: Array[i32],
+    columns: Array[i32],
+    values: Array[T],
+    inverse_diagonal: Array[T],
+    changed: Array[T],
+) -> None:
+    """Divides each row by its diagonal, and adds the least diffusion that leaves no other entry
+    positive (Kuzmin and Turek, 2002)."""
+    for row in parallel(len(inverse_diagonal), cost=len(offsets) + 4 * len(values)):
+        added = T(0)
+        own_place = 0
+        for entry in range(offsets[row], offsets[row + 1]):
+            other = columns[entry]
+            value = values[entry] * inverse_diagonal[row]
+            mirror = entry_at(offsets, columns, values, other, row) * inverse_diagonal[other]
+            diffusion = max(value, mirror, 0) if other != row else 0
+            own_place = entry if other == row else own_place
+            changed[entry] = value - diffusion
+            added += diffusion
+        changed[own_place] = 1 + added

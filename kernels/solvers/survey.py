@@ -10,6 +10,8 @@ from ..krylov_state import is_finite
 
 # A row is dominant if the sizes of its other entries sum to less than this much of the diagonal.
 DOMINANCE = 0.9
+# Rounding alone leaves the mean of the rows' sums below this much of what it may leave in one.
+LEAN = 0.125
 
 
 @kernel(T=(f32, f64))
@@ -21,10 +23,15 @@ def survey_rows(
     diagonal: Array[T],
     found: Array[i32],
 ) -> None:
-    """The diagonal, the first rows with each of two faults, and the counts of three kinds."""
+    """The diagonal, the first rows with each of two faults, and the counts of four kinds.
+
+    The last finding is whether the rows' sums lean one way, as those of a small shift do.
+    """
     not_finite = NONE
     no_diagonal = NONE
     positive = 0
+    negative = 0
+    lean = f32(0)
     balanced = 0
     dominant = 0
     for row in parallel(len(diagonal), cost=len(diagonal) + len(values)):
@@ -39,14 +46,19 @@ def survey_rows(
         diagonal[row] = own
         not_finite = min(not_finite, NONE if is_finite(size) else row)
         no_diagonal = min(no_diagonal, row if own == 0 else NONE)
-        positive += i32(own > 0)
+        # The sign of a row that only fixes its unknown does not matter.
+        positive += i32(0 < own < size)
+        negative += i32(0 < -own < size)
+        lean += f32(total / size / rounding) if size > 0 else 0
         balanced += i32(abs(total) <= rounding * size)
         dominant += i32(size < (1 + DOMINANCE) * abs(own))
     found[0] = not_finite
     found[1] = no_diagonal
     found[2] = positive
-    found[3] = balanced
-    found[4] = dominant
+    found[3] = negative
+    found[4] = balanced
+    found[5] = dominant
+    found[6] = i32(abs(lean) > LEAN * f32(len(diagonal)))
 
 
 @kernel(T=(f32, f64))

@@ -2,7 +2,7 @@
 
 A row of C is tried by one thread that merges rows of B, and then by a small and a large group with
 a hash table. A `count` kernel stores the row's length, or appends the row to `left_over`, whose
-first element counts the others.
+first element counts the others. If no row of C is long, the least table fills in the small's place.
 """
 
 from navatala_gpu.lang import (

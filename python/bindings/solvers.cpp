@@ -43,6 +43,7 @@ class PythonOperator final : public rt::Operator {
     if (&result.device() != &queue.device()) result = rt::copy_to(queue.device(), result, &queue);
     rt::assign(queue, y, as_real(queue, result, name_, y.dtype));
     // The function may write to the same array when it is next called.
+    const py::gil_scoped_release unlock;
     queue.sync();
   }
   [[nodiscard]] bool can_be_recorded() const override { return false; }

@@ -13,8 +13,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from .. import sparse
 from ..errors import InvalidShapeError
-from ..sparse._operators import sparse_if_dense
-from ..sparse._placement import choose_device
+from ..sparse._placement import choose_device, sparse_if_dense
 from ..sparse.solvers import SolveResult, failure_of, run_solver
 from ._convergence_plot import check_plot, write_plot
 from ._outputs import check_outputs

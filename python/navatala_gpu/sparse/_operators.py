@@ -11,7 +11,7 @@ from ..errors import InvalidDTypeError, InvalidShapeError
 from ..runtime import Tensor
 from ._placement import real_array
 from .amg import AMG
-from .matrix import CSRMatrix, is_sparse
+from .matrix import is_sparse
 
 
 def like(model: Any, vector: Tensor) -> Any:
@@ -26,17 +26,6 @@ def like(model: Any, vector: Tensor) -> Any:
     if library in ("cupy", "torch"):
         return sys.modules[library].from_dlpack(vector)
     return adopt(model, vector)
-
-
-def sparse_if_dense(given: Any, name: str) -> Any:
-    """SciPy's solvers take a NumPy matrix, so ours do."""
-    if not isinstance(given, np.ndarray):
-        return given
-    if given.ndim != 2:
-        raise InvalidShapeError(f"{name} must have rank 2, got shape {given.shape}")
-    dense = real_array(given, name, "float64")
-    rows, cols = np.nonzero(dense)
-    return CSRMatrix.from_coo(rows, cols, dense[rows, cols], shape=dense.shape)
 
 
 def amg_behind(given: object) -> AMG | None:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InvalidDTypeError
+from ..errors import InvalidDTypeError, InvalidShapeError
 from ..runtime import Device, asarray, devices
 from ..runtime.device import resolve_device
+from .matrix import CSRMatrix, asmatrix
 
 
 def real_array(given: Any, name: str, dtype: str) -> Any:
@@ -21,6 +22,22 @@ def real_array(given: Any, name: str, dtype: str) -> Any:
         raise InvalidDTypeError(f"{name} must hold real numbers, got {found}")
     is_kept = isinstance(given, np.ndarray) and array.dtype in (np.float32, np.float64)
     return array if is_kept else array.astype(dtype)
+
+
+def sparse_if_dense(given: Any, name: str) -> Any:
+    """SciPy's solvers take a NumPy matrix, so ours do."""
+    if not isinstance(given, np.ndarray):
+        return given
+    if given.ndim != 2:
+        raise InvalidShapeError(f"{name} must have rank 2, got shape {given.shape}")
+    dense = real_array(given, name, "float64")
+    rows, cols = np.nonzero(dense)
+    return CSRMatrix.from_coo(rows, cols, dense[rows, cols], shape=dense.shape)
+
+
+def placed_as(matrix: Any, device: Device, dtype: str) -> CSRMatrix:
+    placed = asmatrix(matrix, device)
+    return placed if placed.dtype == dtype else asmatrix(placed.to_scipy().astype(dtype), device)
 
 
 def dtype_of(array: Any) -> str:

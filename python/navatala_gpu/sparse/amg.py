@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from .._native import core
 from ..runtime import Device
-from ._placement import choose_device, dtype_of, real_array
+from ._placement import choose_device, dtype_of, real_array, sparse_if_dense
 from .matrix import asmatrix, values_of
 
 
@@ -45,7 +45,8 @@ class AMG:
         mixed_precision: bool = True,
         backend: Device | str = "auto",
     ) -> None:
-        values = values_of(A, "A")
+        matrix = sparse_if_dense(A, "A")
+        values = values_of(matrix, "A")
         self._dtype = dtype_of(values)
         if near_nullspace is not None:
             near_nullspace = real_array(near_nullspace, "near_nullspace", self._dtype)
@@ -60,7 +61,7 @@ class AMG:
             "mixed_precision": mixed_precision,
         }
         self._handle = core.Amg(
-            asmatrix(A, self._device)._parts, near_nullspace, self._device, options
+            asmatrix(matrix, self._device)._parts, near_nullspace, self._device, options
         )
 
     def update(self, A: Any) -> None:
@@ -68,8 +69,9 @@ class AMG:
 
         The prolongators stay, so make a new AMG if the iterations grow. A failure changes nothing.
         """
-        dtype = dtype_of(values_of(A, "A"))
-        self._handle.update(asmatrix(A, self._device)._parts, self._device)
+        matrix = sparse_if_dense(A, "A")
+        dtype = dtype_of(values_of(matrix, "A"))
+        self._handle.update(asmatrix(matrix, self._device)._parts, self._device)
         self._dtype = dtype
 
     @property

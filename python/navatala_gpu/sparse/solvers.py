@@ -12,9 +12,9 @@ import numpy as np
 from .._native import core
 from ..errors import ConvergenceWarning, InvalidDTypeError
 from ..runtime import Device, asarray
-from ._operators import amg_behind, as_function, like, sparse_if_dense
-from ._placement import choose_device, dtype_of, real_array
-from .matrix import asmatrix, is_sparse, parts_of, values_of
+from ._operators import amg_behind, as_function, like
+from ._placement import choose_device, dtype_of, placed_as, real_array, sparse_if_dense
+from .matrix import is_sparse, parts_of, values_of
 
 _USUAL_OPTIONS = {"atol": 0.0, "restart": 30, "s": 4, "on_progress": None, "on_iterate": None}
 
@@ -67,9 +67,10 @@ def run_solver(
             )
     matrix, precond = sparse_if_dense(A, "A"), sparse_if_dense(precond, "the preconditioner")
     values = values_of(matrix, "A") if is_sparse(matrix) else None
-    usual = "float64" if values is None else dtype_of(values)
-    b = real_array(b, "b", usual)
-    dtype = "float64" if values is not None and usual == "float64" else dtype_of(b)
+    typed = matrix if values is None else values
+    own = dtype_of(typed) if hasattr(typed, "dtype") else None
+    b = real_array(b, "b", "float32" if own == "float32" else "float64")
+    dtype = "float64" if own == "float64" else dtype_of(b)
     x0 = None if x0 is None else real_array(x0, "x0", dtype)
 
     amg = amg_behind(precond)
@@ -85,9 +86,10 @@ def run_solver(
         precond = amg._handle
     elif precond is None:
         precond = "none"
+    elif is_sparse(precond):
+        precond = as_function(placed_as(precond, device, dtype), "the preconditioner", b)
     elif not isinstance(precond, str):
-        placed = asmatrix(precond, device) if is_sparse(precond) else precond
-        precond = as_function(placed, "the preconditioner", b)
+        precond = as_function(precond, "the preconditioner", b)
     if show := options["on_iterate"]:
         options["on_iterate"] = lambda iterate: show(like(b, iterate))
     product = as_function(matrix, "A", b) if values is None else parts_of(matrix, "A")

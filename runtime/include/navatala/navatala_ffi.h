@@ -736,7 +736,8 @@ NAVATALA_API void navatala_gpu_destroy_amg(NavatalaGpuAmg* amg);
  * nothing changes. Waits. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_amg_update(NavatalaGpuAmg* amg, const NavatalaGpuCsr* a,
                                                        NavatalaGpuQueue* queue);
-/* x = one cycle from zero on the vector b. Both have the type of the matrix, and x may be b. */
+/* x = one cycle from zero on the vector b. Both have the type of the matrix, and x may be b.
+ * A graph keeps the hierarchy as it was, so capture this again after an update. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_amg_apply(const NavatalaGpuAmg* amg,
                                                       const NavatalaGpuBuffer* b,
                                                       NavatalaGpuBuffer* x,

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/graph.hpp"
+#include "core/recycler.hpp"
 
 namespace navatala::rt {
 namespace {
@@ -190,6 +191,7 @@ void Device::release_retired() {
   check_usable();
   if (!has_retired_) return;
   // Destroyed after the lock is gone, since an owner may run any code.
+  const Recycler suspended(nullptr);
   std::vector<Retired> finished;
   const std::scoped_lock lock(state_mutex_);
   while (!retired_.empty() && retired_.front().done->is_complete()) {

@@ -72,6 +72,10 @@ constexpr std::size_t part_alignment = 4096;
 
 thread_local Recycler* thread_recycler = nullptr;
 
+bool is_recyclable(std::size_t bytes, MemoryKind kind) {
+  return bytes >= smallest_part && kind == MemoryKind::device;
+}
+
 }  // namespace
 
 Recycler::Recycler(Device* device) : device_(device), outer_(thread_recycler) {
@@ -80,8 +84,7 @@ Recycler::Recycler(Device* device) : device_(device), outer_(thread_recycler) {
 
 Recycler::~Recycler() { thread_recycler = outer_; }
 
-Recycler* Recycler::at_work(const Device& device, std::size_t bytes, MemoryKind kind) {
-  if (bytes < smallest_part || kind != MemoryKind::device) return nullptr;
+Recycler* Recycler::at_work(const Device& device) {
   return thread_recycler != nullptr && thread_recycler->device_ == &device ? thread_recycler
                                                                            : nullptr;
 }
@@ -100,8 +103,9 @@ std::optional<Block> Recycler::best_fit(std::size_t bytes) {
 }
 
 Block Recycler::take(Device& device, std::size_t bytes, MemoryKind kind, const Queue* queue) {
-  if (Recycler* const recycler = at_work(device, bytes, kind)) {
-    if (auto part = recycler->best_fit(bytes)) return std::move(*part);
+  if (Recycler* const recycler = at_work(device)) {
+    if (auto part = is_recyclable(bytes, kind) ? recycler->best_fit(bytes) : std::nullopt)
+      return std::move(*part);
     try {
       return device.allocator().take(bytes, kind, queue);
     } catch (const Error& error) {
@@ -116,7 +120,7 @@ void Recycler::give_back(Device& device, Block block) noexcept {
   if (!device.is_usable()) return;
   try {
     if (block.whole) return block.whole->rejoin(block);
-    Recycler* const recycler = at_work(device, block.size, block.kind);
+    Recycler* const recycler = is_recyclable(block.size, block.kind) ? at_work(device) : nullptr;
     if (recycler != nullptr && !block.exposed) {
       recycler->blocks_.reserve(recycler->blocks_.size() + 1);
       recycler->blocks_.push_back(std::make_shared<SharedBlock>(device, std::move(block)));

@@ -23,7 +23,7 @@ class Recycler : public Immovable {
   static void give_back(Device& device, Block block) noexcept;
 
  private:
-  static Recycler* at_work(const Device& device, std::size_t bytes, MemoryKind kind);
+  static Recycler* at_work(const Device& device);
   std::optional<Block> best_fit(std::size_t bytes);
 
   Device* device_;

@@ -63,8 +63,8 @@ class Amg : public Immovable {
   [[nodiscard]] Device& device() const;
   [[nodiscard]] std::int64_t rows() const;
   [[nodiscard]] AmgSummary summary() const;
-  // One cycle from zero, on vectors of either real type. A later update does not change it.
-  [[nodiscard]] std::unique_ptr<Operator> cycle(Queue& queue) const;
+  // One cycle from zero, on vectors of this type. A later update does not change it.
+  [[nodiscard]] std::unique_ptr<Operator> cycle(Queue& queue, DType dtype) const;
   // x = that cycle on the vector b.
   void apply(Queue& queue, const Array& b, const Array& x) const;
 

@@ -80,11 +80,10 @@ Csr grown(Queue& queue, const Csr& strong, std::optional<Array>& near_nullspace)
 }
 
 // One sweep of Jacobi on each column.
-Csr smoothed(Queue& queue, const Csr& matrix, const Array& diagonal, const Csr& start,
-             bool estimates) {
+Csr smoothed(Queue& queue, const Csr& matrix, bool is_symmetric, const Array& diagonal,
+             const Csr& start, bool estimates) {
   const std::int32_t longest = most_reached * start.pattern->longest_row;
-  const Array found = scratch(queue, {2}, diagonal.dtype);
-  const Array weights = l1_weights(queue, matrix, scales_of(queue, diagonal, diagonal, found));
+  const Array weights = l1_weights(queue, matrix, is_symmetric, scales_of(queue, diagonal));
   const double gain =
       estimates ? best_gain / largest_eigenvalue(queue, matrix, weights) : usual_gain;
   Csr product = spgemm(queue, matrix, start);
@@ -102,13 +101,13 @@ Csr membership(Queue& queue, const Array& owners, std::int64_t count, DType dtyp
   return tentative(queue, owners, count, dtype, nullptr);
 }
 
-Csr aggregate(Queue& queue, const Csr& matrix, const Array& diagonal, double threshold,
-              bool is_smoothed, std::optional<Array>& near_nullspace) {
+Csr aggregate(Queue& queue, const Csr& matrix, bool is_symmetric, const Array& diagonal,
+              double threshold, bool is_smoothed, std::optional<Array>& near_nullspace) {
   const Csr strong = strong_part(queue, matrix, diagonal, threshold, near_nullspace.has_value());
   Csr start = grown(queue, strong, near_nullspace);
   if (!is_smoothed || start.cols == 0) return start;
   // Leaving out the weak connections keeps only a constant near the null space.
-  return smoothed(queue, near_nullspace ? matrix : strong, diagonal, start,
+  return smoothed(queue, near_nullspace ? matrix : strong, is_symmetric, diagonal, start,
                   near_nullspace.has_value());
 }
 

@@ -1,4 +1,5 @@
 // Checks what a multigrid method is given, and holds its hierarchy.
+#include "kernels/amg.hpp"
 #include "ops/amg/hierarchy.hpp"
 #include "ops/checks.hpp"
 #include "ops/solvers/survey.hpp"
@@ -108,7 +109,9 @@ AmgSummary Amg::summary() const {
   return summary;
 }
 
-std::unique_ptr<Operator> Amg::cycle(Queue& queue) const { return make_cycle(queue, hierarchy()); }
+std::unique_ptr<Operator> Amg::cycle(Queue& queue, DType dtype) const {
+  return make_cycle(queue, hierarchy(), dtype);
+}
 
 void Amg::apply(Queue& queue, const Array& b, const Array& x) const {
   check_device(queue, device());
@@ -117,8 +120,19 @@ void Amg::apply(Queue& queue, const Array& b, const Array& x) const {
   check_shape(b, "b", {{rows()}}, "the matrix");
   check_output(queue, x, "x", b.extents(), "b", {{b, "b", Sharing::same_view}});
   check_same_dtype(x, "x", b, "b");
-  write_packed(queue, x,
-               [&](const Array& to) { cycle(queue)->apply(queue, packed(queue, b), to); });
+  write_packed(queue, x, [&](const Array& to) {
+    const Array from = packed(queue, b);
+    const auto once = cycle(queue, b.dtype);
+    if (b.dtype == DType::float32) return once->apply(queue, from, to);
+    // b may be outside the range of a float32 hierarchy.
+    const Array norm = scratch(queue, {1}, b.dtype);
+    const Array unit = scratch(queue, b.extents(), b.dtype);
+    nrm2(queue, from, norm.at(0, 0));
+    kernels::rescale(queue, true, in<double>(norm), in<double>(from), out<double>(unit));
+    const Array image = scratch(queue, b.extents(), b.dtype);
+    once->apply(queue, unit, image);
+    kernels::rescale(queue, false, in<double>(norm), in<double>(image), out<double>(to));
+  });
 }
 
 }  // namespace navatala::rt

@@ -29,8 +29,8 @@ Csr membership(Queue& queue, const Array& owners, std::int64_t count, DType dtyp
 // These give a prolongator, which has no columns if nothing is strongly connected.
 
 // Near-null vectors, if there are any, are row-major columns, and become the next level's.
-Csr aggregate(Queue& queue, const Csr& matrix, const Array& diagonal, double threshold,
-              bool is_smoothed, std::optional<Array>& near_nullspace);
+Csr aggregate(Queue& queue, const Csr& matrix, bool is_symmetric, const Array& diagonal,
+              double threshold, bool is_smoothed, std::optional<Array>& near_nullspace);
 Csr interpolate(Queue& queue, const Csr& matrix, const Array& diagonal, double threshold,
                 bool is_aggressive);
 

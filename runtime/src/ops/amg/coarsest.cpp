@@ -11,12 +11,6 @@ namespace {
 // In units of epsilon times the rows: a smaller pivot is only rounding.
 constexpr double pivot_rounding = 2;
 
-std::vector<double> read_as_doubles(Queue& queue, const Array& array) {
-  if (array.dtype == DType::float64) return read_back<double>(queue, array);
-  const auto values = read_back<float>(queue, array);
-  return {values.begin(), values.end()};
-}
-
 // Gauss-Jordan with complete pivoting, in place. The block of the rows and the columns that have
 // been pivots holds the inverse of that block, with its rows and columns exchanged.
 class Elimination {
@@ -83,11 +77,11 @@ class Elimination {
 
 }  // namespace
 
-Inverse invert(Queue& queue, const Csr& matrix, const Array& magnitudes) {
+Inverse invert(Queue& queue, const Csr& matrix, const Array& magnitudes, double epsilon) {
   const auto offsets = read_back<std::uint32_t>(queue, matrix.offsets);
   const auto columns = read_back<std::uint32_t>(queue, matrix.columns);
-  const auto values = read_as_doubles(queue, matrix.values);
-  std::vector<double> scales = read_as_doubles(queue, magnitudes);
+  const auto values = read_reals(queue, matrix.values);
+  std::vector<double> scales = read_reals(queue, magnitudes);
   for (double& scale : scales) scale = scale != 0 ? 1 / std::sqrt(std::abs(scale)) : 0;
   Elimination elimination(scales.size());
   for (std::size_t row = 0; row < scales.size(); ++row) {
@@ -96,7 +90,7 @@ Inverse invert(Queue& queue, const Csr& matrix, const Array& magnitudes) {
     }
   }
   const DType dtype = matrix.values.dtype;
-  const double floor = pivot_rounding * epsilon_of(dtype) * static_cast<double>(matrix.rows + 16);
+  const double floor = pivot_rounding * epsilon * static_cast<double>(matrix.rows + 16);
   Inverse inverse{scratch(queue, {matrix.rows, matrix.rows}, dtype), 1};
   while (const double pivot = elimination.step(floor)) {
     inverse.least_share = std::min(inverse.least_share, pivot);

@@ -14,14 +14,17 @@ constexpr std::int64_t most_visits = 16;
 
 class Cycle final : public Operator {
  public:
-  Cycle(Queue& queue, std::shared_ptr<const Hierarchy> hierarchy)
-      : hierarchy_(std::move(hierarchy)), dtype_(levels().front().matrix.values.dtype) {
+  Cycle(Queue& queue, std::shared_ptr<const Hierarchy> hierarchy, DType dtype)
+      : hierarchy_(std::move(hierarchy)),
+        dtype_(levels().front().matrix.values.dtype),
+        converts_(dtype != dtype_) {
     std::int64_t visits = 1;
     const auto finest = static_cast<double>(levels().front().matrix.nnz);
     for (const Level& level : levels()) {
       const auto vector = [&] { return scratch(queue, {level.matrix.rows}, dtype_); };
       const bool is_between = &level != &levels().front() && &level != &levels().back();
-      Work work{vector(), {vector(), vector()}, {}};
+      const bool has_b = converts_ || &level != &levels().front();
+      Work work{has_b ? vector() : Array{}, {vector(), vector()}, {}};
       if (hierarchy_->options.cycle != Cycling::v && is_between && visits < most_visits &&
           static_cast<double>(2 * visits * level.matrix.nnz) <= most_repeated_work * finest) {
         visits *= 2;
@@ -32,12 +35,12 @@ class Cycle final : public Operator {
   }
 
   void apply(Queue& queue, const Array& x, const Array& y) override {
-    if (x.dtype != dtype_) assign(queue, work_.front().b, x);
-    assign(queue, y, visit(queue, 0, x.dtype == dtype_ ? x : work_.front().b));
+    if (converts_) assign(queue, work_.front().b, x);
+    assign(queue, y, visit(queue, 0, converts_ ? work_.front().b : x));
   }
 
   [[nodiscard]] bool varies() const override {
-    return dtype_ == DType::float32 || hierarchy_->options.cycle == Cycling::k;
+    return (converts_ && dtype_ == DType::float32) || hierarchy_->options.cycle == Cycling::k;
   }
 
  private:
@@ -113,13 +116,15 @@ class Cycle final : public Operator {
 
   std::shared_ptr<const Hierarchy> hierarchy_;
   DType dtype_;
+  bool converts_;
   std::vector<Work> work_;
 };
 
 }  // namespace
 
-std::unique_ptr<Operator> make_cycle(Queue& queue, std::shared_ptr<const Hierarchy> hierarchy) {
-  return std::make_unique<Cycle>(queue, std::move(hierarchy));
+std::unique_ptr<Operator> make_cycle(Queue& queue, std::shared_ptr<const Hierarchy> hierarchy,
+                                     DType dtype) {
+  return std::make_unique<Cycle>(queue, std::move(hierarchy), dtype);
 }
 
 }  // namespace navatala::rt

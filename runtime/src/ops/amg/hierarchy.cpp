@@ -16,6 +16,9 @@ constexpr std::int64_t small_enough = 100;
 constexpr std::int64_t largest_inverted = 400;
 // A level that keeps more of the rows than this is not worth having.
 constexpr double least_coarsening = 0.8;
+// A prolongator is not smoothed if that would give A P more than this many times the entries of A
+// for each near-null vector. It does on a graph with no geometry, whose levels would fill up.
+constexpr std::int64_t most_fill = 3;
 // float32 is safe if no diagonal or pivot is a smaller share of its magnitude than this, so that
 // rounding the finer levels cannot swamp it, and if no diagonal is further than this from one.
 constexpr double least_safe_share = 1e-5;
@@ -39,7 +42,8 @@ class Descent {
 
   void add_level(Smoother smoother) {
     const Array range = ranges_.at(0, std::ssize(made_.levels));
-    smoother.fit(queue_, matrix, scales_of(queue_, diagonal, magnitudes_, range));
+    smoother.fit(queue_, matrix, made_.is_symmetric,
+                 scales_of(queue_, diagonal, magnitudes_, epsilon(), range));
     made_.levels.push_back({matrix, std::move(smoother)});
   }
 
@@ -57,12 +61,13 @@ class Descent {
   void finish() {
     double least_share = 1;
     if (matrix.rows <= largest_inverted) {
-      const Inverse inverse = invert(queue_, matrix, magnitudes_);
+      const Inverse inverse = invert(queue_, matrix, magnitudes_, epsilon());
       made_.inverse = inverse.entries;
       least_share = inverse.least_share;
     }
     const bool narrows =
         made_.dtype == DType::float64 && made_.options.mixed_precision && is_safe(least_share);
+    made_.has_rounded_transfers |= narrows || made_.dtype == DType::float32;
     const auto convert = [&](Array& values) {
       values = converted(queue_, values, narrows ? DType::float32 : made_.dtype);
     };
@@ -81,6 +86,13 @@ class Descent {
   Array diagonal;
 
  private:
+  // A rounded prolongator misses a null vector a little, and the square of that stays in the
+  // levels.
+  [[nodiscard]] double epsilon() const {
+    const double miss = made_.has_rounded_transfers ? 2 * epsilon_of(DType::float32) : 0;
+    return epsilon_of(made_.dtype) + (miss * miss);
+  }
+
   [[nodiscard]] bool is_safe(double least_share) const {
     const auto ranges = read_back<double>(queue_, ranges_.slice(0, 0, std::ssize(made_.levels)));
     double farthest = 1;
@@ -132,6 +144,37 @@ Csr restriction_for(Queue& queue, const Csr& prolongator) {
   return restriction;
 }
 
+// With the values of its product. None if the level does not coarsen enough.
+std::optional<Transfer> transfer_by(Queue& queue, const Csr& matrix, const Csr& prolongator) {
+  const auto kept = static_cast<double>(prolongator.cols) / static_cast<double>(prolongator.rows);
+  if (kept == 0 || kept > least_coarsening) return std::nullopt;
+  return Transfer{prolongator, restriction_for(queue, prolongator),
+                  spgemm(queue, matrix, prolongator)};
+}
+
+std::optional<Transfer> coarsen(Queue& queue, const Descent& at, const Hierarchy& made,
+                                std::optional<Array>& near_nullspace) {
+  const AmgOptions& options = made.options;
+  const double threshold = options.strength.value_or(0);
+  if (options.coarsening == Coarsening::classical) {
+    const bool is_aggressive = std::ssize(made.transfers) < options.aggressive_levels;
+    return transfer_by(queue, at.matrix,
+                       interpolate(queue, at.matrix, at.diagonal, threshold, is_aggressive));
+  }
+  const std::optional<Array> fine = near_nullspace;
+  const auto by_aggregates = [&](bool is_smoothed) {
+    near_nullspace = fine;
+    return transfer_by(queue, at.matrix,
+                       aggregate(queue, at.matrix, made.is_symmetric, at.diagonal, threshold,
+                                 is_smoothed, near_nullspace));
+  };
+  if (options.coarsening == Coarsening::smoothed_aggregation) {
+    const std::int64_t room = most_fill * at.matrix.nnz * (fine ? fine->shape[1] : 1);
+    if (auto found = by_aggregates(true); !found || found->product.nnz <= room) return found;
+  }
+  return by_aggregates(false);
+}
+
 }  // namespace
 
 Hierarchy build_hierarchy(Queue& queue, Survey& survey, const AmgOptions& options,
@@ -140,34 +183,24 @@ Hierarchy build_hierarchy(Queue& queue, Survey& survey, const AmgOptions& option
   const bool is_symmetric = survey.is_symmetric(queue);
   Hierarchy made{resolved(options, survey.matrix.nnz, is_symmetric, near_nullspace), is_symmetric,
                  survey.diagonal.dtype};
-  const Coarsening kind = made.options.coarsening;
-  const double threshold = made.options.strength.value_or(0);
   Descent at(queue, survey, made);
   for (;;) {
-    const std::int64_t depth = std::ssize(made.levels);
     at.add_level(
         Smoother(queue, at.matrix, made.options.smoother, made.options.sweeps.value_or(1)));
-    if (at.matrix.rows <= small_enough || depth + 1 == most_levels) break;
-    const Csr prolongator =
-        kind == Coarsening::classical
-            ? interpolate(queue, at.matrix, at.diagonal, threshold,
-                          depth < options.aggressive_levels)
-            : aggregate(queue, at.matrix, at.diagonal, threshold,
-                        kind == Coarsening::smoothed_aggregation, near_nullspace);
-    const auto kept = static_cast<double>(prolongator.cols) / static_cast<double>(prolongator.rows);
-    if (kept == 0 || kept > least_coarsening) break;
-    const Csr restriction = restriction_for(queue, prolongator);
-    Csr product = spgemm(queue, at.matrix, prolongator);
-    at.descend(restriction, spgemm(queue, restriction, product));
-    product.values = {};
-    made.transfers.push_back({prolongator, restriction, product});
+    if (at.matrix.rows <= small_enough || std::ssize(made.levels) == most_levels) break;
+    std::optional<Transfer> transfer = coarsen(queue, at, made, near_nullspace);
+    if (!transfer) break;
+    at.descend(transfer->restriction, spgemm(queue, transfer->restriction, transfer->product));
+    transfer->product.values = {};
+    made.transfers.push_back(std::move(*transfer));
   }
   at.finish();
   return made;
 }
 
 Hierarchy updated_hierarchy(Queue& queue, const Survey& survey, const Hierarchy& old) {
-  Hierarchy made{old.options, old.is_symmetric, survey.diagonal.dtype, {}, old.transfers};
+  Hierarchy made{old.options, old.is_symmetric, survey.diagonal.dtype,
+                 {},          old.transfers,    old.has_rounded_transfers};
   const auto widened = [&](const Csr& matrix) {
     return with_values(matrix, converted(queue, matrix.values, made.dtype));
   };

@@ -26,6 +26,8 @@ struct Hierarchy {
   DType dtype = DType::float64;
   std::vector<Level> levels{};
   std::vector<Transfer> transfers{};
+  // Whether those have ever been rounded to float32.
+  bool has_rounded_transfers = false;
   // Of the last level, if that is small enough.
   std::optional<Array> inverse{};
 };
@@ -42,8 +44,9 @@ struct Inverse {
 };
 
 // A generalised inverse of a small matrix, in which what is only rounding counts as zero.
-Inverse invert(Queue& queue, const Csr& matrix, const Array& magnitudes);
+Inverse invert(Queue& queue, const Csr& matrix, const Array& magnitudes, double epsilon);
 
-std::unique_ptr<Operator> make_cycle(Queue& queue, std::shared_ptr<const Hierarchy> hierarchy);
+std::unique_ptr<Operator> make_cycle(Queue& queue, std::shared_ptr<const Hierarchy> hierarchy,
+                                     DType dtype);
 
 }  // namespace navatala::rt

@@ -69,20 +69,25 @@ void relax(Queue& queue, const Csr& matrix, const Array& x, const Array& result,
   });
 }
 
-Array scales_of(Queue& queue, const Array& diagonal, const Array& magnitudes, const Array& found) {
+Array scales_of(Queue& queue, const Array& diagonal, const Array& magnitudes, double epsilon,
+                const Array& found) {
   Array scales = scratch(queue, diagonal.extents(), diagonal.dtype);
   with_real_type(diagonal.dtype, [&]<typename T>(T) {
-    kernels::find_scales(queue, static_cast<T>(diagonal_rounding * epsilon_of(diagonal.dtype)),
-                         in<T>(diagonal), in<T>(magnitudes), out<T>(scales), out<T>(found));
+    kernels::find_scales(queue, static_cast<T>(diagonal_rounding * epsilon), in<T>(diagonal),
+                         in<T>(magnitudes), out<T>(scales), out<T>(found));
   });
   return scales;
 }
 
-Array l1_weights(Queue& queue, const Csr& matrix, const Array& scales) {
+Array scales_of(Queue& queue, const Array& diagonal) {
+  return scales_of(queue, diagonal, diagonal, 0, scratch(queue, {2}, diagonal.dtype));
+}
+
+Array l1_weights(Queue& queue, const Csr& matrix, bool is_symmetric, const Array& scales) {
   Array weights = scratch(queue, scales.extents(), scales.dtype);
   with_real_type(scales.dtype, [&]<typename T>(T) {
-    kernels::l1_weights(queue, in(matrix.offsets), in(matrix.columns), in<T>(matrix.values),
-                        in<T>(scales), out<T>(weights));
+    kernels::l1_weights(queue, is_symmetric, in(matrix.offsets), in(matrix.columns),
+                        in<T>(matrix.values), in<T>(scales), out<T>(weights));
   });
   return weights;
 }
@@ -131,9 +136,9 @@ void Smoother::colour(Queue& queue, const Csr& matrix) {
   }
 }
 
-void Smoother::fit(Queue& queue, const Csr& matrix, const Array& scales) {
+void Smoother::fit(Queue& queue, const Csr& matrix, bool is_symmetric, const Array& scales) {
   if (kind_ == Smoothing::l1_jacobi || kind_ == Smoothing::chebyshev) {
-    weights_ = l1_weights(queue, matrix, scales);
+    weights_ = l1_weights(queue, matrix, is_symmetric, scales);
   } else {
     weights_ = scratch(queue, scales.extents(), scales.dtype);
     with_real_type(scales.dtype, [&]<typename T>(T) {

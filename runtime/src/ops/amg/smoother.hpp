@@ -18,9 +18,12 @@ void relax(Queue& queue, const Csr& matrix, const Array& x, const Array& result,
            const Relaxation& terms);
 
 // See find_scales in kernels/amg/weights.py, which also fills the two elements of `found`.
-Array scales_of(Queue& queue, const Array& diagonal, const Array& magnitudes, const Array& found);
+Array scales_of(Queue& queue, const Array& diagonal, const Array& magnitudes, double epsilon,
+                const Array& found);
+// The same for a finest level.
+Array scales_of(Queue& queue, const Array& diagonal);
 // Weights under which the matrix has no eigenvalue above one.
-Array l1_weights(Queue& queue, const Csr& matrix, const Array& scales);
+Array l1_weights(Queue& queue, const Csr& matrix, bool is_symmetric, const Array& scales);
 // An estimate of the largest eigenvalue of the weighted matrix, from below. Waits.
 double largest_eigenvalue(Queue& queue, const Csr& matrix, const Array& weights);
 
@@ -35,12 +38,12 @@ class Smoother {
   // Does the part of the set-up that needs only the pattern.
   Smoother(Queue& queue, const Csr& matrix, Smoothing kind, std::int64_t sweeps);
   // Does the rest.
-  void fit(Queue& queue, const Csr& matrix, const Array& scales);
+  void fit(Queue& queue, const Csr& matrix, bool is_symmetric, const Array& scales);
   void convert(Queue& queue, DType dtype);
 
   // From zero.
   void start(Queue& queue, const Csr& matrix, const Array& b, Iterate& iterate) const;
-  // The adjoint of that, from x.
+  // From x. For a symmetric matrix it is the adjoint of that.
   void finish(Queue& queue, const Csr& matrix, const Array& b, Iterate& iterate) const;
 
  private:

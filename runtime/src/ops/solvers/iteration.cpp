@@ -98,13 +98,9 @@ Iteration::Residual Iteration::measure(const Column& column, const Array* x) {
 
 void Iteration::queue_step(std::int64_t number) {
   const std::int64_t phase = number % method_->phases();
-  const System& system = method_->system;
   const auto step = [&] { method_->step(queue_, phase); };
   auto& graph = graphs_[static_cast<std::size_t>(phase)];
-  const bool can_be_recorded =
-      system.matrix.can_be_recorded() &&
-      (system.preconditioner == nullptr || system.preconditioner->can_be_recorded());
-  if (!graph || !can_be_recorded) {
+  if (!graph || !method_->system.can_be_recorded()) {
     graph = nullptr;
     return step();
   }
@@ -113,11 +109,7 @@ void Iteration::queue_step(std::int64_t number) {
 }
 
 void Iteration::read_state(Column& column, Pass& pass) {
-  std::vector<double> state;
-  with_real_type(trial_.dtype, [&]<typename T>(T) {
-    const auto values = read_back<T>(queue_, method_->state);
-    state.assign(values.begin(), values.end());
-  });
+  const std::vector<double> state = read_reals(queue_, method_->state);
   const auto slot = [&](std::int64_t place) { return state[static_cast<std::size_t>(place)]; };
   pass.stop = static_cast<Stop>(slot(kernels::slot_stop));
   pass.is_best = slot(kernels::slot_is_best) != 0;
@@ -170,8 +162,7 @@ void Iteration::run_pass(Column& column, Pass& pass) {
   const System& system = method_->system;
   const bool shows_steps = options_.on_iterate && !method_->restarts();
   const bool looks_each_time =
-      shows_steps || queue_.device().traits().is_host || !system.matrix.can_be_recorded() ||
-      (system.preconditioner != nullptr && !system.preconditioner->can_be_recorded());
+      shows_steps || queue_.device().traits().is_host || !system.can_be_recorded();
   do {
     const std::int64_t before = pass.steps;
     const std::int64_t batch = looks_each_time ? 1 : pass.batch(system.rows);
@@ -208,8 +199,8 @@ Outcome Iteration::run(Column& column, const Patience& patience) {
     if (is_inconsistent && (now.reducible <= column.tolerance || is_spent) &&
         now.fixed > now.reducible) {
       return outcome(SolveStatus::singular, true,
-                     "the matrix is singular, since its rows sum to zero, and b does not sum to "
-                     "zero, so no x leaves a residual below ",
+                     "the matrix is singular to within rounding, since its rows sum to zero, and b "
+                     "does not sum to zero; that part of b is a residual of ",
                      now.fixed / column.b_norm);
     }
     if (failure) return *failure;

@@ -39,7 +39,7 @@ class Iteration {
   Iteration(Queue& queue, std::unique_ptr<Recurrence> method, const SolveOptions& options,
             bool has_constant_null_space);
 
-  // Adds to the column's report all but its status and message.
+  // Adds to the column's report its iterations, residual and history.
   Outcome run(Column& column, const Patience& patience);
 
  private:

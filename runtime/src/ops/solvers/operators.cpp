@@ -1,7 +1,9 @@
 #include "ops/solvers/operators.hpp"
 
+#include "kernels/amg.hpp"
 #include "kernels/solvers.hpp"
 #include "ops/amg/smoother.hpp"
+#include "ops/sparse/pattern.hpp"
 #include "ops/transfer.hpp"
 
 namespace navatala::rt {
@@ -42,12 +44,11 @@ class Diagonal final : public Operator {
 
 class Polynomial final : public Operator {
  public:
-  Polynomial(Queue& queue, const Survey& survey)
+  Polynomial(Queue& queue, Survey& survey)
       : matrix_(survey.matrix),
         smoother_(queue, matrix_, Smoothing::chebyshev, chebyshev_degree),
         spare_(scratch(queue, {matrix_.rows}, matrix_.values.dtype)) {
-    const Array found = scratch(queue, {2}, spare_.dtype);
-    smoother_.fit(queue, matrix_, scales_of(queue, survey.diagonal, survey.diagonal, found));
+    smoother_.fit(queue, matrix_, survey.is_symmetric(queue), scales_of(queue, survey.diagonal));
   }
 
   void apply(Queue& queue, const Array& x, const Array& y) override {
@@ -63,6 +64,36 @@ class Polynomial final : public Operator {
   Array spare_;
 };
 
+// One cycle on a vector whose rows are scaled first.
+class ScaledCycle final : public Operator {
+ public:
+  ScaledCycle(Queue& queue, Array scales, const Csr& matrix)
+      : scales_(std::move(scales)),
+        cycle_(Amg(queue, matrix, {.coarsening = Coarsening::classical}, nullptr)
+                   .cycle(queue, scales_.dtype)),
+        scaled_(scratch(queue, scales_.extents(), scales_.dtype)) {}
+
+  void apply(Queue& queue, const Array& x, const Array& y) override {
+    weigh(queue, 1, scales_, x, scaled_);
+    cycle_->apply(queue, scaled_, y);
+  }
+  [[nodiscard]] bool varies() const override { return cycle_->varies(); }
+
+ private:
+  Array scales_;
+  std::unique_ptr<Operator> cycle_;
+  Array scaled_;
+};
+
+Array inverse_diagonal(Queue& queue, const Survey& survey, const char* user) {
+  survey.require_diagonal(user);
+  Array inverse = scratch(queue, survey.diagonal.extents(), survey.diagonal.dtype);
+  with_real_type(inverse.dtype, [&]<typename T>(T) {
+    kernels::reciprocals(queue, in<T>(survey.diagonal), out<T>(inverse));
+  });
+  return inverse;
+}
+
 }  // namespace
 
 void Operator::residual(Queue& queue, const Array& b, const Array& x, const Array& r) {
@@ -76,15 +107,21 @@ std::unique_ptr<Operator> product_with(const Survey& survey) {
 }
 
 std::unique_ptr<Operator> jacobi(Queue& queue, const Survey& survey) {
-  survey.require_diagonal("Jacobi");
-  const Array inverse = scratch(queue, survey.diagonal.extents(), survey.diagonal.dtype);
-  with_real_type(inverse.dtype, [&]<typename T>(T) {
-    kernels::reciprocals(queue, in<T>(survey.diagonal), out<T>(inverse));
-  });
-  return std::make_unique<Diagonal>(inverse);
+  return std::make_unique<Diagonal>(inverse_diagonal(queue, survey, "Jacobi"));
 }
 
-std::unique_ptr<Operator> chebyshev(Queue& queue, const Survey& survey) {
+std::unique_ptr<Operator> upwind_amg(Queue& queue, const Survey& survey) {
+  const Array scales = inverse_diagonal(queue, survey, "AMG");
+  const Csr& given = survey.matrix;
+  const Array values = scratch(queue, {given.nnz}, scales.dtype);
+  with_real_type(scales.dtype, [&]<typename T>(T) {
+    kernels::upwind(queue, in(given.offsets), in(given.columns), in<T>(given.values), in<T>(scales),
+                    out<T>(values));
+  });
+  return std::make_unique<ScaledCycle>(queue, scales, with_values(given, values));
+}
+
+std::unique_ptr<Operator> chebyshev(Queue& queue, Survey& survey) {
   survey.require_diagonal("Chebyshev");
   return std::make_unique<Polynomial>(queue, survey);
 }

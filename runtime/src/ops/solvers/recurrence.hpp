@@ -16,6 +16,11 @@ struct System {
   Operator* preconditioner;
   std::int64_t rows;
   DType dtype;
+
+  [[nodiscard]] bool can_be_recorded() const {
+    return matrix.can_be_recorded() &&
+           (preconditioner == nullptr || preconditioner->can_be_recorded());
+  }
 };
 
 class Recurrence : public Immovable {

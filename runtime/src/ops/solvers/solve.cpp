@@ -14,18 +14,23 @@ namespace {
 
 // How long the residual may take to halve before the next attempt has its turn.
 constexpr std::int64_t patience_with_amg = 30;
-constexpr std::int64_t patience_otherwise = 1000;
+constexpr std::int64_t patience_with_upwinding = 200;
+// Otherwise it is the number of rows, between these.
+constexpr std::int64_t least_patience = 100;
+constexpr std::int64_t most_patience = 1000;
 constexpr std::int64_t most_shadows = 64;
 
 struct Attempt {
   Method method;
   Preconditioner preconditioner;
+  bool is_upwinded = false;
 
   [[nodiscard]] std::string name() const {
     const char* second = preconditioner_names[static_cast<std::size_t>(preconditioner)];
     if (preconditioner == Preconditioner::none) second = "no preconditioner";
     if (preconditioner == Preconditioner::given) second = "the given preconditioner";
-    return concat(method_names[static_cast<std::size_t>(method)], " with ", second);
+    return concat(method_names[static_cast<std::size_t>(method)], " with ", second,
+                  is_upwinded ? " of an upwinded copy" : "");
   }
 };
 
@@ -43,7 +48,7 @@ std::vector<Preconditioner> preconditioners_for(const Survey* survey, const Solv
   if (survey == nullptr) return {none};
   if (survey->is_strongly_dominant) return {jacobi};
   if (survey->first_zero_diagonal) return {ilu0, none};
-  if (!survey->may_be_definite) return {ilu0, jacobi};
+  if (!survey->may_be_definite) return {ilu0, jacobi, none};
   return {amg, ilu0, jacobi};
 }
 
@@ -57,12 +62,16 @@ std::vector<Attempt> plan(Queue& queue, Survey* survey, const SolveOptions& opti
   for (const Preconditioner preconditioner : preconditioners) {
     const Method usual = preconditioner == Preconditioner::amg ? Method::bicgstab : Method::idr;
     attempts.push_back({is_free ? usual : options.method, preconditioner});
+    if (preconditioner == Preconditioner::amg && preconditioners.size() > 1 &&
+        !survey->is_symmetric(queue)) {
+      attempts.push_back({is_free ? Method::idr : options.method, preconditioner, true});
+    }
   }
   if (is_free) attempts.push_back({Method::gmres, preconditioners.back()});
   return attempts;
 }
 
-// Keeps the attempt that is under way from one column to the next.
+// Each column starts with the attempt that last converged.
 class Solver {
  public:
   // `survey` is null for an operator.
@@ -75,44 +84,49 @@ class Solver {
 
   void solve(Column& column) {
     SolveReport& report = column.report;
-    const std::size_t first = current_;
+    const std::size_t first = proven_;
     std::string earlier;
     Outcome outcome{SolveStatus::converged, "", true};
-    report.method = attempts_[first].method;
-    report.preconditioner = attempts_[first].preconditioner;
+    ran_ = first;
     if (column.b_norm == 0) {
       clear(queue_, column.x);
       report.history = {0};
     }
     for (std::size_t turn = 0; column.b_norm > 0; ++turn) {
       const bool is_last = turn + 1 == attempts_.size();
-      outcome = attempt((first + turn) % attempts_.size(), column, is_last);
+      outcome = attempt((first + turn) % attempts_.size(), column, turn == 0, is_last);
       if (outcome.is_final || is_last) break;
       earlier += concat(". Before that, ", attempts_[current_].name(), " failed: ", outcome.cause);
     }
     report.status = outcome.status;
+    report.method = attempts_[ran_].method;
+    report.preconditioner = attempts_[ran_].preconditioner;
     if (!outcome.is_final && survey_ != nullptr && survey_->rows_sum_to_zero) {
-      outcome.cause += "; the matrix is singular, since its rows sum to zero";
+      outcome.cause += "; the matrix is singular to within rounding, since its rows sum to zero";
     }
     const bool has_converged = outcome.status == SolveStatus::converged;
-    report.message = concat(Attempt{report.method, report.preconditioner}.name(),
-                            has_converged ? " converged to" : " stopped at", " a residual of ",
-                            std::setprecision(2), report.residual, " after ", report.iterations,
-                            report.iterations == 1 ? " iteration" : " iterations",
-                            has_converged ? "" : ": ", outcome.cause, earlier);
+    if (has_converged && column.b_norm > 0) proven_ = current_;
+    report.message =
+        concat(attempts_[ran_].name(), has_converged ? " converged to" : " stopped at",
+               " a residual of ", std::setprecision(2), report.residual, " after ",
+               report.iterations, report.iterations == 1 ? " iteration" : " iterations",
+               has_converged ? "" : ": ", outcome.cause, earlier);
   }
 
  private:
-  Outcome attempt(std::size_t number, Column& column, bool is_last) {
+  Outcome attempt(std::size_t number, Column& column, bool is_first, bool is_last) {
     const Attempt& wanted = attempts_[number];
     if (number != current_) iteration_.reset();
     current_ = number;
     try {
       if (!iteration_) prepare(wanted, column);
     } catch (const Error& error) {
-      // Our own choice does not suit the matrix.
+      // Our own choice does not suit the matrix, or a later one does not fit the device.
       const bool has_others = attempts_.front().preconditioner != attempts_.back().preconditioner;
-      if (error.fault() != Fault::invalid_argument || !has_others) throw;
+      const bool is_unsuited = error.fault() == Fault::invalid_argument && has_others;
+      const bool is_too_large =
+          error.fault() == Fault::out_of_memory || error.fault() == Fault::too_large;
+      if (!is_unsuited && (is_first || !is_too_large)) throw;
       return {SolveStatus::breakdown, error.what(), false};
     }
     Patience patience;
@@ -120,22 +134,26 @@ class Solver {
       // On a definite system it cannot fail, however long it stalls.
       patience.needs_definite = !is_last && options_.method != Method::cg;
     } else if (!is_last) {
-      const bool has_amg = wanted.preconditioner == Preconditioner::amg;
-      const bool is_given = std::holds_alternative<const Amg*>(options_.preconditioner);
-      patience.iterations = has_amg && !is_given ? patience_with_amg : patience_otherwise;
+      const bool has_own_amg = wanted.preconditioner == Preconditioner::amg &&
+                               !std::holds_alternative<const Amg*>(options_.preconditioner);
+      patience.iterations = std::clamp(column.b.size(), least_patience, most_patience);
+      if (has_own_amg)
+        patience.iterations = wanted.is_upwinded ? patience_with_upwinding : patience_with_amg;
     }
-    column.report.method = wanted.method;
-    column.report.preconditioner = wanted.preconditioner;
+    ran_ = number;
     return iteration_->run(column, patience);
   }
 
   void prepare(const Attempt& wanted, const Column& column) {
-    const Recycler recycler(&queue_.device());
-    if (made_kind_ != wanted.preconditioner) {
+    // Not for ILU(0), which leaves an array with the caller's matrix.
+    const bool has_amg = wanted.preconditioner == Preconditioner::amg;
+    const Recycler recycler(has_amg ? &queue_.device() : nullptr);
+    if (const std::pair kind(wanted.preconditioner, wanted.is_upwinded); made_kind_ != kind) {
       made_.reset();
       made_kind_.reset();
-      made_ = make(wanted.preconditioner);
-      made_kind_ = wanted.preconditioner;
+      made_ = wanted.is_upwinded ? upwind_amg(queue_, *survey_)
+                                 : make(wanted.preconditioner, column.b.dtype);
+      made_kind_ = kind;
     }
     const auto* given = std::get_if<Operator*>(&options_.preconditioner);
     const System system{matrix_, given != nullptr ? *given : made_.get(), column.b.size(),
@@ -146,9 +164,9 @@ class Solver {
                                              has_constant_null_space);
   }
 
-  std::unique_ptr<Operator> make(Preconditioner kind) {
+  std::unique_ptr<Operator> make(Preconditioner kind, DType dtype) {
     if (const auto* given = std::get_if<const Amg*>(&options_.preconditioner)) {
-      return (*given)->cycle(queue_);
+      return (*given)->cycle(queue_, dtype);
     }
     switch (kind) {
       case Preconditioner::jacobi:
@@ -158,7 +176,7 @@ class Solver {
       case Preconditioner::ilu0:
         return ilu0(queue_, *survey_);
       case Preconditioner::amg:
-        return Amg(queue_, *survey_, {}, nullptr).cycle(queue_);
+        return Amg(queue_, *survey_, {}, nullptr).cycle(queue_, dtype);
       default:
         return nullptr;
     }
@@ -183,8 +201,11 @@ class Solver {
   Survey* survey_;
   const SolveOptions& options_;
   std::vector<Attempt> attempts_;
+  // The attempts that were last prepared, run, and seen to converge.
   std::size_t current_ = 0;
-  std::optional<Preconditioner> made_kind_;
+  std::size_t ran_ = 0;
+  std::size_t proven_ = 0;
+  std::optional<std::pair<Preconditioner, bool>> made_kind_;
   std::unique_ptr<Operator> made_;
   std::unique_ptr<Iteration> iteration_;
 };
@@ -272,7 +293,10 @@ std::vector<SolveReport> solve(Queue& queue, const Csr& matrix, const Array& b, 
   Survey survey(queue, matrix);
   check_vector_or_matrix(queue, b, "b");
   check_same_dtype(b, "b", matrix.values, "the matrix");
-  check_shape(b, "b", Shape(std::array{matrix.rows, b.shape[1]}).first(b.rank), "the matrix");
+  if (b.shape[0] != matrix.rows) {
+    fail(Fault::invalid_shape, "b must have ", matrix.rows, " rows to match the matrix, got shape ",
+         b.shape_text());
+  }
   check_result_of(queue, matrix, x, "x", b.extents(), "b");
   return solve_columns(queue, *product_with(survey), &survey, b, x0, x, options);
 }

@@ -16,12 +16,6 @@ namespace {
 constexpr double row_sum_rounding = 8;
 constexpr double symmetry_rounding = 256;
 
-double value_at(Queue& queue, const Array& element) {
-  double value = 0;
-  with_real_type(element.dtype, [&]<typename T>(T) { value = read_back<T>(queue, element)[0]; });
-  return value;
-}
-
 std::int32_t first_non_finite(Queue& queue, const Array& array) {
   const Array fault = scratch(queue, {1}, DType::int32);
   with_real_type(array.dtype,
@@ -31,7 +25,7 @@ std::int32_t first_non_finite(Queue& queue, const Array& array) {
 
 template <typename... Place>
 [[noreturn]] void refuse(Queue& queue, const Array& element, const Place&... place) {
-  const double value = value_at(queue, element);
+  const double value = read_reals(queue, element)[0];
   fail(Fault::invalid_argument, place..., " is ", std::isnan(value) ? "NaN" : "infinite",
        "; a solver needs finite entries");
 }
@@ -62,6 +56,12 @@ double epsilon_of(DType dtype) {
                                  : std::numeric_limits<double>::epsilon();
 }
 
+std::vector<double> read_reals(Queue& queue, const Array& array) {
+  if (array.dtype == DType::float64) return read_back<double>(queue, array);
+  const auto values = read_back<float>(queue, array);
+  return {values.begin(), values.end()};
+}
+
 void check_finite(Queue& queue, const Array& array, const char* name) {
   const std::int32_t place = first_non_finite(queue, array);
   if (place == blocks::none) return;
@@ -73,7 +73,7 @@ void check_finite(Queue& queue, const Array& array, const char* name) {
 double norm_of(Queue& queue, const Array& x) {
   const Array norm = scratch(queue, {1}, x.dtype);
   nrm2(queue, x, norm.at(0, 0));
-  return value_at(queue, norm);
+  return read_reals(queue, norm)[0];
 }
 
 bool have_same_pattern(Queue& queue, const Csr& a, const Csr& b) {
@@ -93,19 +93,19 @@ Survey::Survey(Queue& queue, const Csr& given) : matrix(given) {
   }
   matrix = canonical(queue, matrix);
   diagonal = scratch(queue, {matrix.rows}, matrix.values.dtype);
-  const Array found = scratch(queue, {5}, DType::int32);
+  const Array found = scratch(queue, {7}, DType::int32);
   with_real_type(diagonal.dtype, [&]<typename T>(T) {
     kernels::survey_rows(queue, static_cast<T>(row_sum_rounding * epsilon_of(diagonal.dtype)),
                          in(matrix.offsets), in(matrix.columns), in<T>(matrix.values),
                          out<T>(diagonal), out(found));
   });
-  std::array<std::int32_t, 5> facts{};
+  std::array<std::int32_t, 7> facts{};
   std::ranges::copy(read_back<std::int32_t>(queue, found), facts.begin());
-  const auto [not_finite, no_diagonal, positive, balanced, dominant] = facts;
+  const auto [not_finite, no_diagonal, positive, negative, balanced, dominant, leans] = facts;
   if (not_finite != blocks::none) refuse_row(queue, matrix, not_finite);
   if (no_diagonal != blocks::none) first_zero_diagonal = no_diagonal;
-  may_be_definite = !first_zero_diagonal && (positive == 0 || positive == matrix.rows);
-  rows_sum_to_zero = balanced == matrix.rows;
+  may_be_definite = !first_zero_diagonal && (positive == 0 || negative == 0);
+  rows_sum_to_zero = balanced == matrix.rows && leans == 0;
   is_strongly_dominant = dominant == matrix.rows;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "ops/sparse.hpp"
 
@@ -9,6 +10,8 @@ namespace navatala::rt {
 
 // The distance from 1 to the next number.
 double epsilon_of(DType dtype);
+// Of either real type.
+std::vector<double> read_reals(Queue& queue, const Array& array);
 // For a row-major array of rank 1 or 2.
 void check_finite(Queue& queue, const Array& array, const char* name);
 // Of a vector, with no overflow on the way.
@@ -30,7 +33,7 @@ class Survey {
   Csr matrix;
   Array diagonal;
   std::optional<std::int32_t> first_zero_diagonal;
-  // The diagonal has one sign and no zero, as that of a definite matrix does.
+  // The diagonal has no zero, and one sign in the rows that have other entries.
   bool may_be_definite = false;
   // To within rounding, so a constant vector is in the null space.
   bool rows_sum_to_zero = false;

@@ -8,13 +8,17 @@ namespace {
 
 // Up to this mean length of the left factor's rows, a thread is enough for each.
 constexpr std::int64_t refilled_by_thread = 16;
+// A longer row of it would keep one thread or group busy for too long.
+constexpr std::int32_t longest_refilled = 1024;
 
 }  // namespace
 
 Csr refilled(Queue& queue, const Csr& a, const Csr& b, const Csr& pattern) {
   const Traits& traits = queue.device().traits();
   const std::int64_t longest = std::max(pattern.pattern->longest_row, 1);
-  if (!traits.is_host && longest > kernels::table_lengths.back()) return spgemm(queue, a, b);
+  const bool is_too_long =
+      longest > kernels::table_lengths.back() || a.pattern->longest_row > longest_refilled;
+  if (!traits.is_host && is_too_long) return spgemm(queue, a, b);
   Csr c = with_values(pattern, scratch(queue, {pattern.nnz}, a.values.dtype));
   with_real_type(a.values.dtype, [&]<typename T>(T) {
     const auto run = [&](auto kernel, auto... rest) {
