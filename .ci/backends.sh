@@ -3,11 +3,15 @@
 # library with none. It runs the one function that its arguments name.
 set -euo pipefail
 
-kernel_tests=(tests/lang tests/test_{gemm*,graphs,level?,primitives,raw_kernels,sort,sparse*}.py)
+kernel_tests=(tests/lang tests/test_{amg,gemm*,graphs,krylov,level?,primitives,raw_kernels,sort,sparse*}.py)
 # These tools are slow, and every kernel is compiled anew, so they see fewer cases. An operation's
 # instances differ little by type, so one type stands for the others.
 export NAVATALA_TEST_EXAMPLES=8
 other_types='(not lang and (float64 or int32 or int64))'
+# A solve is thousands of launches, so a few cases stand for the solvers too.
+most_solves='((test_amg or test_krylov) and not (ilu0_is or smoothed_aggregation-chebyshev'
+most_solves+=' or classical-gauss_seidel or (each_method and chebyshev)))'
+left_out="second_process or $other_types or $most_solves"
 work=$(mktemp -d -p "$scratch")
 pytest=(python -m pytest -p no:cacheprovider --basetemp "$work/pytest")
 
@@ -53,7 +57,7 @@ SETTINGS
   # One process, since each that starts would empty the log.
   VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation VK_LAYER_SETTINGS_PATH=$work \
     NAVATALA_TEST_BACKENDS=vulkan timeout 600 "${pytest[@]}" "${kernel_tests[@]}" \
-    tests/test_{batching,runtime}.py -k "vulkan and not (second_process or $other_types)"
+    tests/test_{batching,runtime}.py -k "vulkan and not ($left_out)"
   require_empty "$work/messages"
 }
 
@@ -62,17 +66,17 @@ SETTINGS
 vulkan_subgroups() {
   LP_NATIVE_VECTOR_WIDTH=$((32 * $1)) MESA_SHADER_CACHE_DISABLE=true NAVATALA_TEST_BACKENDS=vulkan \
     timeout 600 "${pytest[@]}" "${kernel_tests[@]}" \
-    -k "vulkan and not (second_process or operands0 or operands3 or $other_types)"
+    -k "vulkan and not ($left_out or operands0 or operands3)"
 }
 
 # Races and bad accesses.
 oclgrind() {
-  local large='accuracy or long_sums or thousand or each_time or summed'
+  local large='accuracy or long_sums or thousand or each_time or summed or each_method'
   large+=' or (sparse_ and (power or across or arrow or chain))'
   echo /usr/lib/oclgrind/liboclgrind-rt-icd.so >"$work/oclgrind.icd"
   OCL_ICD_VENDORS=$work OCLGRIND_DATA_RACES=1 OCLGRIND_LOCAL_MEM_SIZE=49152 \
     OCLGRIND_LOG=$work/messages NAVATALA_TEST_BACKENDS=opencl "${pytest[@]}" "$@" \
-    -k "opencl and not (second_process or $large or $other_types)"
+    -k "opencl and not ($left_out or $large)"
   require_empty "$work/messages"
 }
 
@@ -95,7 +99,7 @@ metal() {
     -C build-dir=build/standin .
   clang-tidy --quiet -p build/standin runtime/src/backends/metal/{device,pipeline}.cpp
   CPATH=$PWD/tests/metal/standin PYTHONPATH=$work/standin NAVATALA_TEST_BACKENDS=metal \
-    "${pytest[@]}" -k "metal and not $other_types" "${kernel_tests[@]}" \
+    "${pytest[@]}" -k "metal and not ($other_types or $most_solves)" "${kernel_tests[@]}" \
     tests/test_{batching,runtime}.py
 }
 

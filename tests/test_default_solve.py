@@ -42,7 +42,9 @@ EQUATIONS = {
 }
 
 
-def published(name):
+def published(name, device, is_long=False):
+    if is_long:
+        skip_on_software(device)
     matrix = sparse.read_matrix_market(Path(DATA, "matrices", f"{name}.mtx.gz")).to_scipy()
     return matrix, matrix @ np.ones(matrix.shape[0])
 
@@ -73,7 +75,7 @@ def test_iterations_hardly_grow_with_size_or_disorder(device, random):
 @needs_data
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_published_matrices(device, name):
-    matrix, b = published(name)
+    matrix, b = published(name, device, is_long=name in ("bcsstk18", "s3rmt3m3"))
     assert_solves(matrix, b, sparse.solve(matrix, b, backend=device))
 
 
@@ -81,7 +83,7 @@ def test_published_matrices(device, name):
 @pytest.mark.parametrize("precond", [None, "jacobi"])
 @pytest.mark.parametrize("name", ["gr_30_30", "ani5_crop"])
 def test_cg_takes_scipys_iterations(device, name, precond):
-    matrix, b = published(name)
+    matrix, b = published(name, device, is_long=name == "ani5_crop")
     steps, diagonal = [], matrix.diagonal()
     inverse = spla.LinearOperator(matrix.shape, lambda r: r / diagonal) if precond else None
     spla.cg(matrix, b, rtol=1e-8, M=inverse, callback=lambda _: steps.append(None))
@@ -93,7 +95,7 @@ def test_cg_takes_scipys_iterations(device, name, precond):
 @needs_data
 @pytest.mark.parametrize("precond", [None, "jacobi"])
 def test_bicgstab_restarts_after_a_breakdown(device, precond):
-    matrix, b = published("jpwh_991")
+    matrix, b = published("jpwh_991", device)
     assert_solves(
         matrix, b, sparse.solve(matrix, b, method="bicgstab", precond=precond, backend=device)
     )

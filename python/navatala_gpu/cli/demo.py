@@ -43,7 +43,7 @@ def _jobs(device: Device) -> Iterator[_Job]:
         )
         return host, sparse.CSRMatrix.from_scipy(host, device)
 
-    side = 128 if device.is_gpu else 32
+    side = 128 if device.is_gpu else 24
     cube, system = laplacian(side, 3)
     solution, _ = on_device(side**3)
     right = Tensor.from_numpy((cube @ solution).astype(np.float32), device=device)
