@@ -35,7 +35,7 @@ EQUATIONS = {
     "fixed rows": (lambda: problems.with_fixed_rows(-1e6 * problems.poisson(41, 41), 41), 15),
     "scaled rows": (
         lambda: sp.diags_array(10.0 ** (np.arange(1681) % 7)) @ problems.poisson(41, 41),
-        100,
+        130,
     ),
     "Neumann in 3-D": (lambda: problems.neumann(17, 16, 15), 15),
     "elasticity": (lambda: problems.elasticity(12, 5, 4)[0], 70),

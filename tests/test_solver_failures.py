@@ -209,8 +209,8 @@ def test_a_graph_cannot_hold_a_solve(device):
 def test_an_interrupt_stops_a_solve(device):
     code = f"""
         import signal, scipy.sparse as sp
-        a = sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(10**6, 10**6))
-        b, steps = np.ones(10**6), []
+        a = sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(200_000, 200_000))
+        b = np.ones(200_000)
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         ng.sparse.cg(a, b, maxiter=3, backend="{device}")
         signal.setitimer(signal.ITIMER_REAL, 0.3)

@@ -10,6 +10,8 @@ target_link_libraries(facade_test PRIVATE Threads::Threads)
 foreach(test ${c_tests} facade_test)
   target_link_libraries(${test} PRIVATE navatala::gpu_runtime)
   add_test(NAME ${test} COMMAND ${test})
+  # As in conftest.py, so that PoCL builds each kernel once.
+  set_tests_properties(${test} PROPERTIES ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0)
 endforeach()
 
 add_executable(core_test core_test.cpp)

@@ -76,7 +76,8 @@ def _device_loop(counter: Var, count: Var, body: ir.Block, reductions: Reduction
     one_tile: ir.Block = [Assign(first, binary("*", tile, size))]
     checked: ir.Block = [index, If(binary("<", counter, count), body)]
     if size == GROUP_SIZE:
-        one_tile += [Assign(item, Const(0)), *checked]
+        # Still a loop, since the body may `continue`.
+        one_tile.append(For(item, Const(0), Const(1), checked))
     else:
         items = Const(ITEMS_PER_THREAD)
         loads, rest = _split_own_loads(counter, item, body)
