@@ -69,7 +69,7 @@ static_assert(default_amg_options.aggressive_levels == rt::AmgOptions{}.aggressi
 // Each struct has had one size so far. One that grows must still be taken at its earlier sizes,
 // which for the reports is also their stride.
 template <typename Struct>
-const Struct& sized(const Struct& given, const char* name, const char* macro) {
+Struct sized(const Struct& given, const char* name, const char* macro) {
   if (given.struct_size != sizeof(Struct)) {
     rt::fail(rt::Fault::invalid_argument, name, " must start from this version's ", macro,
              ": struct_size is ", given.struct_size, ", not ", sizeof(Struct));

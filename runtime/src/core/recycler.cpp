@@ -126,7 +126,7 @@ void Recycler::give_back(Device& device, Block block) noexcept {
       recycler->blocks_.push_back(std::make_shared<SharedBlock>(device, std::move(block)));
       return;
     }
-  } catch (const std::bad_alloc&) {
+  } catch (const std::exception&) {
     if (block.whole) return;  // NOLINT(bugprone-use-after-move): it is moved only on success
   }
   device.allocator().give_back(std::move(block));

@@ -92,7 +92,7 @@ Inverse invert(Queue& queue, const Csr& matrix, const Array& magnitudes, double 
   const DType dtype = matrix.values.dtype;
   const double floor = pivot_rounding * epsilon * static_cast<double>(matrix.rows + 16);
   Inverse inverse{scratch(queue, {matrix.rows, matrix.rows}, dtype), 1};
-  while (const double pivot = elimination.step(floor)) {
+  for (double pivot = elimination.step(floor); pivot > 0; pivot = elimination.step(floor)) {
     inverse.least_share = std::min(inverse.least_share, pivot);
   }
   const std::vector<double> entries = elimination.inverse(scales);

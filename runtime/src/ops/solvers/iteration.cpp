@@ -182,6 +182,35 @@ void Iteration::run_pass(Column& column, Pass& pass) {
   if (options_.on_iterate && !shows_steps) options_.on_iterate(trial_);
 }
 
+// The failure that a pass shows, if any. `left` is the share of the residual that remains.
+std::optional<Outcome> Iteration::judge(const Column& column, Pass& pass, double left,
+                                        bool improves) const {
+  const bool has_ended_cycle = pass.stop == Stop::at_limit;
+  if (!has_ended_cycle) pass.setbacks = left <= 0.5 ? 0 : pass.setbacks + 1;
+  const bool is_stuck = pass.setbacks >= most_setbacks || (!improves && !method_->draws_anew());
+  const char* doubt = pass.is_indefinite ? "; the system is not definite, as CG needs" : "";
+  if (pass.is_unfit()) return outcome(SolveStatus::breakdown, false, "the system is not definite");
+  if (pass.stop == Stop::met && is_stuck) {
+    return outcome(SolveStatus::stagnated, true, "rounding in ", info_of(trial_.dtype).name,
+                   " keeps the true residual above the tolerance");
+  }
+  if (pass.stop == Stop::broken && is_stuck) {
+    return outcome(SolveStatus::breakdown, false,
+                   "the method divided by zero or met a value that is not finite", doubt);
+  }
+  if (pass.stop == Stop::diverged && is_stuck) {
+    return outcome(SolveStatus::diverged, false, "the residual grew without bound", doubt);
+  }
+  if (pass.is_too_slow(column)) {
+    return outcome(SolveStatus::stagnated, false, "the residual did not halve in ",
+                   pass.patience.iterations, " iterations", doubt);
+  }
+  if (has_ended_cycle && left > standstill && column.report.iterations < column.maxiter) {
+    return outcome(SolveStatus::stagnated, false, "a whole cycle left the residual as it was");
+  }
+  return std::nullopt;
+}
+
 Outcome Iteration::run(Column& column, const Patience& patience) {
   SolveReport& report = column.report;
   const auto measure_x = [&] { return measure(column, column.x_is_zero ? nullptr : &column.x); };
@@ -218,27 +247,7 @@ Outcome Iteration::run(Column& column, const Patience& patience) {
     }
     now = improves ? tried : measure_x();
     report.residual = now.norm / column.b_norm;
-    const double left = now.reducible / pass.start.reducible;
-    const bool has_ended_cycle = pass.stop == Stop::at_limit;
-    if (!has_ended_cycle) pass.setbacks = left <= 0.5 ? 0 : pass.setbacks + 1;
-    const bool is_stuck = pass.setbacks >= most_setbacks || (!improves && !method_->draws_anew());
-    const char* doubt = pass.is_indefinite ? "; the system is not definite, as CG needs" : "";
-    if (pass.is_unfit()) {
-      failure = outcome(SolveStatus::breakdown, false, "the system is not definite");
-    } else if (pass.stop == Stop::met && is_stuck) {
-      failure = outcome(SolveStatus::stagnated, true, "rounding in ", info_of(trial_.dtype).name,
-                        " keeps the true residual above the tolerance");
-    } else if (pass.stop == Stop::broken && is_stuck) {
-      failure = outcome(SolveStatus::breakdown, false,
-                        "the method divided by zero or met a value that is not finite", doubt);
-    } else if (pass.stop == Stop::diverged && is_stuck) {
-      failure = outcome(SolveStatus::diverged, false, "the residual grew without bound", doubt);
-    } else if (pass.is_too_slow(column)) {
-      failure = outcome(SolveStatus::stagnated, false, "the residual did not halve in ",
-                        patience.iterations, " iterations", doubt);
-    } else if (has_ended_cycle && left > standstill && report.iterations < column.maxiter) {
-      failure = outcome(SolveStatus::stagnated, false, "a whole cycle left the residual as it was");
-    }
+    failure = judge(column, pass, now.reducible / pass.start.reducible, improves);
   }
   return {SolveStatus::converged, "", true};
 }

@@ -54,6 +54,7 @@ class Iteration {
   Residual measure(const Column& column, const Array* x);
   void remove_mean(const Array& vector);
   void run_pass(Column& column, Pass& pass);
+  std::optional<Outcome> judge(const Column& column, Pass& pass, double left, bool improves) const;
   void queue_step(std::int64_t number);
   void read_state(Column& column, Pass& pass);
   void write_trial(const Column& column, const Pass& pass, const Array& correction);
