@@ -92,8 +92,10 @@ Inverse invert(Queue& queue, const Csr& matrix, const Array& magnitudes, double 
   const DType dtype = matrix.values.dtype;
   const double floor = pivot_rounding * epsilon * static_cast<double>(matrix.rows + 16);
   Inverse inverse{scratch(queue, {matrix.rows, matrix.rows}, dtype), 1};
-  for (double pivot = elimination.step(floor); pivot > 0; pivot = elimination.step(floor)) {
+  double pivot = elimination.step(floor);
+  while (pivot > 0) {
     inverse.least_share = std::min(inverse.least_share, pivot);
+    pivot = elimination.step(floor);
   }
   const std::vector<double> entries = elimination.inverse(scales);
   with_real_type(dtype, [&]<typename T>(T) {
