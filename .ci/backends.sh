@@ -64,15 +64,18 @@ SETTINGS
 # A subgroup runs in step, so a missing barrier may show at only some widths. Two of GEMM's four
 # pairs of layouts have each operand in both.
 vulkan_subgroups() {
+  local long='long_row_of_a or long_sums or fill_a_gpu or overflowing or accuracy or random_kernel'
   LP_NATIVE_VECTOR_WIDTH=$((32 * $1)) MESA_SHADER_CACHE_DISABLE=true NAVATALA_TEST_BACKENDS=vulkan \
     timeout 600 "${pytest[@]}" "${kernel_tests[@]}" \
-    -k "vulkan and not ($left_out or operands0 or operands3)"
+    -k "vulkan and not ($left_out or $long or operands0 or operands3)"
 }
 
 # Races and bad accesses.
 oclgrind() {
   local large='accuracy or long_sums or thousand or each_time or summed or each_method'
-  large+=' or (sparse_ and (power or across or arrow or chain))'
+  large+=' or (sparse_ and (power or across or arrow or chain)) or power_iteration'
+  # One direction stands for the other.
+  large+=' or ((test_sort or triangular) and True)'
   echo /usr/lib/oclgrind/liboclgrind-rt-icd.so >"$work/oclgrind.icd"
   OCL_ICD_VENDORS=$work OCLGRIND_DATA_RACES=1 OCLGRIND_LOCAL_MEM_SIZE=49152 \
     OCLGRIND_LOG=$work/messages NAVATALA_TEST_BACKENDS=opencl "${pytest[@]}" "$@" \

@@ -6,6 +6,9 @@ fails its tests. Without it the tests run on the backends that this host has.
 
 import os
 
+# Before NumPy loads: idle BLAS threads spin, and starve the other test processes.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -25,6 +28,10 @@ settings.load_profile("seeded")
 os.environ.pop("GPU_RUNTIME_BACKEND", None)
 # PoCL builds each kernel for groups of any size, and would build it again for each size launched.
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # The workers fill the cores, so a software device loses by handing each launch to more threads.
+    os.environ.setdefault("POCL_MAX_PTHREAD_COUNT", "1")
+    os.environ.setdefault("LP_NUM_THREADS", "0")
 
 EXPECTED = os.environ.get("NAVATALA_TEST_BACKENDS")
 BACKENDS = EXPECTED.split(",") if EXPECTED else sorted({d.backend for d in ng.devices()})

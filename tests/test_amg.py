@@ -211,7 +211,7 @@ def test_a_failed_update_changes_nothing(device, random):
 
 def test_it_serves_scipy_and_shows_its_levels(device, random):
     matrix = problems.poisson(40, 30)
-    amg = sparse.AMG(sparse.asmatrix(matrix, device))
+    amg = sparse.AMG(sparse.asmatrix(matrix, device), backend=device.backend)
     b, steps = random.random(1200), []
     x, info = spla.cg(matrix, b, M=amg.aslinearoperator(), rtol=1e-8, callback=steps.append)
     assert (info, len(steps) < 16, problems.residual(matrix, x, b) < 1e-8) == (0, True, True)

@@ -118,8 +118,9 @@ def test_a_later_attempt_that_is_too_large_loses_nothing():
 
 @pytest.mark.parametrize("copies", [1, 400])
 def test_a_zero_on_the_diagonal(device, copies):
-    matrix = sp.csr_array(sp.block_diag([np.array([[2.0, 0, 1], [0, 2, 1], [1, 1, 0]])] * copies))
-    matrix.eliminate_zeros()
+    matrix = sp.csr_array(
+        sp.block_diag([sp.csr_array([[2.0, 0, 1], [0, 2, 1], [1, 1, 0]])] * copies)
+    )
     b = np.tile([3.0, 3, 2], copies)
     for precond in ("auto", "ilu0"):
         np.testing.assert_allclose(sparse.solve(matrix, b, precond=precond, backend=device).x, 1)
@@ -203,7 +204,7 @@ def test_bad_arguments(changes, error, cause):
 def test_a_graph_cannot_hold_a_solve(device):
     matrix, b = sparse.asmatrix(T3, device), on(device, np.ones(3))
     with device.create_queue().capture(), pytest.raises(ng.RuntimeFailureError, match="a solver"):
-        sparse.solve(matrix, b)
+        sparse.solve(matrix, b, backend=device)
 
 
 def test_an_interrupt_stops_a_solve(device):

@@ -108,7 +108,7 @@ class Display:
         self._progress.advance(self._task)
         task, elapsed = self._progress.tasks[0], time.monotonic() - self._start
         for row in () if self._console.is_terminal else rows:
-            self.say(f"[{task.completed:.0f}/{task.total} {elapsed:.0f}s] {_plain_line(row)}")
+            self.say(f"[{task.completed:.0f}/{task.total:.0f} {elapsed:.0f}s] {_plain_line(row)}")
 
     def replay(self, results: Results) -> None:
         for record in results.devices:
