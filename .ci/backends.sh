@@ -6,7 +6,7 @@ set -euo pipefail
 kernel_tests=(tests/lang tests/test_{amg,gemm*,graphs,krylov,level?,primitives,raw_kernels,sort,sparse*}.py)
 # These tools are slow, and every kernel is compiled anew, so they see fewer cases. An operation's
 # instances differ little by type, so one type stands for the others.
-export NAVATALA_TEST_EXAMPLES=8
+export NAVATALA_TEST_EXAMPLES=8 NAVATALA_TEST_KERNELS=4
 other_types='(not lang and (float64 or int32 or int64))'
 # A solve is thousands of launches, so a few cases stand for the solvers too.
 most_solves='((test_amg or test_krylov) and not (ilu0_is or smoothed_aggregation-chebyshev'
@@ -46,7 +46,20 @@ inspection() {
     "${pytest[@]}" tests/test_inspection.py
 }
 
-# The layers see our calls and our SPIR-V, which are the same at every subgroup width.
+# Runs these tests with subgroups of the first argument's width. Two of GEMM's four pairs of layouts
+# have each operand in both.
+at_width() {
+  local long='long_row_of_a or long_sums or fill_a_gpu or overflowing or accuracy'
+  LP_NATIVE_VECTOR_WIDTH=$((32 * $1)) MESA_SHADER_CACHE_DISABLE=true NAVATALA_TEST_BACKENDS=vulkan \
+    timeout 600 "${pytest[@]}" "${@:2}" \
+    -k "vulkan and not ($left_out or $long or operands0 or operands3)"
+}
+
+vulkan_wide() {
+  at_width 16 tests/lang/test_groups.py tests/test_{level1,primitives,sort}.py
+}
+
+# A subgroup runs in step, so the narrowest hides the fewest missing barriers.
 vulkan_validation() {
   cat >"$work/vk_layer_settings.txt" <<SETTINGS
 khronos_validation.debug_action = VK_DBG_LAYER_ACTION_LOG_MSG
@@ -56,18 +69,8 @@ khronos_validation.enables = VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDA
 SETTINGS
   # One process, since each that starts would empty the log.
   VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation VK_LAYER_SETTINGS_PATH=$work \
-    NAVATALA_TEST_BACKENDS=vulkan timeout 600 "${pytest[@]}" "${kernel_tests[@]}" \
-    tests/test_{batching,runtime}.py -k "vulkan and not ($left_out)"
+    at_width 4 "${kernel_tests[@]}" tests/test_{batching,runtime}.py
   require_empty "$work/messages"
-}
-
-# A subgroup runs in step, so a missing barrier may show at only some widths. Two of GEMM's four
-# pairs of layouts have each operand in both.
-vulkan_subgroups() {
-  local long='long_row_of_a or long_sums or fill_a_gpu or overflowing or accuracy or random_kernel'
-  LP_NATIVE_VECTOR_WIDTH=$((32 * $1)) MESA_SHADER_CACHE_DISABLE=true NAVATALA_TEST_BACKENDS=vulkan \
-    timeout 600 "${pytest[@]}" "${kernel_tests[@]}" \
-    -k "vulkan and not ($left_out or $long or operands0 or operands3)"
 }
 
 # Races and bad accesses.
