@@ -79,6 +79,7 @@ oclgrind() {
   large+=' or (sparse_ and (power or across or arrow or chain)) or power_iteration'
   # One direction stands for the other.
   large+=' or ((test_sort or triangular) and True)'
+  large+=' or (test_structure and medium) or (triangular and dense)'
   echo /usr/lib/oclgrind/liboclgrind-rt-icd.so >"$work/oclgrind.icd"
   OCL_ICD_VENDORS=$work OCLGRIND_DATA_RACES=1 OCLGRIND_LOCAL_MEM_SIZE=49152 \
     OCLGRIND_LOG=$work/messages NAVATALA_TEST_BACKENDS=opencl "${pytest[@]}" "$@" \
