@@ -34,8 +34,8 @@ class Table:
         return 1 << (self.c_length - 1).bit_length()
 
 
-# NVIDIA's Vulkan driver fits far fewer groups than CUDA into a unit's shared memory, so the least
-# table matters most there.
+# NVIDIA's Vulkan driver seems to fit fewer groups than CUDA into a unit's shared memory, so the
+# least table matters most there.
 TABLES = {
     "least": Table(threads=32, slot_bits=8, a_length=256, c_length=128),
     "small": Table(threads=32, slot_bits=9, a_length=256, c_length=384),

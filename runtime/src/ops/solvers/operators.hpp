@@ -9,8 +9,8 @@ namespace navatala::rt {
 std::unique_ptr<Operator> product_with(const Survey& survey);
 std::unique_ptr<Operator> jacobi(Queue& queue, const Survey& survey);
 std::unique_ptr<Operator> chebyshev(Queue& queue, Survey& survey);
-// AMG of a copy with a unit diagonal and no other positive entry, for rows of very different sizes
-// and for central differences.
+// AMG of a copy whose rows are divided by their diagonal, with no other entry left positive. It is
+// for rows of very different sizes, and for central differences.
 std::unique_ptr<Operator> upwind_amg(Queue& queue, const Survey& survey);
 // Refuses a pivot that is zero or not finite, as an invalid argument.
 std::unique_ptr<Operator> ilu0(Queue& queue, const Survey& survey);
