@@ -61,11 +61,34 @@ function(compile_by_folder target)
   set(folders $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
   target_include_directories(${target}_files PRIVATE ${folders})
   target_include_directories(${target}_files SYSTEM PRIVATE
-    "$<FILTER:${folders},EXCLUDE,/runtime/(src|include)$>")
+    "$<FILTER:${folders},EXCLUDE,/(runtime|orchestrator)/(src|include)$>")
   target_compile_definitions(${target}_files PRIVATE $<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>)
 endfunction()
 
+# A shared library with the headers in its folder's include/. It exports what that folder's
+# exports.map lists, or on macOS the symbols that match a pattern.
+include(GNUInstallDirs)
+function(publish_library target pattern)
+  add_library(navatala::${target} ALIAS ${target})
+  target_include_directories(${target} INTERFACE
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_compile_features(${target} INTERFACE cxx_std_20)
+  set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+  if(APPLE)
+    target_link_options(${target} PRIVATE "LINKER:-exported_symbol,${pattern}")
+  else()
+    # nodelete: the CPU backend's threads outlive a dlclose.
+    target_link_options(${target} PRIVATE
+      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
+  endif()
+  install(TARGETS ${target} EXPORT navatala_gpu COMPONENT native)
+  install(DIRECTORY include/navatala TYPE INCLUDE COMPONENT native)
+endfunction()
+
 add_subdirectory(runtime)
+add_subdirectory(orchestrator)
+compile_by_folder(navatala_cfd)
 compile_by_folder(navatala_core src/ops/blas/portable_gemm.cpp src/backends/vulkan/pipeline.cpp)
 if(NAVATALA_GPU_BUILD_RUNTIME)
   compile_by_folder(gpu_runtime)

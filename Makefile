@@ -31,7 +31,7 @@ install: .venv/tools
 	CMAKE_ARGS='$(CMAKE_ARGS)' $(BIN)/python -m pip install --quiet --no-build-isolation \
 	    -C build-dir=$(BUILD) -C cmake.define.NAVATALA_GPU_BUILD_RUNTIME=ON '.[$(EXTRAS)]'
 
-NATIVE = $(shell find runtime python/bindings examples tests -name '*.[ch]' -o -name '*.[ch]pp')
+NATIVE = $(shell find runtime orchestrator python/bindings examples tests -name '*.[ch]' -o -name '*.[ch]pp')
 
 lint: install
 	$(BIN)/python -m pip install --quiet --group lint
@@ -40,7 +40,7 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(NATIVE)
 	$(BIN)/run-clang-tidy.py -quiet -p $(BUILD) -clang-tidy-binary $(BIN)/clang-tidy \
-	    '^$(CURDIR)/(?!build/|.*/host_kernels).*\.cpp$$'
+	    '^$(CURDIR)/(?!build/).*\.cpp$$'
 
 .venv/tools: pyproject.toml
 	$(PYTHON) -m venv .venv

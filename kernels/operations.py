@@ -7,6 +7,7 @@ AXPY = ["blas.axpy", "blas.axpy_strided", "blas.axpy_self"]
 SORT = ["primitives.move_by_digit", "primitives.move_by_digit_host", "primitives.sort_short_rows"]
 KRYLOV = ["solvers.update_residual", "solvers.accurate_residual"]
 MULTIGRID = ["amg.count_strong", "amg.relax_staged", "amg.relax_rows"]
+FACE_VALUES = ["cfd.fit_gradient", "cfd.face_values"]
 
 OPERATIONS = {
     "linalg.axpy": (REALS, AXPY),
@@ -39,6 +40,17 @@ OPERATIONS = {
     "sparse.gmres": (REALS, ["solvers.gmres_judge", *KRYLOV]),
     "sparse.idr": (REALS, ["solvers.idr_mix", *KRYLOV]),
     "sparse.AMG": (REALS, MULTIGRID),
+    "cfd.gradient": (REALS, ["cfd.fit_gradient"]),
+    "cfd.interpolate": (REALS, FACE_VALUES),
+    "cfd.flux": (REALS, [*FACE_VALUES, "cfd.face_flux"]),
+    "cfd.divergence": (REALS, [*FACE_VALUES, "cfd.face_flux", "cfd.net_outflow"]),
+    "cfd.convection": (REALS, [*FACE_VALUES, "cfd.net_outflow"]),
+    "cfd.laplacian": (REALS, ["cfd.fit_gradient", "cfd.face_slopes", "cfd.net_outflow"]),
+    "cfd.advect": (REALS, ["cfd.outflow_fractions", "cfd.move_fractions"]),
+    "cfd.VofSolver": (
+        REALS,
+        ["cfd.outflow_fractions", "cfd.momentum_fluxes", "cfd.predict_flux", *MULTIGRID],
+    ),
     "tensor.sort": (NUMBERS, SORT),
     "tensor.argsort": (NUMBERS, SORT),
     "tensor.topk": (NUMBERS, ["primitives.pick_digit", *SORT]),

@@ -1,4 +1,3 @@
-include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 find_package(Threads REQUIRED)
 
@@ -8,13 +7,15 @@ file(GLOB_RECURSE kernel_inputs CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/kernels/*.py
   ${PROJECT_SOURCE_DIR}/python/navatala_gpu/lang/*.py
   ${PROJECT_SOURCE_DIR}/tools/kernelgen/*.py)
-file(GLOB stubs RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/kernels/*/*.py)
-list(TRANSFORM stubs REPLACE "^(.*)/[^/]*$" "${generated}/\\1.hpp")
-list(REMOVE_DUPLICATES stubs)
+file(GLOB domains RELATIVE ${PROJECT_SOURCE_DIR}/kernels ${PROJECT_SOURCE_DIR}/kernels/*/*.py)
+list(TRANSFORM domains REPLACE "/.*" "")
+list(REMOVE_DUPLICATES domains)
+list(TRANSFORM domains REPLACE ".+" "${generated}/kernels/\\0.hpp" OUTPUT_VARIABLE stubs)
+list(TRANSFORM domains REPLACE ".+" "${generated}/host/\\0.cpp" OUTPUT_VARIABLE host_kernels)
+list(APPEND host_kernels ${generated}/host/index.cpp)
 add_custom_command(
   OUTPUT kernels.stamp
-  BYPRODUCTS ${generated}/manifest.cpp ${generated}/manifest.json ${generated}/host_kernels.inc
-    ${stubs}
+  BYPRODUCTS ${generated}/manifest.cpp ${generated}/manifest.json ${host_kernels} ${stubs}
   # -S keeps an installed navatala_gpu from standing in for this checkout's translator.
   COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/python:${PROJECT_SOURCE_DIR}/tools
     ${Python_EXECUTABLE} -B -S -m kernelgen ${PROJECT_SOURCE_DIR}/kernels ${generated}
@@ -105,10 +106,10 @@ set_source_files_properties(src/backends/cpu/compiler.cpp PROPERTIES
 
 function(add_host_kernels isa)
   set(target navatala_host_${isa})
-  add_library(${target} OBJECT src/backends/cpu/host_kernels.cpp)
+  add_library(${target} OBJECT ${host_kernels})
   add_dependencies(${target} navatala_kernels)
-  target_include_directories(${target} PRIVATE src ${generated})
-  target_compile_definitions(${target} PRIVATE NAVATALA_HOST_TABLE=navatala_host_kernels_${isa})
+  target_include_directories(${target} PRIVATE src)
+  target_compile_definitions(${target} PRIVATE NAVATALA_ISA=navatala_${isa})
   target_compile_options(${target} PRIVATE ${host_options} ${ARGN})
   target_sources(navatala_core PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
@@ -134,25 +135,11 @@ add_library(gpu_runtime SHARED
   src/capi/runtime.cpp
   src/capi/solvers.cpp
   src/capi/sparse.cpp)
-add_library(navatala::gpu_runtime ALIAS gpu_runtime)
 target_link_libraries(gpu_runtime PRIVATE navatala_core)
-target_include_directories(gpu_runtime INTERFACE
-  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
-  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_compile_features(gpu_runtime INTERFACE cxx_std_20)
-set_target_properties(gpu_runtime PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-if(APPLE)
-  target_link_options(gpu_runtime PRIVATE "LINKER:-exported_symbol,_navatala_*")
-else()
-  # nodelete: the CPU backend's threads outlive a dlclose.
-  target_link_options(gpu_runtime PRIVATE
-    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
-endif()
+publish_library(gpu_runtime "_navatala_*")
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/navatala_gpu)
 write_basic_package_version_file(navatala_gpuConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(TARGETS gpu_runtime EXPORT navatala_gpu COMPONENT native)
-install(DIRECTORY include/navatala TYPE INCLUDE COMPONENT native)
 install(EXPORT navatala_gpu NAMESPACE navatala:: FILE navatala_gpuConfig.cmake
   DESTINATION ${package_dir} COMPONENT native)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/navatala_gpuConfigVersion.cmake

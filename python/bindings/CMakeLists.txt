@@ -10,7 +10,7 @@ if(NOT DLPACK_INCLUDE_DIR)
 endif()
 
 pybind11_add_module(_core NO_EXTRAS
-  call.cpp dlpack.cpp graph.cpp interpreter.cpp kernels.cpp linalg.cpp module.cpp primitives.cpp
+  call.cpp cfd.cpp dlpack.cpp graph.cpp interpreter.cpp kernels.cpp linalg.cpp module.cpp primitives.cpp
   runtime.cpp solvers.cpp sparse.cpp testing.cpp user_kernel.cpp)
 
 # Benchmark results name the commit. A tree without git's files can be given -DNAVATALA_GPU_COMMIT.
@@ -25,7 +25,7 @@ endif()
 set_source_files_properties(module.cpp PROPERTIES
   COMPILE_DEFINITIONS NAVATALA_GPU_COMMIT="${NAVATALA_GPU_COMMIT}")
 target_include_directories(_core SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
-target_link_libraries(_core PRIVATE navatala_core)
+target_link_libraries(_core PRIVATE navatala_cfd)
 # Another copy of glslang in the process, such as a driver's, must not mix with ours.
 if(APPLE)
   target_link_options(_core PRIVATE LINKER:-exported_symbol,_PyInit__core)

@@ -62,5 +62,6 @@ void bind_linalg(py::module_& module);
 void bind_primitives(py::module_& module);
 void bind_sparse(py::module_& module);
 void bind_solvers(py::module_& module);
+void bind_cfd(py::module_& module);
 
 }  // namespace navatala::python

@@ -20,4 +20,5 @@ PYBIND11_MODULE(_core, module) {
   bind_primitives(module);
   bind_sparse(module);
   bind_solvers(module);
+  bind_cfd(module);
 }

@@ -1,4 +1,4 @@
-"""Dense and sparse linear algebra on any GPU and the CPU, from kernels written once.
+"""Linear algebra, solvers and CFD on any GPU and the CPU, from kernels written once.
 
 Everything loads on first use, so importing the package starts no driver.
 """
@@ -10,6 +10,7 @@ from . import errors
 from .errors import *  # noqa: F403
 
 if TYPE_CHECKING:
+    from . import cfd as cfd
     from . import kernels as kernels
     from . import lang as lang
     from . import linalg as linalg
@@ -22,7 +23,7 @@ __version__ = "0.3.0"
 __abi_version__ = 6
 __navatala_ffi_abi_version__ = __abi_version__
 
-_MODULES = ("kernels", "lang", "linalg", "runtime", "sparse", "tensor")
+_MODULES = ("cfd", "kernels", "lang", "linalg", "runtime", "sparse", "tensor")
 _RUNTIME_NAMES = (
     "Buffer",
     "DLPackAdapter",

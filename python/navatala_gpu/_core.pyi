@@ -1,6 +1,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 VERSION: str
 ABI_VERSION: int
 MAX_ARGUMENTS: int
@@ -264,3 +267,65 @@ def solve(
     options: dict[str, Any],
     /,
 ) -> tuple[Any, list[dict[str, Any]]]: ...
+
+_Patch = tuple[str, int, int, bool]
+_Reals = NDArray[np.float64]
+
+class Mesh:
+    def __init__(
+        self,
+        points: _Reals,
+        face_offsets: NDArray[np.int32],
+        face_points: NDArray[np.int32],
+        owner: NDArray[np.int32],
+        neighbour: NDArray[np.int32],
+        patches: Sequence[_Patch],
+        /,
+    ) -> None: ...
+    @staticmethod
+    def box(cells: Sequence[int], size: Sequence[float], /) -> Mesh: ...
+    def arrays(self) -> dict[str, NDArray[Any]]: ...
+    def patches(self) -> list[_Patch]: ...
+
+def apply_operator(
+    name: str,
+    mesh: Mesh,
+    field: object,
+    conditions: Sequence[tuple[str, bool, _Reals]],
+    on_faces: object,
+    scheme: str,
+    scale: float,
+    backend: str,
+    queue: object,
+    sync: bool,
+    /,
+) -> Any: ...
+
+class Flow:
+    def __init__(
+        self,
+        mesh: Mesh,
+        settings: dict[str, Any],
+        device: Device,
+        use_float32: bool,
+        alpha: _Reals,
+        velocity: _Reals,
+        time: float,
+        /,
+    ) -> None: ...
+    @staticmethod
+    def resume(
+        mesh: Mesh,
+        settings: dict[str, Any],
+        device: Device,
+        use_float32: bool,
+        state: dict[str, _Reals],
+        /,
+    ) -> Flow: ...
+    def step(self, dt: float | None, /) -> None: ...
+    def step_towards(self, until: float, /) -> bool: ...
+    def progress(self) -> tuple[float, int, float, float, int]: ...
+    def alpha(self) -> _Reals: ...
+    def velocity(self) -> _Reals: ...
+    def pressure(self) -> _Reals: ...
+    def checkpoint(self) -> dict[str, _Reals]: ...

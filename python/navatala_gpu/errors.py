@@ -40,7 +40,7 @@ class GpuRuntimeError(NavatalaError):
 
 
 class RuntimeFailureError(NavatalaError):
-    """The call cannot be made now: its queue is closed, or the process has forked."""
+    """The call cannot go on: its queue is closed, the process has forked, or a flow diverged."""
 
 
 class CancelledError(NavatalaError):

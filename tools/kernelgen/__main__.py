@@ -43,9 +43,8 @@ def main() -> None:
         {
             "manifest.json": json.dumps(manifest, indent=1) + "\n",
             "manifest.cpp": render_manifest_table(manifest, sources),
-            "host_kernels.inc": render_host_kernels(manifest),
+            **render_host_kernels(manifest, sources),
             **render_stubs(manifest, exported_constants(corpus)),
-            **{path: text for path, text in sources.items() if path.startswith("cpu/")},
         },
     )
 

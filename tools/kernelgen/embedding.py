@@ -44,14 +44,25 @@ def render_manifest_table(manifest: Manifest, sources: dict[str, str]) -> str:
     )
 
 
-def render_host_kernels(manifest: Manifest) -> str:
-    """Included once for each instruction set that the CPU backend chooses among."""
-    kernels = [k for k in manifest["kernels"].values() if "cpu" in k["backends"]]
-    includes = "".join(f'#include "{path}"\n' for k in kernels for path in k["sources"]["cpu"])
-    rows = "".join(f'    {{"{entry}", {entry}}},\n' for k in kernels for entry in k["entries"])
-    return (
-        # The build watches only this file, so it must change whenever a source that it names does.
-        f"{BANNER}// Manifest {manifest['id']}\n"
-        f'#include "core/manifest.hpp"\n\n#define NAVATALA_ENTRY static\n{includes}\n'
-        f"extern const navatala::rt::HostKernel NAVATALA_HOST_TABLE[] = {{\n{rows}    {{}}}};\n"
+def render_host_kernels(manifest: Manifest, sources: dict[str, str]) -> dict[str, str]:
+    """A file for each domain, and an index. Each is compiled once for each instruction set."""
+    domains: dict[str, list[dict[str, Any]]] = {}
+    for kernel in manifest["kernels"].values():
+        if "cpu" in kernel["backends"]:
+            domains.setdefault(kernel["domain"], []).append(kernel)
+    head = f'{BANNER}#include "core/manifest.hpp"\n\n'
+    files, declarations = {}, ""
+    for domain, kernels in domains.items():
+        texts = "".join(sources[path] for k in kernels for path in k["sources"]["cpu"])
+        rows = "".join(f'    {{"{entry}", {entry}}},\n' for k in kernels for entry in k["entries"])
+        table = f"extern const navatala::rt::HostKernel {domain}[]"
+        declarations += f"{table};\n"
+        files[f"host/{domain}.cpp"] = (
+            f"{head}#define NAVATALA_ENTRY static\n{texts}\n"
+            f"namespace NAVATALA_ISA {{\n{table} = {{\n{rows}    {{}}}};\n}}\n"
+        )
+    files["host/index.cpp"] = (
+        f"{head}namespace NAVATALA_ISA {{\n{declarations}"
+        f"extern const navatala::rt::HostKernel* const tables[] = {{{', '.join(domains)}}};\n}}\n"
     )
+    return files

@@ -78,8 +78,22 @@ def _add_solve_arguments(parser: argparse.ArgumentParser) -> None:
     add("--plot", type=Path, metavar="FILE.png", help="draw the residuals; needs matplotlib")
 
 
+def _add_cfd_commands(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+    run = actions.add_parser("run", help="run a laminar interFoam case")
+    add = run.add_argument
+    add("case", type=Path, metavar="CASE", help="its folder, after blockMesh and setFields")
+    add("--backend", default="auto", help="where to run (default: the best device)")
+    add("--dtype", choices=("float32", "float64"), help="(default: float64, if the device has it)")
+    add("--until", type=float, metavar="T", help="stop at this time (default: the case's endTime)")
+    add("-o", "--output", type=Path, metavar="DIR", help="a new folder (default: CASE/navatala)")
+    add("--resume", action="store_true", help="go on from the checkpoint in the output folder")
+    add("--plot", type=Path, metavar="FILE.png", help="draw a 2-D case's end; needs matplotlib")
+    return run
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="navatala", description="Linear algebra on any GPU, or none.")
+    parser = _Parser(prog="navatala", description="Numerics on any GPU, or none.")
     parser.add_argument("--version", action="version", version=f"navatala {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     info = commands.add_parser("info", help="devices, what is missing, and how to get it")
@@ -87,10 +101,11 @@ def _parser() -> argparse.ArgumentParser:
     demo.add_argument("--backend", default="auto", help="where to run (default: the best device)")
     solve = commands.add_parser("solve", help="solve A x = b from Matrix Market files")
     _add_solve_arguments(solve)
+    flow = _add_cfd_commands(commands.add_parser("cfd", help="finite-volume flows"))
     listing = _add_kernel_commands(commands.add_parser("kernels", help="read the built-in kernels"))
     _add_bench_arguments(commands.add_parser("bench", help="time operations beside their peers"))
     parser.set_defaults(json=None)
-    for command in (info, demo, solve, listing):
+    for command in (info, demo, solve, flow, listing):
         command.add_argument("--json", type=Path, metavar="FILE", help="also write the result here")
     return parser
 

@@ -3,22 +3,17 @@
 import argparse
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from .. import sparse
+from .._progress import progress_display
 from ..errors import InvalidShapeError
 from ..sparse._placement import choose_device, sparse_if_dense
 from ..sparse.solvers import SolveResult, failure_of, run_solver
 from ._convergence_plot import check_plot, write_plot
 from ._outputs import check_outputs
-
-_LINES_SECONDS = 5.0
 
 
 def _read_system(args: argparse.Namespace) -> tuple[Any, Any]:
@@ -37,30 +32,8 @@ def _read_system(args: argparse.Namespace) -> tuple[Any, Any]:
         return matrix.astype(args.dtype, copy=False), b.astype(args.dtype, copy=False)
 
 
-@contextmanager
-def _progress(rtol: float) -> Iterator[Callable[[int, float], None]]:
-    """A bar of the digits gained, or with no terminal, a line every few seconds."""
-    console = Console(stderr=True)
-    columns = BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
-    last_line = time.monotonic()
-
-    def digits(residual: float) -> float:
-        return -math.log10(min(1.0, max(residual, 1e-16)))
-
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("setting up", total=digits(rtol) or 1)
-
-        def show(iteration: int, residual: float) -> None:
-            nonlocal last_line
-            words = f"iteration {iteration}, residual {residual:.1e}"
-            bar.update(task, completed=digits(residual), description=words)
-            if not console.is_terminal and time.monotonic() - last_line > _LINES_SECONDS:
-                last_line = time.monotonic()
-                console.print(words)
-
-        yield show
+def _digits(residual: float) -> float:
+    return -math.log10(min(1.0, max(residual, 1e-16)))
 
 
 def _described(result: SolveResult) -> list[dict[str, Any]]:
@@ -81,7 +54,11 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     print(f"{args.matrix}: {matrix.shape[0]:,} rows, {matrix.nnz:,} entries; {source}", flush=True)
 
     start = time.perf_counter()
-    with _progress(rtol) as show:
+    with progress_display(_digits(rtol)) as display:
+
+        def show(iteration: int, residual: float) -> None:
+            display(_digits(residual), f"iteration {iteration}, residual {residual:.1e}")
+
         result = run_solver(
             matrix, b, None, args.precond, device,
             method=args.method, rtol=rtol, maxiter=args.maxiter, on_progress=show,

@@ -11,9 +11,13 @@
 #include "backends/devices.hpp"
 #include "core/arguments.hpp"
 
-// NOLINTBEGIN(*-avoid-c-arrays): each ends in an empty entry.
-extern const navatala::rt::HostKernel navatala_host_kernels_baseline[];
-extern const navatala::rt::HostKernel navatala_host_kernels_avx2[];
+// NOLINTBEGIN(*-avoid-c-arrays): a table for each domain, which ends in an empty entry.
+namespace navatala_baseline {
+extern const navatala::rt::HostKernel* const tables[];
+}
+namespace navatala_avx2 {
+extern const navatala::rt::HostKernel* const tables[];
+}
 // NOLINTEND(*-avoid-c-arrays)
 
 namespace navatala::rt {
@@ -21,7 +25,7 @@ namespace {
 
 struct InstructionSet {
   const char* name;
-  const HostKernel* kernels;
+  const HostKernel* const* tables;
   // What the host compiler needs to match them.
   const char* options;
 };
@@ -34,10 +38,10 @@ InstructionSet choose_instruction_set() {
   }
 #ifdef NAVATALA_HAS_AVX2_KERNELS
   if (wanted == "auto" && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    return {"AVX2", navatala_host_kernels_avx2, "-mavx2 -mfma"};
+    return {"AVX2", navatala_avx2::tables, "-mavx2 -mfma"};
   }
 #endif
-  return {"baseline", navatala_host_kernels_baseline, ""};
+  return {"baseline", navatala_baseline::tables, ""};
 }
 
 struct HostProgram final : Program {
@@ -103,9 +107,11 @@ class CpuDevice final : public Device {
   std::unique_ptr<Program> do_compile(const Source& source) override {
     auto program = std::make_unique<HostProgram>(*this, source);
     if (source.kernel->is_built_in) {
-      const HostKernel* found = isa_.kernels;
-      while (source.entry != found->entry) ++found;
-      program->run = found->run;
+      for (const auto* table = isa_.tables; program->run == nullptr; ++table) {
+        for (const HostKernel* kernel = *table; kernel->entry != nullptr; ++kernel) {
+          if (source.entry == kernel->entry) program->run = kernel->run;
+        }
+      }
     } else {
       load_host_code(source.code, isa_.options).bind(program->run, source.entry.c_str());
     }

@@ -58,15 +58,14 @@ class Descent {
     poll_interrupt();
   }
 
-  void finish() {
+  void finish(bool may_narrow) {
     double least_share = 1;
     if (matrix.rows <= largest_inverted) {
       const Inverse inverse = invert(queue_, matrix, magnitudes_, epsilon());
       made_.inverse = inverse.entries;
       least_share = inverse.least_share;
     }
-    const bool narrows =
-        made_.dtype == DType::float64 && made_.options.mixed_precision && is_safe(least_share);
+    const bool narrows = may_narrow && made_.dtype == DType::float64 && is_safe(least_share);
     made_.has_rounded_transfers |= narrows || made_.dtype == DType::float32;
     const auto convert = [&](Array& values) {
       values = converted(queue_, values, narrows ? DType::float32 : made_.dtype);
@@ -194,7 +193,7 @@ Hierarchy build_hierarchy(Queue& queue, Survey& survey, const AmgOptions& option
     transfer->product.values = {};
     made.transfers.push_back(std::move(*transfer));
   }
-  at.finish();
+  at.finish(made.options.mixed_precision);
   return made;
 }
 
@@ -213,7 +212,8 @@ Hierarchy updated_hierarchy(Queue& queue, const Survey& survey, const Hierarchy&
     const Csr restriction = widened(transfer.restriction);
     at.descend(restriction, refilled(queue, restriction, product, old.levels[depth + 1].matrix));
   }
-  at.finish();
+  // It rounds no prolongator that the set-up did not, so it does not depend on earlier updates.
+  at.finish(old.options.mixed_precision && old.has_rounded_transfers);
   return made;
 }
 

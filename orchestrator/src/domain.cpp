@@ -1,0 +1,89 @@
+#include "domain.hpp"
+
+#include "ops/sparse/pattern.hpp"
+
+namespace navatala::rt::cfd {
+namespace {
+
+// In the order of kernels/finite_volume.py.
+std::vector<double> physics_of(const Config& config) {
+  const Fluid& liquid = config.liquid;
+  const Fluid gas = config.gas.value_or(liquid);
+  const auto [x, y, z] = config.gravity;
+  return {x,
+          y,
+          z,
+          gas.density,
+          liquid.density - gas.density,
+          gas.viscosity,
+          liquid.viscosity - gas.viscosity,
+          config.surface_tension};
+}
+
+}  // namespace
+
+Domain::Domain(Queue& on, const Mesh& mesh, DType dtype, const Config& config,
+               const BoundaryTable& table)
+    : Site{on, *grid_on(on, mesh, dtype)},
+      mesh(mesh),
+      kinds(upload_indices(on, table.kinds)),
+      settings(upload(table.settings)),
+      physics(upload(physics_of(config))),
+      fits(blank(3 * grid.halves.size())),
+      space(blank(3 * std::int64_t{grid.active_faces})) {
+  run(NAVATALA_KERNEL(prepare_fits), grid.offsets, grid.halves, grid.arms, grid.couplings,
+      grid.flat, fits);
+}
+
+State::State(const Site& site)
+    : alpha(site.zeros(site.grid.cells)),
+      velocity(site.zeros(3 * alpha.size())),
+      pressure(site.zeros(alpha.size())),
+      flux(site.zeros(site.grid.active_faces)),
+      acceleration(site.zeros(velocity.size())),
+      excess(site.zeros(alpha.size())) {}
+
+std::array<std::pair<const char*, const Array*>, 6> State::arrays() const {
+  return {{{"alpha", &alpha},
+           {"velocity", &velocity},
+           {"pressure", &pressure},
+           {"flux", &flux},
+           {"acceleration", &acceleration},
+           {"excess", &excess}}};
+}
+
+Csr cell_pattern(Queue& queue, const Mesh::Body& mesh, DType dtype) {
+  const Slots slots(mesh);
+  std::vector<std::int32_t> offsets{0};
+  std::vector<std::int32_t> columns;
+  std::int32_t longest = 0;
+  for (std::int32_t cell = 0; cell < mesh.cells(); ++cell) {
+    columns.push_back(cell);
+    std::copy_if(slots.others.begin() + slots.offsets[cell],
+                 slots.others.begin() + slots.offsets[cell + 1], std::back_inserter(columns),
+                 [](std::int32_t other) { return other >= 0; });
+    const auto row = columns.begin() + offsets.back();
+    std::sort(row, columns.end());
+    columns.erase(std::unique(row, columns.end()), columns.end());
+    offsets.push_back(static_cast<std::int32_t>(columns.size()));
+    longest = std::max(longest, offsets[cell + 1] - offsets[cell]);
+  }
+  const auto pattern = std::make_shared<Pattern>(queue.device(), longest);
+  pattern->is_canonical = true;
+  return {upload_indices(queue, offsets),
+          upload_indices(queue, columns),
+          scratch(queue, {std::ssize(columns)}, dtype),
+          mesh.cells(),
+          mesh.cells(),
+          std::ssize(columns),
+          pattern};
+}
+
+void assemble_diffusion(const Site& site, const Array& coefficients, const Array& own,
+                        const Csr& matrix) {
+  const Grid& grid = site.grid;
+  site.run(NAVATALA_KERNEL(diffusion_matrix), grid.offsets, grid.halves, grid.others, coefficients,
+           own, Indices{matrix.offsets}, Indices{matrix.columns}, matrix.values);
+}
+
+}  // namespace navatala::rt::cfd

@@ -1,0 +1,68 @@
+// What all stages of a time step share.
+#pragma once
+
+#include "grid.hpp"
+#include "ops/sparse.hpp"
+
+namespace navatala::rt::cfd {
+
+inline double tune(const char* name, double usual) {
+  const char* v = getenv(name);
+  return v ? atof(v) : usual;
+}
+using Config = VofPressureOrchestrator::Config;
+
+// A flow's boundary faces, as kernels/finite_volume.py describes them.
+struct BoundaryTable {
+  // Also refuses a Config that is not physical.
+  BoundaryTable(const Mesh::Body& mesh, const Config& config);
+
+  std::vector<std::int32_t> kinds;
+  std::vector<double> settings;
+  // How many cells a second the fastest wall slides past.
+  double wall_turnover = 0;
+};
+
+// What never changes. All but the scratch space is only read.
+struct Domain : Site {
+  Domain(Queue& on, const Mesh& mesh, DType dtype, const Config& config,
+         const BoundaryTable& table);
+
+  // One of the three arrays of faces that the scratch space holds. No stage leaves anything there.
+  [[nodiscard]] Array scratch_faces(std::int64_t which) const {
+    return space.slice(0, which * grid.active_faces, grid.active_faces);
+  }
+
+  // Owns the grid.
+  Mesh mesh;
+  Indices kinds;
+  Array settings;
+  Array physics;
+  Array fits;
+  Array space;
+};
+
+// A step reads one of these and writes another, so one that fails loses nothing.
+struct State {
+  explicit State(const Site& site);
+
+  // By their names in a checkpoint.
+  [[nodiscard]] std::array<std::pair<const char*, const Array*>, 6> arrays() const;
+
+  Array alpha;
+  Array velocity;
+  Array pressure;
+  Array flux;
+  // By pressure, gravity and surface tension, in the last step.
+  Array acceleration;
+  // The volume that the flux has put in a cell and not taken out.
+  Array excess;
+};
+
+// A matrix with a row for each cell and an entry for each neighbour. It has no values yet.
+Csr cell_pattern(Queue& queue, const Mesh::Body& mesh, DType dtype);
+// Fills one: see diffusion_matrix in kernels/cfd/operators.py.
+void assemble_diffusion(const Site& site, const Array& coefficients, const Array& own,
+                        const Csr& matrix);
+
+}  // namespace navatala::rt::cfd

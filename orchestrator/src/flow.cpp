@@ -1,0 +1,165 @@
+// The time step, and how a run starts.
+#include "flow.hpp"
+
+#include "backends/devices.hpp"
+#include "core/graph.hpp"
+#include "ops/solvers/survey.hpp"
+
+namespace navatala::rt::cfd {
+namespace {
+
+// A run has diverged once its step is this share of the time that it has run.
+constexpr double least_step_share = 1e-9;
+// Each pass refines the first pressure, and its non-orthogonal correction.
+constexpr int first_pressure_passes = 3;
+
+Queue& queue_for(const Config& config) {
+  Device& device = find_device(parse_backend(config.backend), config.ordinal);
+  refuse_during_capture(device, "run a flow");
+  return device.default_queue();
+}
+
+std::vector<double> checked_alpha(std::span<const double> alpha, std::int32_t cells) {
+  if (std::ssize(alpha) != cells) {
+    fail(Fault::invalid_shape, "alpha must have a value for each of the ", cells, " cells, got ",
+         alpha.size());
+  }
+  std::vector<double> bounded;
+  for (const double value : alpha) {
+    if (!is_fraction(value)) {
+      fail(Fault::invalid_argument, "alpha must be from 0 to 1, got ", value, " in cell ",
+           bounded.size());
+    }
+    bounded.push_back(std::clamp(value, 0.0, 1.0));
+  }
+  return bounded;
+}
+
+void check_velocity(std::span<const Vector> velocity, std::int32_t cells) {
+  if (std::ssize(velocity) != cells) {
+    fail(Fault::invalid_shape, "velocity must have a vector for each of the ", cells,
+         " cells, got ", velocity.size());
+  }
+  if (const auto bad = std::ranges::find_if_not(velocity, is_finite); bad != velocity.end()) {
+    fail(Fault::invalid_argument, "velocity is not finite in cell ", bad - velocity.begin(), ": ",
+         text_of(*bad));
+  }
+}
+
+}  // namespace
+
+// One step of the method, from now_ to next_. Returns the iterations of its pressure solve.
+std::int64_t Flow::advance(double dt) {
+  // 1. The last flux, which is free of divergence, carries the interface.
+  if (interface_) {
+    locate_interface();
+    interface_->transport(dt, now_, next_, face_alpha_);
+    is_located_ = false;
+    interface_->locate(next_.alpha);
+  }
+  // 2. The mass that it moved carries the momentum, and viscosity spreads that.
+  momentum_.transport(dt, now_, next_, face_alpha_);
+  if (limits_.needs_implicit_viscosity(dt)) momentum_.make_viscosity_implicit(dt, now_, next_);
+  // 3. Gravity and surface tension act, and the pressure takes the divergence out again.
+  return project({dt, std::max(dt, natural_step_)});
+}
+
+void Flow::step(double dt, double end) {
+  refuse_during_capture(domain_.queue.device(), "run a flow");
+  const auto stop = [&](const auto&... cause) {
+    fail(Fault::runtime, "the run diverged at t = ", progress_.time, ", in step ",
+         progress_.steps + 1, ": ", cause..., ". It is left as it was before that step");
+  };
+  check_step(dt, turnover_);
+  std::int64_t iterations = 0;
+  Pace pace;
+  try {
+    iterations = advance(dt);
+    pace = pace_of(next_);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::invalid_argument) throw;
+    stop(error.what());
+  }
+  const double natural = limits_.after(natural_step_, pace);
+  if (natural < least_step_share * std::max(dt, progress_.time - start_time_)) {
+    stop("the flow is so fast that the time step falls to ", natural);
+  }
+  std::swap(now_, next_);
+  is_located_ = true;
+  progress_ = {end, progress_.steps + 1, dt, dt * turnover_, iterations};
+  turnover_ = pace.turnover;
+  natural_step_ = natural;
+}
+
+std::int64_t Flow::project(const Stride& stride) {
+  return projection_.apply(stride, now_, next_, momentum_.gradients,
+                           interface_ ? interface_->curvature : domain_.grid.none());
+}
+
+void Flow::locate_interface() {
+  if (interface_ && !is_located_) interface_->locate(now_.alpha);
+  is_located_ = true;
+}
+
+Pace Flow::pace_of(const State& state) const {
+  return measure(domain_, state, interface_ ? interface_->levels : domain_.grid.none());
+}
+
+Flow::Flow(const Mesh& mesh, const Config& config)
+    : Flow(mesh, config, BoundaryTable(mesh.body(), config)) {}
+
+Flow::Flow(const Mesh& mesh, const Config& config, const BoundaryTable& table)
+    : domain_(queue_for(config), mesh, config.use_float32 ? DType::float32 : DType::float64, config,
+              table),
+      limits_(domain_.grid, config, table.wall_turnover),
+      max_time_step_(config.max_time_step),
+      now_(domain_),
+      next_(domain_),
+      face_alpha_(domain_.zeros(domain_.grid.active_faces)),
+      projection_(domain_, cell_pattern(domain_.queue, mesh.body(), domain_.grid.dtype),
+                  config.gas.has_value()),
+      momentum_(domain_, projection_.solver.matrix()) {
+  if (config.gas) interface_.emplace(domain_, config.surface_tension > 0);
+}
+
+void Flow::start(std::span<const double> alpha, std::span<const Vector> velocity, double time) {
+  Queue& queue = domain_.queue;
+  const std::int32_t cells = domain_.grid.cells;
+  if (!std::isfinite(time)) fail(Fault::invalid_argument, "time must be finite, got ", time);
+  progress_.time = start_time_ = time;
+  if (!interface_ && !alpha.empty()) {
+    fail(Fault::invalid_argument, "alpha was given, but with no gas every cell is full of liquid");
+  }
+  now_.alpha = domain_.upload(interface_ ? checked_alpha(alpha, cells) : std::vector(cells, 1.0));
+  assign(queue, next_.alpha, now_.alpha);
+  assign(queue, projection_.solver.history.basis, now_.alpha);
+  if (!velocity.empty()) {
+    check_velocity(velocity, cells);
+    next_.velocity = domain_.upload(flattened(velocity));
+  }
+  locate_interface();
+  project({.dt = 1, .natural = 1, .has_forces = false});
+  std::swap(now_.velocity, next_.velocity);
+  std::swap(now_.flux, next_.flux);
+  natural_step_ = limits_.first(pace_of(now_));
+  find_first_pressure();
+  const Pace pace = pace_of(now_);
+  turnover_ = pace.turnover;
+  natural_step_ = limits_.first(pace);
+}
+
+// By steps of which only the pressure and the acceleration are kept.
+void Flow::find_first_pressure() {
+  for (int pass = 0; pass < first_pressure_passes; ++pass) {
+    momentum_.transport(0, now_, next_, face_alpha_);
+    project({natural_step_, natural_step_});
+    std::swap(now_.pressure, next_.pressure);
+    std::swap(now_.acceleration, next_.acceleration);
+  }
+}
+
+std::vector<double> Flow::read(Array State::* field) const {
+  return read_reals(domain_.queue, now_.*field);
+}
+
+}  // namespace navatala::rt::cfd

@@ -1,0 +1,58 @@
+// What a VofPressureOrchestrator holds.
+#pragma once
+
+#include "interface.hpp"
+#include "momentum.hpp"
+#include "pace.hpp"
+#include "projection.hpp"
+
+namespace navatala::rt::cfd {
+
+using Checkpoint = VofPressureOrchestrator::Checkpoint;
+using Progress = VofPressureOrchestrator::Progress;
+
+class Flow {
+ public:
+  // One of the next two must follow.
+  Flow(const Mesh& mesh, const Config& config);
+  void start(std::span<const double> alpha, std::span<const Vector> velocity, double time);
+  void resume(const Checkpoint& checkpoint);
+
+  // The longest step that is safe and allowed.
+  [[nodiscard]] double next_step() const { return std::min(natural_step_, max_time_step_); }
+  // `end` is the time plus dt, but for rounding.
+  void step(double dt, double end);
+
+  [[nodiscard]] const Progress& progress() const { return progress_; }
+  [[nodiscard]] std::vector<double> read(Array State::* field) const;
+  [[nodiscard]] Checkpoint checkpoint() const;
+
+ private:
+  Flow(const Mesh& mesh, const Config& config, const BoundaryTable& table);
+
+  std::int64_t advance(double dt);
+  std::int64_t project(const Stride& stride);
+  void find_first_pressure();
+  void locate_interface();
+  [[nodiscard]] Pace pace_of(const State& state) const;
+
+  Domain domain_;
+  StepLimits limits_;
+  double max_time_step_;
+  State now_;
+  State next_;
+  // The liquid's share of each flux in this step.
+  Array face_alpha_;
+  // None with one phase.
+  std::optional<Interface> interface_;
+  // A step that failed may have left it with another alpha than the present one.
+  bool is_located_ = false;
+  Projection projection_;
+  Momentum momentum_;
+  Progress progress_;
+  double start_time_ = 0;
+  double turnover_ = 0;
+  double natural_step_ = 0;
+};
+
+}  // namespace navatala::rt::cfd

@@ -1,0 +1,33 @@
+// The interface between two fluids: its shape, and its transport.
+#pragma once
+
+#include "domain.hpp"
+
+namespace navatala::rt::cfd {
+
+// Within the rounding that other programs' results have.
+inline bool is_fraction(double alpha) { return std::abs(alpha - 0.5) <= 0.5 + 1e-5; }
+
+class Interface {
+ public:
+  Interface(const Domain& domain, bool has_tension);
+
+  // Finds the shape of this alpha.
+  void locate(const Array& alpha);
+  // Carries the alpha that was last located. Leaves the liquid's share of each flux in
+  // `face_alpha`.
+  void transport(double dt, const State& now, const State& next, const Array& face_alpha) const;
+
+  // A smoothed logit of alpha.
+  Array levels;
+  // Weighted curvatures and their weights. Empty if there is no surface tension.
+  Array curvature;
+
+ private:
+  void smooth(int passes, const Array& from, const Array& to, bool takes_logit) const;
+
+  const Domain& domain_;
+  Array slopes_;
+};
+
+}  // namespace navatala::rt::cfd

@@ -1,0 +1,57 @@
+#include "momentum.hpp"
+
+#include "ops/solvers.hpp"
+#include "ops/sparse/pattern.hpp"
+
+namespace navatala::rt::cfd {
+namespace {
+
+// It applies to the change in a step, so its error dies away with that.
+constexpr double viscous_tolerance = 1e-5;
+
+}  // namespace
+
+Momentum::Momentum(const Domain& domain, Csr pattern)
+    : gradients(domain.zeros(9 * std::int64_t{domain.grid.cells})),
+      domain_(domain),
+      pattern_(std::move(pattern)),
+      reaches_(domain.blank(domain.grid.cells)) {}
+
+void Momentum::transport(double dt, const State& now, const State& next,
+                         const Array& face_alpha) const {
+  const Domain& on = domain_;
+  const Grid& grid = on.grid;
+  on.run(NAVATALA_KERNEL(velocity_gradients), dt, grid.offsets, grid.halves, grid.others,
+         grid.areas, on.fits, grid.volumes, on.kinds, on.settings, on.physics, now.flux, face_alpha,
+         now.alpha, now.velocity, gradients, reaches_);
+  on.run(NAVATALA_KERNEL(momentum_fluxes), dt, grid.is_oblique, grid.sides, grid.areas, grid.arms,
+         grid.weights, grid.couplings, on.kinds, on.settings, on.physics, now.flux, face_alpha,
+         next.alpha, now.velocity, now.acceleration, gradients, reaches_, on.space);
+  on.run(NAVATALA_KERNEL(move_momentum), dt, grid.offsets, grid.halves, grid.others, grid.areas,
+         grid.volumes, on.physics, now.flux, face_alpha, next.alpha, now.velocity, gradients,
+         on.space, next.velocity);
+}
+
+void Momentum::make_viscosity_implicit(double dt, const State& now, const State& next) const {
+  const Domain& on = domain_;
+  const Grid& grid = on.grid;
+  const Csr matrix = with_values(pattern_, on.blank(pattern_.nnz));
+  const Array frictions = on.scratch_faces(0);
+  const Array inertia = on.blank(grid.cells);
+  const Array change = on.blank(grid.cells);
+  for (int axis = 0; axis < 3; ++axis) {
+    on.run(NAVATALA_KERNEL(viscous_system), dt, axis, grid.offsets, grid.halves, grid.others,
+           grid.areas, grid.couplings, grid.volumes, on.kinds, on.physics, next.alpha, now.velocity,
+           now.acceleration, next.velocity, frictions, inertia, change);
+    assemble_diffusion(on, frictions, inertia, matrix);
+    const SolveOptions options{Method::cg, Preconditioner::jacobi, viscous_tolerance};
+    const SolveReport report = solve(on.queue, matrix, change, nullptr, change, options).front();
+    if (report.status != SolveStatus::converged && report.status != SolveStatus::stagnated) {
+      fail(Fault::invalid_argument, "the viscous solve failed: ", report.message);
+    }
+    on.run(NAVATALA_KERNEL(take_viscous_change), dt, axis, now.velocity, now.acceleration, change,
+           next.velocity);
+  }
+}
+
+}  // namespace navatala::rt::cfd

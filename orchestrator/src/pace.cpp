@@ -1,0 +1,80 @@
+#include "pace.hpp"
+
+#include <numbers>
+
+#include "ops/primitives/blocks.hpp"
+#include "ops/solvers/survey.hpp"
+
+namespace navatala::rt::cfd {
+namespace {
+
+constexpr double most_growth = 1.2;
+// For a flow in which nothing sets a limit.
+constexpr double longest_first_step = 1;
+constexpr double longest_step = 1e6;
+// Of dt times the viscous rate. An explicit stress shares a limit of one with convection. An
+// implicit one has none, but past the second the pressure is slow to catch up with it.
+constexpr double most_explicit = 0.9;
+constexpr double most_implicit = 100;
+
+double fastest_diffusion(const Config& config) {
+  const auto kinematic = [](const Fluid& fluid) { return fluid.viscosity / fluid.density; };
+  const double liquid = kinematic(config.liquid);
+  // A face's viscosity is up to twice that of either of its cells.
+  return config.gas ? 2 * std::max(liquid, kinematic(*config.gas)) : liquid;
+}
+
+}  // namespace
+
+Pace measure(const Domain& domain, const State& state, const Array& levels) {
+  const Grid& grid = domain.grid;
+  const Array found = domain.blank(3);
+  const Indices fault{scratch(domain.queue, {1}, DType::int32)};
+  domain.run(NAVATALA_KERNEL(measure_pace), grid.offsets, grid.halves, grid.volumes, grid.spacings,
+             levels, state.flux, state.velocity, state.acceleration, state.pressure, found, fault);
+  const std::vector<double> pace = read_reals(domain.queue, found);
+  if (!std::isfinite(pace[0])) {
+    const std::int32_t cell = read_back<std::int32_t>(domain.queue, fault)[0];
+    if (cell == blocks::none) fail(Fault::invalid_argument, "the Courant number overflows");
+    fail(Fault::invalid_argument, "the velocity or the pressure is not finite in cell ", cell,
+         ", at ", text_of(domain.mesh.cell_centres()[cell]));
+  }
+  return {pace[0], pace[1], pace[2]};
+}
+
+void check_step(double dt, double turnover) {
+  if (!std::isfinite(dt) || dt <= 0) fail(Fault::invalid_argument, "dt must be positive, got ", dt);
+  if (dt * turnover > 1 + 1e-6) {
+    fail(Fault::invalid_argument, "a step of ", dt, " has a Courant number of ", dt * turnover,
+         ", but the most is 1");
+  }
+}
+
+StepLimits::StepLimits(const Grid& grid, const Config& config, double wall_turnover)
+    : courant_(config.courant),
+      wall_turnover_(wall_turnover),
+      viscous_rate_(fastest_diffusion(config) * grid.stiffness),
+      gravity_(length(config.gravity)),
+      capillarity_(config.surface_tension /
+                   (config.liquid.density + config.gas.value_or(Fluid{}).density)) {}
+
+double StepLimits::first(const Pace& pace) const {
+  const double from_rest = 0.25 * courant_ / std::sqrt(pace.steepest);
+  return after(std::min(from_rest, longest_first_step) / most_growth, pace);
+}
+
+double StepLimits::after(double last, const Pace& pace) const {
+  const double width = pace.finest;
+  // The shortest gravity and capillary waves (Brackbill, Kothe and Zemach, 1992). The first limit
+  // is for accuracy: the interface trails the velocity by half a step.
+  const double waves = std::max(3 * std::sqrt(gravity_ / width),
+                                std::sqrt(std::numbers::pi * capillarity_ / width) / width);
+  return std::min({courant_ / std::max({pace.turnover, wall_turnover_, waves}),
+                   most_implicit / viscous_rate_, most_growth * last, longest_step});
+}
+
+bool StepLimits::needs_implicit_viscosity(double dt) const {
+  return dt * viscous_rate_ > most_explicit * (1 - courant_);
+}
+
+}  // namespace navatala::rt::cfd

@@ -1,0 +1,41 @@
+// How long a time step may be.
+#pragma once
+
+#include "domain.hpp"
+
+namespace navatala::rt::cfd {
+
+struct Pace {
+  // How many times a second the busiest cell's contents are replaced.
+  double turnover = 0;
+  // The largest acceleration over a cell's width.
+  double steepest = 0;
+  // The least width of a cell at the interface.
+  double finest = 0;
+};
+
+// Refuses a state that is not finite. With one phase, `levels` is empty. Waits.
+Pace measure(const Domain& domain, const State& state, const Array& levels);
+
+// Is positive, and takes no more out of a cell than it holds.
+void check_step(double dt, double turnover);
+
+class StepLimits {
+ public:
+  StepLimits(const Grid& grid, const Config& config, double wall_turnover);
+
+  [[nodiscard]] double first(const Pace& pace) const;
+  [[nodiscard]] double after(double last, const Pace& pace) const;
+  [[nodiscard]] bool needs_implicit_viscosity(double dt) const;
+
+ private:
+  double courant_;
+  double wall_turnover_;
+  // The rate at which viscosity evens out the stiffest cell.
+  double viscous_rate_;
+  double gravity_;
+  // The surface tension over the sum of the densities.
+  double capillarity_;
+};
+
+}  // namespace navatala::rt::cfd

@@ -1,0 +1,87 @@
+#include "pressure_solver.hpp"
+
+namespace navatala::rt::cfd {
+namespace {
+
+// What a set-up costs beyond an update, in iterations. It is made once as many have been wasted.
+const double set_up_cost = tune("SETUP", 12);
+// A stale hierarchy gets the first, and a fresh one the second.
+constexpr std::int64_t stale_patience = 50;
+constexpr std::int64_t fresh_patience = 1000;
+// A solve that gains fewer powers of ten says little about the rate.
+constexpr double least_telling_gain = 1;
+
+}  // namespace
+
+PressureSolver::PressureSolver(const Domain& domain, Csr matrix, bool varies)
+    : history{domain.blank(domain.grid.cells)},
+      domain_(domain),
+      matrix_(std::move(matrix)),
+      varies_(varies) {}
+
+void PressureSolver::find_mobilities(const Array& alpha, const Array& mobilities) const {
+  const Grid& grid = domain_.grid;
+  domain_.run(NAVATALA_KERNEL(face_mobilities), grid.sides, grid.weights, grid.couplings,
+              domain_.kinds, domain_.physics, alpha, mobilities);
+}
+
+void PressureSolver::restore() {
+  const Array mobilities = domain_.scratch_faces(2);
+  find_mobilities(history.basis, mobilities);
+  assemble_diffusion(domain_, mobilities, domain_.grid.none(), matrix_);
+  amg_.reset();
+  AmgOptions options{};
+  options.sweeps = tune("SWEEPS", 2);
+  options.strength = tune("STRENGTH", 0.3);
+  options.coarsening = static_cast<Coarsening>(tune("COARSEN", 0));
+  options.cycle = static_cast<Cycling>(tune("CYCLE", 0));
+  amg_.emplace(domain_.queue, matrix_, options, nullptr);
+  if (tune("SHOW", 0)) {
+    auto s = amg_->summary();
+    for (auto l : s.levels) fprintf(stderr, "%ld/%ld ", l.rows, l.nnz);
+    fprintf(stderr, "%s\n", info_of(s.dtype).name);
+  }
+}
+
+void PressureSolver::set_up(const Array& alpha) {
+  assign(domain_.queue, history.basis, alpha);
+  history.best_rate = history.waste = 0;
+  restore();
+}
+
+SolveReport PressureSolver::solve(const Array& alpha, const Array& mobilities, const Array& defects,
+                                  double tolerance, const Array& impulse) {
+  Queue& queue = domain_.queue;
+  const auto attempt = [&](std::int64_t patience) {
+    const SolveOptions options{Method::cg, &*amg_, 0, tolerance, patience};
+    return rt::solve(queue, matrix_, defects, nullptr, impulse, options).front();
+  };
+  if (!amg_) restore();
+  if (!varies_) return attempt(fresh_patience);
+  std::int64_t spent = 0;
+  if (history.waste < set_up_cost) {
+    assemble_diffusion(domain_, mobilities, domain_.grid.none(), matrix_);
+    amg_->update(queue, matrix_);
+    SolveReport report = attempt(stale_patience);
+    keep_score(report);
+    if (report.status != SolveStatus::maxiter && report.status != SolveStatus::breakdown)
+      return report;
+    spent = report.iterations;
+  }
+  set_up(alpha);
+  SolveReport report = attempt(fresh_patience);
+  keep_score(report);
+  report.iterations += spent;
+  return report;
+}
+
+void PressureSolver::keep_score(const SolveReport& report) {
+  const double gain = -std::log10(report.residual);
+  if (!std::isfinite(gain) || gain < least_telling_gain) return;
+  const auto iterations = static_cast<double>(report.iterations);
+  const double rate = iterations / gain;
+  if (history.best_rate == 0 || rate < history.best_rate) history.best_rate = rate;
+  history.waste += iterations - (history.best_rate * gain);
+}
+
+}  // namespace navatala::rt::cfd

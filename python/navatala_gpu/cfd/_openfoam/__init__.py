@@ -1,0 +1,1 @@
+"""Reads OpenFOAM's files. Nothing in them is ever executed."""
