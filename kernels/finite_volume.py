@@ -124,15 +124,16 @@ def solve_moments(factors: Array[T], x: Array[T]) -> None:
 def limited_gradient(
     gradient: Array[T], jump: T, step: Array[T], area: Array[T], reciprocal: T
 ) -> Array[T]:
-    """The gradient, with its change over `step` held to van Leer's limit.
+    """The gradient, with its change over `step` held to Koren's limit (1993).
 
     `jump` is the real change, and `reciprocal` is 1 / inner(area, step).
     """
     found = vector(gradient, 0)
     change = inner(found, step)
     behind = 2 * change - jump
-    agree = behind > 0 if jump > 0 else behind < 0 and jump < 0
-    add_to(found, ((jump * (behind / change) if agree else 0) - change) * reciprocal, area)
+    size = min(2 * min(abs(behind), abs(jump)), abs(behind + 2 * jump) / 3)
+    held = (size if jump > 0 else -size) if (behind > 0) == (jump > 0) else 0
+    add_to(found, (held - change) * reciprocal, area)
     return found
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from navatala_gpu.lang import Array, T, f32, f64, helper, i32, kernel, parallel, private
+from navatala_gpu.lang import Array, T, f32, f64, helper, i32, kernel, parallel, private, unrolled
 
 from ..finite_volume import (
     ALPHA,
@@ -25,37 +25,69 @@ PURE = 1e-7
 TRACE = 1e-15
 
 
-@kernel(T=(f32, f64))
-def smooth_field(
-    width_bits: i32,
-    takes_logit: i32,
+@helper
+def smoothed(
+    cell: i32,
     offsets: Array[i32],
     halves: Array[i32],
     others: Array[i32],
     couplings: Array[T],
     field: Array[T],
-    smoothed: Array[T],
+    width: int,
+) -> Array[T]:
+    """Halfway from a cell's values to the mean of its neighbours'. More would reverse a ripple."""
+    found = private(T, width, fill=0)
+    weight = T(0)
+    for slot in range(offsets[cell], offsets[cell + 1]):
+        coupling = couplings[halves[slot] >> 1]
+        other = others[slot] if others[slot] >= 0 else cell
+        # A mirror image would be twice as far as the boundary.
+        weight += coupling if other != cell else coupling / 2
+        for k in unrolled(width):
+            found[k] += coupling * (field[width * other + k] - field[width * cell + k])
+    for k in unrolled(width):
+        found[k] = field[width * cell + k] + found[k] / (2 * weight)
+    return found
+
+
+@kernel(T=(f32, f64))
+def smooth_alpha(
+    takes_level: i32,
+    offsets: Array[i32],
+    halves: Array[i32],
+    others: Array[i32],
+    couplings: Array[T],
+    alpha: Array[T],
+    result: Array[T],
 ) -> None:
-    """Moves each value halfway to the mean of its neighbours. More would reverse a ripple."""
-    for item in parallel(len(field), cost=10 * len(field)):
-        cell = item >> width_bits
-        own = field[item]
-        total = T(0)
-        weight = T(0)
-        for slot in range(offsets[cell], offsets[cell + 1]):
-            coupling = couplings[halves[slot] >> 1]
-            other = others[slot]
-            beyond = field[item + (max(other, 0) - cell << width_bits)]
-            # A mirror image would be twice as far as the boundary.
-            weight += coupling if other >= 0 else coupling / 2
-            total += coupling * (beyond - own) if other >= 0 else 0
-        value = own + total / (2 * weight)
-        if takes_logit != 0:
+    for cell in parallel(len(alpha), cost=10 * len(alpha)):
+        value = smoothed(cell, offsets, halves, others, couplings, alpha, 1)[0]
+        if takes_level != 0:
             if FAR_ALPHA < value < 1 - FAR_ALPHA:
                 value = math.log(value / (1 - value))
             else:
                 value = FAR_LEVEL if value > 0.5 else -FAR_LEVEL
-        smoothed[item] = value
+        result[cell] = value
+
+
+@kernel(T=(f32, f64))
+def smooth_curvature(
+    offsets: Array[i32],
+    halves: Array[i32],
+    others: Array[i32],
+    couplings: Array[T],
+    levels: Array[T],
+    pairs: Array[T],
+    result: Array[T],
+) -> None:
+    for cell in parallel(len(levels), cost=4 * len(levels)):
+        if abs(levels[cell]) < FAR_LEVEL:
+            pair = smoothed(cell, offsets, halves, others, couplings, pairs, 2)
+            result[2 * cell] = pair[0]
+            result[2 * cell + 1] = pair[1]
+        else:
+            result[2 * cell] = 0
+            result[2 * cell + 1] = 0
 
 
 @kernel(T=(f32, f64))
@@ -103,7 +135,7 @@ def weighted_curvature(
         weight = T(0)
         if abs(own) < FAR_LEVEL:
             odds = math.exp(own)
-            weight = (odds / (1 + odds) ** 2) ** 2
+            weight = (odds / (1 + odds) ** 2) ** 4
             slope = vector(slopes, cell)
             for slot in range(offsets[cell], offsets[cell + 1]):
                 half = halves[slot]

@@ -24,7 +24,7 @@ from ..finite_volume import (
 
 # As orchestrator/src/operators.hpp numbers them.
 EXTRAPOLATED, VALUE, NORMAL_GRADIENT, EMPTY = range(4)
-LINEAR, UPWIND, VAN_LEER = range(3)
+LINEAR, UPWIND, LIMITED = range(3)
 # The weight of an extrapolated face, by the size of T. It decides only what no neighbour does.
 FAINT = {4: 1e-4, 8: 1e-10}
 
@@ -117,7 +117,7 @@ def face_values(
             skew = mix(share, arms[6 * face :], arms[6 * face + 3 :])
             value = field[far] + share * (value - field[far])
             value += inner(mix(share, slope, gradients[3 * far :]), skew)
-        elif scheme == VAN_LEER:
+        elif scheme == LIMITED:
             step = link(arms, half)
             area = vector(areas, face)
             limited = limited_gradient(slope, field[far] - value, step, area, 1 / inner(area, step))

@@ -4,10 +4,12 @@ namespace navatala::rt::cfd {
 namespace {
 
 // How much the logit of alpha rises over a cell, in the profile that the transport keeps.
-const double sharpness = tune("SHARP", 4);
-// Of alpha before its normals are taken, and of the curvature afterwards.
-const int alpha_passes = tune("APASS", 3);
-const int curvature_passes = tune("KPASS", 4);
+constexpr double sharpness = 4;
+// Of alpha before its normals are taken, and of the curvature afterwards. More would weaken the
+// currents round a drop at rest, but also thin sheets' normals and short capillary waves.
+constexpr int alpha_passes = 3;
+constexpr int curvature_passes = 8;
+static_assert(curvature_passes % 2 == 0);
 
 }  // namespace
 
@@ -17,29 +19,28 @@ Interface::Interface(const Domain& domain, bool has_tension)
       domain_(domain),
       slopes_(domain.blank(3 * levels.size())) {}
 
-// With an even number of passes, `from` may be `to`.
-void Interface::smooth(int passes, const Array& from, const Array& to, bool takes_logit) const {
-  const Grid& grid = domain_.grid;
-  const Array spare = domain_.space.slice(0, 0, to.size());
-  const Array* source = &from;
-  for (int left = passes; left > 0; --left) {
-    const Array& target = left % 2 == 1 ? to : spare;
-    domain_.run(NAVATALA_KERNEL(smooth_field), to.size() > grid.cells, takes_logit && left == 1,
-                grid.offsets, grid.halves, grid.others, grid.couplings, *source, target);
-    source = &target;
-  }
-}
-
 void Interface::locate(const Array& alpha) {
   const Grid& grid = domain_.grid;
-  smooth(alpha_passes, alpha, levels, true);
+  const Array* source = &alpha;
+  const Array spare = domain_.space.slice(0, 0, grid.cells);
+  for (int left = alpha_passes; left > 0; --left) {
+    const Array& target = left % 2 == 1 ? levels : spare;
+    domain_.run(NAVATALA_KERNEL(smooth_alpha), left == 1, grid.offsets, grid.halves, grid.others,
+                grid.couplings, *source, target);
+    source = &target;
+  }
   domain_.run(NAVATALA_KERNEL(level_slopes), grid.offsets, grid.others, domain_.fits, levels,
               slopes_);
   if (curvature.size() == 0) return;
   domain_.run(NAVATALA_KERNEL(weighted_curvature), grid.offsets, grid.halves, grid.others,
               grid.areas, grid.arms, grid.weights, grid.volumes, domain_.kinds, levels, slopes_,
               curvature);
-  smooth(curvature_passes, curvature, curvature, false);
+  const Array pairs = domain_.space.slice(0, 0, curvature.size());
+  for (int pass = 0; pass < curvature_passes; ++pass) {
+    const bool is_even = pass % 2 == 0;
+    domain_.run(NAVATALA_KERNEL(smooth_curvature), grid.offsets, grid.halves, grid.others,
+                grid.couplings, levels, is_even ? curvature : pairs, is_even ? pairs : curvature);
+  }
 }
 
 void Interface::transport(double dt, const State& now, const State& next,

@@ -24,8 +24,6 @@ class Interface {
   Array curvature;
 
  private:
-  void smooth(int passes, const Array& from, const Array& to, bool takes_logit) const;
-
   const Domain& domain_;
   Array slopes_;
 };

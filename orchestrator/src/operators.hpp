@@ -8,9 +8,9 @@ namespace navatala::rt::cfd {
 
 // These two are numbered as in kernels/cfd/operators.py.
 enum class Condition : std::uint8_t { extrapolated, value, normal_gradient, empty };
-enum class Scheme : std::uint8_t { linear, upwind, van_leer };
+enum class Scheme : std::uint8_t { linear, upwind, limited };
 
-inline constexpr std::array scheme_names{"linear", "upwind", "van_leer"};
+inline constexpr std::array scheme_names{"linear", "upwind", "limited"};
 
 struct PatchCondition {
   std::string patch;

@@ -9,7 +9,7 @@ namespace {
 
 // The divergence that a solve aims for, and the most that it may leave, as shares of the flux
 // through the cells. What it leaves is drained in the next step, so it does not add up.
-const double wanted_divergence = tune("TOL", 1e-6);
+const double wanted_divergence = tune("TOL", 3e-6);
 constexpr double most_divergence = 1e-2;
 
 double mean_of(std::span<const double> values) {

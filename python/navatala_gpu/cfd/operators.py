@@ -77,7 +77,7 @@ def interpolate(
     queue: Queue | None = None,
     sync: bool = False,
 ) -> Any:
-    """The field at each face's centre. The schemes "upwind" and "van_leer" need a flux."""
+    """The field at each face's centre. The schemes "upwind" and "limited" need a flux."""
     return _apply("interpolate", mesh, field, boundary, (backend, queue, sync), flux, scheme)
 
 
@@ -114,11 +114,11 @@ def convection(
     boundary: Conditions = None,
     backend: str = "auto",
     *,
-    scheme: str = "van_leer",
+    scheme: str = "limited",
     queue: Queue | None = None,
     sync: bool = False,
 ) -> Any:
-    """The divergence of flux times field, by "linear", "upwind" or the limited "van_leer"."""
+    """The divergence of flux times field, by "linear", "upwind" or "limited", which adds no new extremes."""
     return _apply("convection", mesh, field, boundary, (backend, queue, sync), flux, scheme)
 
 

@@ -13,8 +13,8 @@ from .dictionary import Dictionary, read_dictionary
 from .polymesh import naming_the_mesh, read_polymesh
 from .scanner import find_file
 
-# A case's Courant numbers are for OpenFOAM's schemes. Ours lose accuracy past this one.
-_MOST_COURANT = 0.5
+# A case may ask for more, which OpenFOAM's implicit schemes allow.
+_MOST_COURANT = 0.9
 _EXTRA_PHYSICS = (
     "constant/MRFProperties",
     "constant/fvOptions",
