@@ -46,10 +46,12 @@ def face_viscosity(physics: Array[T], alpha: T, other_alpha: T) -> T:
 @kernel(T=(f32, f64))
 def velocity_gradients(
     dt: T,
+    is_oblique: i32,
     offsets: Array[i32],
     halves: Array[i32],
     others: Array[i32],
     areas: Array[T],
+    arms: Array[T],
     fits: Array[T],
     volumes: Array[T],
     kinds: Array[i32],
@@ -62,13 +64,17 @@ def velocity_gradients(
     gradients: Array[T],
     reaches: Array[T],
 ) -> None:
-    """Also how far a cell may trust its gradient, which is less if it loses most of its mass.
+    """Also how far each component's gradient may be trusted.
 
-    What stays must make up for any momentum above the mean that leaves.
+    That is less in a cell that loses most of its mass, since what stays must make up for any
+    momentum above the mean that leaves. On an oblique mesh a limit along each link is not enough,
+    so no face may pass the neighbours' values either (Barth and Jespersen, 1989).
     """
     for cell in parallel(len(alpha), cost=30 * len(alpha)):
         own = vector(velocity, cell)
         gradient = private(T, 9, fill=0)
+        lowest = private(T, 3, fill=0)
+        highest = private(T, 3, fill=0)
         lost = T(0)
         for slot in range(offsets[cell], offsets[cell + 1]):
             face = halves[slot] >> 1
@@ -80,11 +86,20 @@ def velocity_gradients(
             fit = vector(fits, slot)
             for i in unrolled(3):
                 add_to(gradient[3 * i :], beyond[i] - own[i], fit)
+                lowest[i] = min(lowest[i], beyond[i] - own[i])
+                highest[i] = max(highest[i], beyond[i] - own[i])
             lost += dt * max(outward(flux, halves[slot]), 0) * density_of(physics, face_alpha[face])
         for k in unrolled(9):
             gradients[9 * cell + k] = gradient[k]
         kept = max(density_of(physics, alpha[cell]) * volumes[cell] - lost, 0)
-        reaches[cell] = 1 if kept >= lost else kept / lost
+        reach = private(T, 3, fill=T(1 if kept >= lost else kept / lost))
+        for slot in range(offsets[cell], offsets[cell + 1] if is_oblique != 0 else 0):
+            for i in unrolled(3):
+                change = inner(gradient[3 * i :], arms[3 * halves[slot] :])
+                room = highest[i] if change > 0 else -lowest[i]
+                if reach[i] * abs(change) > room:
+                    reach[i] = room / abs(change)
+        store_vector(reaches, cell, reach)
 
 
 @kernel(T=(f32, f64))
@@ -137,7 +152,7 @@ def momentum_fluxes(
                     gradients[9 * near + 3 * i :], jump, step, area, reciprocal
                 )
                 change = inner(limited, path) + dt / 2 * acceleration[3 * near + i]
-                total[i] = mass * (own[i] + reaches[near] * change) - friction * jump
+                total[i] = mass * (own[i] + reaches[3 * near + i] * change) - friction * jump
             if is_oblique != 0:
                 oblique = oblique_area(face, areas, arms, coupling)
                 owner = sides[2 * face]

@@ -21,12 +21,15 @@ from ..finite_volume import (
     PRESSURE,
     SETTINGS,
     TENSION,
+    add_moments,
     add_to,
     density_of,
+    factor_moments,
     inner,
     mix,
     oblique_area,
     outward,
+    solve_moments,
     store_vector,
     vector,
 )
@@ -78,7 +81,7 @@ def predict_flux(
     physics: Array[T],
     flux: Array[T],
     velocity: Array[T],
-    acceleration: Array[T],
+    fitted: Array[T],
     pressure: Array[T],
     gradients: Array[T],
     new_alpha: Array[T],
@@ -86,6 +89,7 @@ def predict_flux(
     mobilities: Array[T],
     new_velocity: Array[T],
     pushes: Array[T],
+    corrections: Array[T],
     new_flux: Array[T],
 ) -> None:
     """The flux under the old pressure. A `drive` of zero turns the forces off.
@@ -115,8 +119,10 @@ def predict_flux(
             linear = weights[face]
             share = linear * own_density / (linear * own_density + (1 - linear) * far_density)
             if is_oblique != 0:
-                lagged = mix(share, acceleration[3 * owner :], acceleration[3 * far :])
-                carried = dt * inner(lagged, oblique_area(face, areas, arms, couplings[face]))
+                lagged = mix(share, fitted[3 * owner :], fitted[3 * far :])
+                correction = inner(lagged, oblique_area(face, areas, arms, couplings[face]))
+                corrections[face] = correction
+                carried = dt * correction
                 skew = mix(linear, arms[6 * face :], arms[6 * face + 3 :])
                 trust = (1 - memory) * min(own_density, far_density) / max(own_density, far_density)
                 for i in unrolled(3):
@@ -208,6 +214,49 @@ def accelerate_cells(
         moved = vector(new_velocity, cell)
         add_to(moved, dt, total)
         new_pressure[cell] = pressure[cell] + impulse[cell] / dt
+        store_vector(new_acceleration, cell, total)
+        store_vector(new_velocity, cell, moved)
+
+
+@kernel(T=(f32, f64))
+def accelerate_oblique_cells(
+    dt: T,
+    offsets: Array[i32],
+    halves: Array[i32],
+    areas: Array[T],
+    couplings: Array[T],
+    flat: Array[T],
+    fits: Array[T],
+    pushes: Array[T],
+    corrections: Array[T],
+    impulse: Array[T],
+    pressure: Array[T],
+    new_pressure: Array[T],
+    new_fitted: Array[T],
+    new_acceleration: Array[T],
+    new_velocity: Array[T],
+) -> None:
+    """The cells must gain what their fluxes did, whose non-orthogonal corrections are a step old.
+
+    If they took the fit to the pushes, the next step would make up the difference a second time.
+    """
+    for cell in parallel(len(impulse), cost=40 * len(impulse)):
+        fitted = private(T, 3, fill=0)
+        total = private(T, 3, fill=0)
+        moments = private(T, 6, fill=0)
+        for slot in range(offsets[cell], offsets[cell + 1]):
+            face = halves[slot] >> 1
+            add_to(fitted, outward(pushes, halves[slot]), fits[3 * slot :])
+            area = vector(areas, face)
+            weight = 1 / math.sqrt(inner(area, area))
+            add_moments(moments, weight, area)
+            add_to(total, weight * (couplings[face] * pushes[face] + corrections[face]), area)
+        factor_moments(moments, flat)
+        solve_moments(moments, total)
+        moved = vector(new_velocity, cell)
+        add_to(moved, dt, total)
+        new_pressure[cell] = pressure[cell] + impulse[cell] / dt
+        store_vector(new_fitted, cell, fitted)
         store_vector(new_acceleration, cell, total)
         store_vector(new_velocity, cell, moved)
 

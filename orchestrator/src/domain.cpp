@@ -41,14 +41,16 @@ State::State(const Site& site)
       pressure(site.zeros(alpha.size())),
       flux(site.zeros(site.grid.active_faces)),
       acceleration(site.zeros(velocity.size())),
+      fitted(site.grid.is_oblique ? site.zeros(velocity.size()) : site.grid.none()),
       excess(site.zeros(alpha.size())) {}
 
-std::array<std::pair<const char*, const Array*>, 6> State::arrays() const {
+std::array<std::pair<const char*, const Array*>, 7> State::arrays() const {
   return {{{"alpha", &alpha},
            {"velocity", &velocity},
            {"pressure", &pressure},
            {"flux", &flux},
            {"acceleration", &acceleration},
+           {"fitted_acceleration", &fitted},
            {"excess", &excess}}};
 }
 

@@ -47,7 +47,7 @@ struct State {
   explicit State(const Site& site);
 
   // By their names in a checkpoint.
-  [[nodiscard]] std::array<std::pair<const char*, const Array*>, 6> arrays() const;
+  [[nodiscard]] std::array<std::pair<const char*, const Array*>, 7> arrays() const;
 
   Array alpha;
   Array velocity;
@@ -55,6 +55,8 @@ struct State {
   Array flux;
   // By pressure, gravity and surface tension, in the last step.
   Array acceleration;
+  // The same as fitted to the pushes, for the non-orthogonal correction. Empty if there is none.
+  Array fitted;
   // The volume that the flux has put in a cell and not taken out.
   Array excess;
 };

@@ -155,6 +155,7 @@ void Flow::find_first_pressure() {
     project({natural_step_, natural_step_});
     std::swap(now_.pressure, next_.pressure);
     std::swap(now_.acceleration, next_.acceleration);
+    std::swap(now_.fitted, next_.fitted);
   }
 }
 

@@ -15,15 +15,15 @@ Momentum::Momentum(const Domain& domain, Csr pattern)
     : gradients(domain.zeros(9 * std::int64_t{domain.grid.cells})),
       domain_(domain),
       pattern_(std::move(pattern)),
-      reaches_(domain.blank(domain.grid.cells)) {}
+      reaches_(domain.blank(3 * std::int64_t{domain.grid.cells})) {}
 
 void Momentum::transport(double dt, const State& now, const State& next,
                          const Array& face_alpha) const {
   const Domain& on = domain_;
   const Grid& grid = on.grid;
-  on.run(NAVATALA_KERNEL(velocity_gradients), dt, grid.offsets, grid.halves, grid.others,
-         grid.areas, on.fits, grid.volumes, on.kinds, on.settings, on.physics, now.flux, face_alpha,
-         now.alpha, now.velocity, gradients, reaches_);
+  on.run(NAVATALA_KERNEL(velocity_gradients), dt, grid.is_oblique, grid.offsets, grid.halves,
+         grid.others, grid.areas, grid.arms, on.fits, grid.volumes, on.kinds, on.settings,
+         on.physics, now.flux, face_alpha, now.alpha, now.velocity, gradients, reaches_);
   on.run(NAVATALA_KERNEL(momentum_fluxes), dt, grid.is_oblique, grid.sides, grid.areas, grid.arms,
          grid.weights, grid.couplings, on.kinds, on.settings, on.physics, now.flux, face_alpha,
          next.alpha, now.velocity, now.acceleration, gradients, reaches_, on.space);

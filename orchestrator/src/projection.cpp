@@ -22,6 +22,8 @@ Projection::Projection(const Domain& domain, Csr matrix, bool has_two_phases)
     : solver(domain, std::move(matrix), has_two_phases),
       domain_(domain),
       mean_volume_(mean_of(domain.mesh.cell_volumes())),
+      corrections_(domain.grid.is_oblique ? domain.zeros(domain.grid.active_faces)
+                                          : domain.grid.none()),
       defects_(domain.blank(domain.grid.cells)),
       impulse_(domain.blank(domain.grid.cells)),
       squares_(domain.blank(2)) {}
@@ -37,8 +39,8 @@ std::int64_t Projection::apply(const Stride& stride, const State& now, const Sta
   solver.find_mobilities(next.alpha, mobilities);
   on.run(NAVATALA_KERNEL(predict_flux), stride.dt, stride.has_forces ? 1.0 : 0.0, memory,
          grid.is_oblique, grid.sides, grid.areas, grid.arms, grid.weights, grid.couplings, on.kinds,
-         on.settings, on.physics, now.flux, now.velocity, now.acceleration, now.pressure, gradients,
-         next.alpha, curvature, mobilities, next.velocity, pushes, next.flux);
+         on.settings, on.physics, now.flux, now.velocity, now.fitted, now.pressure, gradients,
+         next.alpha, curvature, mobilities, next.velocity, pushes, corrections_, next.flux);
 
   const double unit_flux = mean_volume_ / stride.natural;
   on.run(NAVATALA_KERNEL(flux_defects), share / stride.natural, memory, 1 / unit_flux, grid.offsets,
@@ -61,8 +63,14 @@ std::int64_t Projection::apply(const Stride& stride, const State& now, const Sta
 
   on.run(NAVATALA_KERNEL(correct_flux), stride.dt, grid.sides, grid.couplings, mobilities, impulse_,
          pushes, next.flux);
-  on.run(NAVATALA_KERNEL(accelerate_cells), stride.dt, grid.offsets, grid.halves, on.fits, pushes,
-         impulse_, now.pressure, next.pressure, next.acceleration, next.velocity);
+  if (grid.is_oblique) {
+    on.run(NAVATALA_KERNEL(accelerate_oblique_cells), stride.dt, grid.offsets, grid.halves,
+           grid.areas, grid.couplings, grid.flat, on.fits, pushes, corrections_, impulse_,
+           now.pressure, next.pressure, next.fitted, next.acceleration, next.velocity);
+  } else {
+    on.run(NAVATALA_KERNEL(accelerate_cells), stride.dt, grid.offsets, grid.halves, on.fits, pushes,
+           impulse_, now.pressure, next.pressure, next.acceleration, next.velocity);
+  }
   return iterations;
 }
 

@@ -26,6 +26,8 @@ class Projection {
  private:
   const Domain& domain_;
   double mean_volume_;
+  // The non-orthogonal part of what accelerates each flux. Empty if there is none.
+  Array corrections_;
   Array defects_;
   Array impulse_;
   Array squares_;

@@ -12,7 +12,7 @@ _LINES_SECONDS = 5.0
 
 @contextmanager
 def progress_display(total: float) -> Iterator[Callable[[float, str], None]]:
-    """A bar, or with no terminal, a line every few seconds. Call it with what is done, and words."""
+    """A bar, or with no terminal, a line every few seconds. It takes what is done, and words."""
     console = Console(stderr=True)
     columns = BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
     last_line = time.monotonic()

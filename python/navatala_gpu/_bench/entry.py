@@ -104,9 +104,9 @@ class Problem:
 
 @dataclass(frozen=True)
 class Probe:
-    """What cannot be repeated in one process. It times itself, and gives seconds and a remark."""
+    """What cannot be repeated, or is too long to. It times itself, and fills in its row."""
 
-    run: Callable[[Device], tuple[float, str | None]]
+    run: Callable[[Device, Row], None]
 
 
 @dataclass(frozen=True)

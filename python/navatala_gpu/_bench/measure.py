@@ -230,7 +230,7 @@ def measure(job: Job, stations: Sequence[Station], peers: Peers, pace: Pace) -> 
         for station, row in zip(stations, rows, strict=True):
             if isinstance(problem, Probe):
                 with _recording_failure([row]):
-                    row.seconds, row.note = problem.run(station.device)
+                    problem.run(station.device, row)
     for library in (*peers.libraries.values(), *(Ours(s.device) for s in stations)):
         with suppress(Exception):  # The caller asks next whether the devices still work.
             library.release()

@@ -43,13 +43,13 @@ def measure_temporary(contender: Contender, library: Ours, argument_bytes: int, 
 
 
 @contextmanager
-def _watching(device: Device) -> Iterator[list[int]]:
+def watching(device: Device, period: float = _WATCH_SECONDS) -> Iterator[list[int]]:
     """What the allocator holds, over time. A full cache is emptied, so the end may be less."""
     held: list[int] = []
     done = threading.Event()
 
     def watch() -> None:
-        while not done.wait(_WATCH_SECONDS):
+        while not done.wait(period):
             held.append(sum(device.memory_usage()))
 
     watcher = threading.Thread(target=watch)
@@ -69,7 +69,7 @@ def peak_bytes(contender: Contender, library: Ours, argument_bytes: int, idle_by
     """
     library.release()
     before = library.device.memory_usage().in_use
-    with _watching(library.device) as held:
+    with watching(library.device) as held:
         contender.call()
         library.wait()
     # A matrix may have kept its analysis from an earlier call.

@@ -22,6 +22,7 @@ _NAMES = {
         for name in OPERATIONS
         if hasattr(module, name)
     },
+    **{name: ["dam_break", "dam_break_3d"] for name in ("cfd", "vof")},
     "matmul": ["gemm"],
     "matvec": ["spmv"],
     **{name: ["amg_setup", "amg_update", "amg_solve"] for name in ("amg", "sparse.amg")},

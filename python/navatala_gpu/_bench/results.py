@@ -18,7 +18,14 @@ FORMAT_VERSION = 1
 INDICES_ONLY = "only its indices were checked; define reference() to check its values"
 Status = Literal["ok", "wrong", "failed", "out of memory", "unsupported"]
 Metric = Literal[
-    "speedup", "mean_speedup", "share_of_copy", "share_of_cuda", "memory_ratio", "seconds"
+    "speedup",
+    "mean_speedup",
+    "share_of_copy",
+    "share_of_cuda",
+    "memory_ratio",
+    "seconds",
+    "rate",
+    "bytes_per_cell",
 ]
 _FOLDERS = re.compile(r"(?<![\w.)])/(?:[^\s/:'\"]+/)+")
 _Record = TypeVar("_Record")
@@ -37,7 +44,7 @@ class Verdict:
     def met(self) -> bool | None:
         if self.value is None:
             return None
-        is_ceiling = self.metric in ("memory_ratio", "seconds")
+        is_ceiling = self.metric in ("memory_ratio", "seconds", "bytes_per_cell")
         return self.value <= self.bound if is_ceiling else self.value >= self.bound
 
 
@@ -64,6 +71,7 @@ class Row:
     share_of_cuda: float | None = None
     temporary_bytes: int | None = None
     memory_ratio: float | None = None
+    bytes_per_cell: float | None = None
     iterations: int | None = None
     comparison: str | None = None
     peer_iterations: dict[str, int] = field(default_factory=dict)

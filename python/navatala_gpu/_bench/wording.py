@@ -41,6 +41,10 @@ def memory(nbytes: int | None) -> str:
     return f"{nbytes / 2**10:.0f} KiB" if nbytes < 2**20 else f"{nbytes / 2**20:,.0f} MiB"
 
 
+def per_cell(nbytes: float | None) -> str:
+    return "" if nbytes is None else f"{nbytes:,.0f} B a cell"
+
+
 def goal(verdict: Verdict) -> str:
     bound = verdict.bound
     return {
@@ -50,6 +54,8 @@ def goal(verdict: Verdict) -> str:
         "share_of_cuda": f"{share(bound)} of CUDA",
         "memory_ratio": f"memory within {times(bound)}",
         "seconds": f"within {duration(bound)}",
+        "rate": f"{bound:g} M cell-steps/s",
+        "bytes_per_cell": f"memory within {per_cell(bound)}",
     }[verdict.metric]
 
 
@@ -91,7 +97,7 @@ COLUMNS: dict[str, Callable[[Row], str]] = {
     "ran": lambda row: {"portable": "ours", None: ""}.get(row.route, row.route or ""),
     "first call": lambda row: duration(row.first_call_seconds),
     "temporary": lambda row: memory(row.temporary_bytes),
-    "peak memory": lambda row: times(row.memory_ratio),
+    "peak memory": lambda row: times(row.memory_ratio) or per_cell(row.bytes_per_cell),
     "target": lambda row: "; ".join(map(judgement, own_targets(row))),
 }
 

@@ -88,7 +88,8 @@ class VtkWriter:
                 '<?xml version="1.0"?>\n<VTKFile type="UnstructuredGrid" version="1.0" '
                 'byte_order="LittleEndian" header_type="UInt64">\n<UnstructuredGrid>\n'
                 + section("FieldData", {"TimeValue": np.array([time])})
-                + f'<Piece NumberOfPoints="{len(self._mesh.points)}" NumberOfCells="{len(types)}">\n'
+                + f'<Piece NumberOfPoints="{len(self._mesh.points)}" '
+                + f'NumberOfCells="{len(types)}">\n'
                 + section("Points", {"points": self._mesh.points})
                 + section("Cells", cells)
                 + section("CellData", fields, ' Scalars="alpha" Vectors="velocity"')

@@ -100,7 +100,7 @@ class Mesh:
 
     @classmethod
     def from_openfoam(cls, case_dir: str | os.PathLike[str]) -> Mesh:
-        """Reads a case's constant/polyMesh, or that folder itself: ascii or binary, gzipped or not."""
+        """Reads a case's constant/polyMesh, or that folder: ascii or binary, gzipped or not."""
         found = read_polymesh(path_of(case_dir))
         with naming_the_mesh(found.folder):
             return cls(**found.arguments)

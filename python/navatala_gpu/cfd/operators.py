@@ -118,7 +118,7 @@ def convection(
     queue: Queue | None = None,
     sync: bool = False,
 ) -> Any:
-    """The divergence of flux times field, by "linear", "upwind" or "limited", which adds no new extremes."""
+    """The divergence of flux times field. The scheme is "linear", "upwind" or "limited"."""
     return _apply("convection", mesh, field, boundary, (backend, queue, sync), flux, scheme)
 
 

@@ -79,8 +79,8 @@ class _Recorder:
         self._solver.save(self._folder / _CHECKPOINT)
         self.frames.append(frame := _summary(self._solver))
         print(
-            f"t = {frame['time']:<8.6g} step {frame['steps']:<7} liquid {frame['liquid_volume']:.7g}"
-            f"  fastest {frame['max_speed']:.3g}",
+            f"t = {frame['time']:<8.6g} step {frame['steps']:<7} "
+            f"liquid {frame['liquid_volume']:.7g}  fastest {frame['max_speed']:.3g}",
             flush=True,
         )
 

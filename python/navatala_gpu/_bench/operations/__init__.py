@@ -3,6 +3,6 @@
 from ..entry import OPERATIONS
 
 # isort: off
-from . import vectors, dense, ordering, primitives, sparse, solvers, launches  # noqa: F401
+from . import vectors, dense, ordering, primitives, sparse, solvers, flows, launches  # noqa: F401
 
 __all__ = ["OPERATIONS"]

@@ -17,6 +17,7 @@ from .. import saxpy as saxpy_module
 from ..checks import close_to, equal_to, sample, tolerance
 from ..data import integers, uniform
 from ..entry import Call, Case, Prepared, Probe, Problem, Target, Written, operation
+from ..results import Row
 
 _CHAIN = 1000
 _IMPORT = """
@@ -118,11 +119,19 @@ def _first_calls(device: Device) -> list[tuple[float, str | None]]:
 )
 def first_call(n: int, dtype: str, process: int) -> Probe:
     """The first call of a user's kernel, with our cache empty and then filled"""
-    return Probe(lambda device: _first_calls(device)[process])
+
+    def run(device: Device, row: Row) -> None:
+        row.seconds, row.note = _first_calls(device)[process]
+
+    return Probe(run)
 
 
 @operation(Case(1, 1, 1, "linalg and sparse", ""), dtypes=())
 def import_(n: int, dtype: str) -> Probe:
     """What importing takes beyond NumPy's import"""
     seconds = statistics.median(float(_python("-c", _IMPORT)) for _ in range(3))
-    return Probe(lambda _: (seconds, None))
+
+    def run(_: Device, row: Row) -> None:
+        row.seconds = seconds
+
+    return Probe(run)
