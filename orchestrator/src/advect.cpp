@@ -55,7 +55,7 @@ void advect(Queue& queue, const Field& alpha, const Array* flux, double dt, cons
   check_step(dt, measure(domain, now, domain.grid.none()).turnover);
   Interface interface(domain, false);
   interface.locate(now.alpha);
-  interface.transport(dt, now, next, domain.zeros(now.flux.size()));
+  interface.transport(dt, now, next);
   assign(queue, result, next.alpha);
 }
 

@@ -38,7 +38,7 @@ Checkpoint Flow::checkpoint() const {
 void Flow::resume(const Checkpoint& checkpoint) {
   const auto number = [&](const char* name) { return entry_of(checkpoint, name, 1)[0]; };
   const auto restore = [&](const char* name, const Array& array) {
-    assign(domain_.queue, array, domain_.upload(entry_of(checkpoint, name, array.size())));
+    domain_.write(array, entry_of(checkpoint, name, array.size()));
   };
   for (const auto& [name, array] : now_.arrays()) restore(name, *array);
   assign(domain_.queue, next_.alpha, now_.alpha);
@@ -51,6 +51,7 @@ void Flow::resume(const Checkpoint& checkpoint) {
   start_time_ = number("start_time");
   natural_step_ = number("natural_step");
   if (natural_step_ <= 0) fail(Fault::invalid_argument, "the checkpoint's step is not positive");
+  const Recycler recycler(&domain_.queue.device(), &stock_);
   locate_interface();
   turnover_ = pace_of(now_).turnover;
 }

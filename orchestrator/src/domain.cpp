@@ -29,8 +29,7 @@ Domain::Domain(Queue& on, const Mesh& mesh, DType dtype, const Config& config,
       kinds(upload_indices(on, table.kinds)),
       settings(upload(table.settings)),
       physics(upload(physics_of(config))),
-      fits(blank(3 * grid.halves.size())),
-      space(blank(3 * std::int64_t{grid.active_faces})) {
+      fits(blank(3 * grid.halves.size())) {
   run(NAVATALA_KERNEL(prepare_fits), grid.offsets, grid.halves, grid.arms, grid.couplings,
       grid.flat, fits);
 }

@@ -6,10 +6,6 @@
 
 namespace navatala::rt::cfd {
 
-inline double tune(const char* name, double usual) {
-  const char* v = getenv(name);
-  return v ? atof(v) : usual;
-}
 using Config = VofPressureOrchestrator::Config;
 
 // A flow's boundary faces, as kernels/finite_volume.py describes them.
@@ -23,15 +19,10 @@ struct BoundaryTable {
   double wall_turnover = 0;
 };
 
-// What never changes. All but the scratch space is only read.
+// What never changes.
 struct Domain : Site {
   Domain(Queue& on, const Mesh& mesh, DType dtype, const Config& config,
          const BoundaryTable& table);
-
-  // One of the three arrays of faces that the scratch space holds. No stage leaves anything there.
-  [[nodiscard]] Array scratch_faces(std::int64_t which) const {
-    return space.slice(0, which * grid.active_faces, grid.active_faces);
-  }
 
   // Owns the grid.
   Mesh mesh;
@@ -39,7 +30,6 @@ struct Domain : Site {
   Array settings;
   Array physics;
   Array fits;
-  Array space;
 };
 
 // A step reads one of these and writes another, so one that fails loses nothing.

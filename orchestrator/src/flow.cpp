@@ -3,6 +3,7 @@
 
 #include "backends/devices.hpp"
 #include "core/graph.hpp"
+#include "momentum.hpp"
 #include "ops/solvers/survey.hpp"
 
 namespace navatala::rt::cfd {
@@ -12,6 +13,8 @@ namespace {
 constexpr double least_step_share = 1e-9;
 // Each pass refines the first pressure, and its non-orthogonal correction.
 constexpr int first_pressure_passes = 3;
+// What a step needs at its peak, in units of the values of the pressure's matrix.
+constexpr std::size_t stock_in_matrices = 10;
 
 Queue& queue_for(const Config& config) {
   Device& device = find_device(parse_backend(config.backend), config.ordinal);
@@ -51,17 +54,14 @@ void check_velocity(std::span<const Vector> velocity, std::int32_t cells) {
 // One step of the method, from now_ to next_. Returns the iterations of its pressure solve.
 std::int64_t Flow::advance(double dt) {
   // 1. The last flux, which is free of divergence, carries the interface.
-  if (interface_) {
-    locate_interface();
-    interface_->transport(dt, now_, next_, face_alpha_);
-    is_located_ = false;
-    interface_->locate(next_.alpha);
-  }
+  Array face_alpha = transport_interface(dt);
   // 2. The mass that it moved carries the momentum, and viscosity spreads that.
-  momentum_.transport(dt, now_, next_, face_alpha_);
-  if (limits_.needs_implicit_viscosity(dt)) momentum_.make_viscosity_implicit(dt, now_, next_);
+  Array gradients = transport_momentum(domain_, dt, now_, next_, std::exchange(face_alpha, {}));
+  if (limits_.needs_implicit_viscosity(dt)) {
+    make_viscosity_implicit(domain_, dt, now_, next_, projection_.solver.matrix());
+  }
   // 3. Gravity and surface tension act, and the pressure takes the divergence out again.
-  return project({dt, std::max(dt, natural_step_)});
+  return project({dt, std::max(dt, natural_step_)}, std::move(gradients));
 }
 
 void Flow::step(double dt, double end) {
@@ -71,6 +71,7 @@ void Flow::step(double dt, double end) {
          progress_.steps + 1, ": ", cause..., ". It is left as it was before that step");
   };
   check_step(dt, turnover_);
+  const Recycler recycler(&domain_.queue.device(), &stock_);
   std::int64_t iterations = 0;
   Pace pace;
   try {
@@ -91,8 +92,18 @@ void Flow::step(double dt, double end) {
   natural_step_ = natural;
 }
 
-std::int64_t Flow::project(const Stride& stride) {
-  return projection_.apply(stride, now_, next_, momentum_.gradients,
+// Returns the liquid's share of each flux.
+Array Flow::transport_interface(double dt) {
+  if (!interface_) return domain_.zeros(now_.flux.size());
+  locate_interface();
+  Array face_alpha = interface_->transport(dt, now_, next_);
+  is_located_ = false;
+  interface_->locate(next_.alpha);
+  return face_alpha;
+}
+
+std::int64_t Flow::project(const Stride& stride, Array gradients) {
+  return projection_.apply(stride, now_, next_, std::move(gradients),
                            interface_ ? interface_->curvature : domain_.grid.none());
 }
 
@@ -115,11 +126,11 @@ Flow::Flow(const Mesh& mesh, const Config& config, const BoundaryTable& table)
       max_time_step_(config.max_time_step),
       now_(domain_),
       next_(domain_),
-      face_alpha_(domain_.zeros(domain_.grid.active_faces)),
       projection_(domain_, cell_pattern(domain_.queue, mesh.body(), domain_.grid.dtype),
-                  config.gas.has_value()),
-      momentum_(domain_, projection_.solver.matrix()) {
+                  config.gas.has_value()) {
   if (config.gas) interface_.emplace(domain_, config.surface_tension > 0);
+  const Recycler recycler(&domain_.queue.device(), &stock_);
+  Recycler::reserve(domain_.queue, stock_in_matrices * projection_.solver.matrix().values.bytes());
 }
 
 void Flow::start(std::span<const double> alpha, std::span<const Vector> velocity, double time) {
@@ -130,15 +141,16 @@ void Flow::start(std::span<const double> alpha, std::span<const Vector> velocity
   if (!interface_ && !alpha.empty()) {
     fail(Fault::invalid_argument, "alpha was given, but with no gas every cell is full of liquid");
   }
-  now_.alpha = domain_.upload(interface_ ? checked_alpha(alpha, cells) : std::vector(cells, 1.0));
+  domain_.write(now_.alpha, interface_ ? checked_alpha(alpha, cells) : std::vector(cells, 1.0));
   assign(queue, next_.alpha, now_.alpha);
   assign(queue, projection_.solver.history.basis, now_.alpha);
   if (!velocity.empty()) {
     check_velocity(velocity, cells);
-    next_.velocity = domain_.upload(flattened(velocity));
+    domain_.write(next_.velocity, flattened(velocity));
   }
+  const Recycler recycler(&queue.device(), &stock_);
   locate_interface();
-  project({.dt = 1, .natural = 1, .has_forces = false});
+  project({.dt = 1, .natural = 1, .has_forces = false}, domain_.zeros(3 * now_.velocity.size()));
   std::swap(now_.velocity, next_.velocity);
   std::swap(now_.flux, next_.flux);
   natural_step_ = limits_.first(pace_of(now_));
@@ -151,8 +163,8 @@ void Flow::start(std::span<const double> alpha, std::span<const Vector> velocity
 // By steps of which only the pressure and the acceleration are kept.
 void Flow::find_first_pressure() {
   for (int pass = 0; pass < first_pressure_passes; ++pass) {
-    momentum_.transport(0, now_, next_, face_alpha_);
-    project({natural_step_, natural_step_});
+    Array gradients = transport_momentum(domain_, 0, now_, next_, domain_.zeros(now_.flux.size()));
+    project({natural_step_, natural_step_}, std::move(gradients));
     std::swap(now_.pressure, next_.pressure);
     std::swap(now_.acceleration, next_.acceleration);
     std::swap(now_.fitted, next_.fitted);

@@ -1,8 +1,8 @@
 // What a VofPressureOrchestrator holds.
 #pragma once
 
+#include "core/recycler.hpp"
 #include "interface.hpp"
-#include "momentum.hpp"
 #include "pace.hpp"
 #include "projection.hpp"
 
@@ -31,7 +31,8 @@ class Flow {
   Flow(const Mesh& mesh, const Config& config, const BoundaryTable& table);
 
   std::int64_t advance(double dt);
-  std::int64_t project(const Stride& stride);
+  Array transport_interface(double dt);
+  std::int64_t project(const Stride& stride, Array gradients);
   void find_first_pressure();
   void locate_interface();
   [[nodiscard]] Pace pace_of(const State& state) const;
@@ -41,14 +42,13 @@ class Flow {
   double max_time_step_;
   State now_;
   State next_;
-  // The liquid's share of each flux in this step.
-  Array face_alpha_;
   // None with one phase.
   std::optional<Interface> interface_;
   // A step that failed may have left it with another alpha than the present one.
   bool is_located_ = false;
   Projection projection_;
-  Momentum momentum_;
+  // All that a step needs only for a while is cut from these blocks, and so is the hierarchy.
+  Recycler::Stock stock_;
   Progress progress_;
   double start_time_ = 0;
   double turnover_ = 0;

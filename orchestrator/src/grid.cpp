@@ -12,10 +12,8 @@ namespace {
 constexpr double least_obliquity = 1e-5;
 
 template <typename T>
-Array uploaded(Queue& queue, std::span<const T> values, DType dtype) {
-  Array made = scratch(queue, {std::ssize(values)}, dtype);
-  queue.upload(*made.buffer, made.byte_offset(), values.data(), values.size_bytes());
-  return made;
+void write_elements(Queue& queue, const Array& to, std::span<const T> values) {
+  queue.upload(*to.buffer, to.byte_offset(), values.data(), values.size_bytes());
 }
 
 std::vector<std::int32_t> sides_of(const Mesh::Body& mesh) {
@@ -111,12 +109,20 @@ Grid make_grid(Queue& queue, const Mesh::Body& mesh, DType dtype) {
 }  // namespace
 
 Indices upload_indices(Queue& queue, std::span<const std::int32_t> values) {
-  return {uploaded(queue, values, DType::int32)};
+  Indices made{scratch(queue, {std::ssize(values)}, DType::int32)};
+  write_elements(queue, made, values);
+  return made;
+}
+
+void write_reals(Queue& queue, const Array& to, std::span<const double> values) {
+  if (to.dtype == DType::float64) return write_elements(queue, to, values);
+  write_elements<float>(queue, to, std::vector<float>(values.begin(), values.end()));
 }
 
 Array upload_reals(Queue& queue, std::span<const double> values, DType dtype) {
-  if (dtype == DType::float64) return uploaded(queue, values, dtype);
-  return uploaded<float>(queue, std::vector<float>(values.begin(), values.end()), dtype);
+  Array made = scratch(queue, {std::ssize(values)}, dtype);
+  write_reals(queue, made, values);
+  return made;
 }
 
 Slots::Slots(const Mesh::Body& mesh) : offsets(mesh.cell_volumes.size() + 1) {

@@ -10,6 +10,7 @@ namespace navatala::rt::cfd {
 struct Indices : Array {};
 
 Indices upload_indices(Queue& queue, std::span<const std::int32_t> values);
+void write_reals(Queue& queue, const Array& to, std::span<const double> values);
 Array upload_reals(Queue& queue, std::span<const double> values, DType dtype);
 
 // Each cell's faces, in the order of what is beyond them.
@@ -82,6 +83,9 @@ struct Site {
   }
   [[nodiscard]] Array upload(std::span<const double> values) const {
     return upload_reals(queue, values, grid.dtype);
+  }
+  void write(const Array& to, std::span<const double> values) const {
+    write_reals(queue, to, values);
   }
 };
 

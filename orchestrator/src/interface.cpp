@@ -22,7 +22,7 @@ Interface::Interface(const Domain& domain, bool has_tension)
 void Interface::locate(const Array& alpha) {
   const Grid& grid = domain_.grid;
   const Array* source = &alpha;
-  const Array spare = domain_.space.slice(0, 0, grid.cells);
+  const Array spare = domain_.blank(grid.cells);
   for (int left = alpha_passes; left > 0; --left) {
     const Array& target = left % 2 == 1 ? levels : spare;
     domain_.run(NAVATALA_KERNEL(smooth_alpha), left == 1, grid.offsets, grid.halves, grid.others,
@@ -35,7 +35,7 @@ void Interface::locate(const Array& alpha) {
   domain_.run(NAVATALA_KERNEL(weighted_curvature), grid.offsets, grid.halves, grid.others,
               grid.areas, grid.arms, grid.weights, grid.volumes, domain_.kinds, levels, slopes_,
               curvature);
-  const Array pairs = domain_.space.slice(0, 0, curvature.size());
+  const Array pairs = domain_.blank(curvature.size());
   for (int pass = 0; pass < curvature_passes; ++pass) {
     const bool is_even = pass % 2 == 0;
     domain_.run(NAVATALA_KERNEL(smooth_curvature), grid.offsets, grid.halves, grid.others,
@@ -43,14 +43,16 @@ void Interface::locate(const Array& alpha) {
   }
 }
 
-void Interface::transport(double dt, const State& now, const State& next,
-                          const Array& face_alpha) const {
+Array Interface::transport(double dt, const State& now, const State& next) const {
+  // A face with no flux is not written.
+  Array face_alpha = domain_.zeros(now.flux.size());
   const Grid& grid = domain_.grid;
   domain_.run(NAVATALA_KERNEL(outflow_fractions), dt, sharpness, grid.offsets, grid.halves,
               grid.others, grid.areas, grid.arms, grid.volumes, domain_.settings, now.flux,
               now.alpha, slopes_, face_alpha);
   domain_.run(NAVATALA_KERNEL(move_fractions), dt, grid.offsets, grid.halves, grid.volumes,
               now.flux, face_alpha, now.alpha, now.excess, next.alpha, next.excess);
+  return face_alpha;
 }
 
 }  // namespace navatala::rt::cfd

@@ -14,9 +14,8 @@ class Interface {
 
   // Finds the shape of this alpha.
   void locate(const Array& alpha);
-  // Carries the alpha that was last located. Leaves the liquid's share of each flux in
-  // `face_alpha`.
-  void transport(double dt, const State& now, const State& next, const Array& face_alpha) const;
+  // Carries the alpha that was last located, and returns the liquid's share of each flux.
+  Array transport(double dt, const State& now, const State& next) const;  // NOLINT(*-nodiscard)
 
   // A smoothed logit of alpha.
   Array levels;

@@ -11,32 +11,29 @@ constexpr double viscous_tolerance = 1e-5;
 
 }  // namespace
 
-Momentum::Momentum(const Domain& domain, Csr pattern)
-    : gradients(domain.zeros(9 * std::int64_t{domain.grid.cells})),
-      domain_(domain),
-      pattern_(std::move(pattern)),
-      reaches_(domain.blank(3 * std::int64_t{domain.grid.cells})) {}
-
-void Momentum::transport(double dt, const State& now, const State& next,
-                         const Array& face_alpha) const {
-  const Domain& on = domain_;
+Array transport_momentum(const Domain& on, double dt, const State& now, const State& next,
+                         const Array& face_alpha) {
   const Grid& grid = on.grid;
+  Array gradients = on.blank(3 * now.velocity.size());
+  const Array reaches = on.blank(now.velocity.size());
+  const Array momentum = on.blank(3 * now.flux.size());
   on.run(NAVATALA_KERNEL(velocity_gradients), dt, grid.is_oblique, grid.offsets, grid.halves,
          grid.others, grid.areas, grid.arms, on.fits, grid.volumes, on.kinds, on.settings,
-         on.physics, now.flux, face_alpha, now.alpha, now.velocity, gradients, reaches_);
+         on.physics, now.flux, face_alpha, now.alpha, now.velocity, gradients, reaches);
   on.run(NAVATALA_KERNEL(momentum_fluxes), dt, grid.is_oblique, grid.sides, grid.areas, grid.arms,
          grid.weights, grid.couplings, on.kinds, on.settings, on.physics, now.flux, face_alpha,
-         next.alpha, now.velocity, now.acceleration, gradients, reaches_, on.space);
+         next.alpha, now.velocity, now.acceleration, gradients, reaches, momentum);
   on.run(NAVATALA_KERNEL(move_momentum), dt, grid.offsets, grid.halves, grid.others, grid.areas,
          grid.volumes, on.physics, now.flux, face_alpha, next.alpha, now.velocity, gradients,
-         on.space, next.velocity);
+         momentum, next.velocity);
+  return gradients;
 }
 
-void Momentum::make_viscosity_implicit(double dt, const State& now, const State& next) const {
-  const Domain& on = domain_;
+void make_viscosity_implicit(const Domain& on, double dt, const State& now, const State& next,
+                             const Csr& pattern) {
   const Grid& grid = on.grid;
-  const Csr matrix = with_values(pattern_, on.blank(pattern_.nnz));
-  const Array frictions = on.scratch_faces(0);
+  const Csr matrix = with_values(pattern, on.blank(pattern.nnz));
+  const Array frictions = on.blank(grid.active_faces);
   const Array inertia = on.blank(grid.cells);
   const Array change = on.blank(grid.cells);
   for (int axis = 0; axis < 3; ++axis) {

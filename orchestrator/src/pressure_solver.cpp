@@ -4,7 +4,7 @@ namespace navatala::rt::cfd {
 namespace {
 
 // What a set-up costs beyond an update, in iterations. It is made once as many have been wasted.
-const double set_up_cost = tune("SETUP", 12);
+constexpr double set_up_cost = 12;
 // A stale hierarchy gets the first, and a fresh one the second.
 constexpr std::int64_t stale_patience = 50;
 constexpr std::int64_t fresh_patience = 1000;
@@ -19,28 +19,19 @@ PressureSolver::PressureSolver(const Domain& domain, Csr matrix, bool varies)
       matrix_(std::move(matrix)),
       varies_(varies) {}
 
-void PressureSolver::find_mobilities(const Array& alpha, const Array& mobilities) const {
+Array PressureSolver::mobilities_of(const Array& alpha) const {
   const Grid& grid = domain_.grid;
+  Array mobilities = domain_.blank(grid.active_faces);
   domain_.run(NAVATALA_KERNEL(face_mobilities), grid.sides, grid.weights, grid.couplings,
               domain_.kinds, domain_.physics, alpha, mobilities);
+  return mobilities;
 }
 
 void PressureSolver::restore() {
-  const Array mobilities = domain_.scratch_faces(2);
-  find_mobilities(history.basis, mobilities);
-  assemble_diffusion(domain_, mobilities, domain_.grid.none(), matrix_);
   amg_.reset();
-  AmgOptions options{};
-  options.sweeps = tune("SWEEPS", 2);
-  options.strength = tune("STRENGTH", 0.3);
-  options.coarsening = static_cast<Coarsening>(tune("COARSEN", 0));
-  options.cycle = static_cast<Cycling>(tune("CYCLE", 0));
-  amg_.emplace(domain_.queue, matrix_, options, nullptr);
-  if (tune("SHOW", 0)) {
-    auto s = amg_->summary();
-    for (auto l : s.levels) fprintf(stderr, "%ld/%ld ", l.rows, l.nnz);
-    fprintf(stderr, "%s\n", info_of(s.dtype).name);
-  }
+  assemble_diffusion(domain_, mobilities_of(history.basis), domain_.grid.none(), matrix_);
+  // From the last step's pressure a solve takes a few cycles, and a W cycle saves only one of them.
+  amg_.emplace(domain_.queue, matrix_, AmgOptions{.cycle = Cycling::v}, nullptr);
 }
 
 void PressureSolver::set_up(const Array& alpha) {

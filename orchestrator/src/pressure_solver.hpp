@@ -22,8 +22,8 @@ class PressureSolver {
   PressureSolver(const Domain& domain, Csr matrix, bool varies);
 
   [[nodiscard]] const Csr& matrix() const { return matrix_; }
-  void find_mobilities(const Array& alpha, const Array& mobilities) const;
-  // The mobilities are those of alpha. It uses the third array of the scratch space.
+  [[nodiscard]] Array mobilities_of(const Array& alpha) const;
+  // The mobilities are those of alpha.
   SolveReport solve(const Array& alpha, const Array& mobilities, const Array& defects,
                     double tolerance, const Array& impulse);
 

@@ -11,6 +11,9 @@ struct Stride {
   double natural;
   // Without them, the velocity is only projected.
   bool has_forces = true;
+
+  // See predict_flux in kernels/cfd/projection.py.
+  [[nodiscard]] double memory() const { return 1 - (dt / natural); }
 };
 
 class Projection {
@@ -18,19 +21,17 @@ class Projection {
   Projection(const Domain& domain, Csr matrix, bool has_two_phases);
 
   // Takes the next alpha, excess and velocity, and completes that state. Returns the iterations.
-  std::int64_t apply(const Stride& stride, const State& now, const State& next,
-                     const Array& gradients, const Array& curvature);
+  std::int64_t apply(const Stride& stride, const State& now, const State& next, Array gradients,
+                     const Array& curvature);
 
   PressureSolver solver;
 
  private:
+  std::int64_t find_impulse(const Stride& stride, const State& now, const State& next,
+                            const Array& mobilities, const Array& impulse);
+
   const Domain& domain_;
   double mean_volume_;
-  // The non-orthogonal part of what accelerates each flux. Empty if there is none.
-  Array corrections_;
-  Array defects_;
-  Array impulse_;
-  Array squares_;
 };
 
 }  // namespace navatala::rt::cfd

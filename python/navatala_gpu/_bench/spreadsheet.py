@@ -9,7 +9,7 @@ from .results import DeviceRecord, Results, Row, encode
 _OF_ROW = (
     *("operation", "case", "size", "dtype", "device", "status", "route", "error", "seconds"),
     *("spread", "first_call_seconds", "rate", "unit", "share_of_copy", "share_of_cuda"),
-    *("temporary_bytes", "memory_ratio", "iterations", "best_peer", "speedup"),
+    *("temporary_bytes", "memory_ratio", "bytes_per_cell", "iterations", "best_peer", "speedup"),
 )
 _OF_DEVICE = {
     "backend": "backend",

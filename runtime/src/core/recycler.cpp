@@ -78,11 +78,18 @@ bool is_recyclable(std::size_t bytes, MemoryKind kind) {
 
 }  // namespace
 
-Recycler::Recycler(Device* device) : device_(device), outer_(thread_recycler) {
+Recycler::Recycler(Device* device, Stock* kept)
+    : device_(device), outer_(thread_recycler), blocks_(kept != nullptr ? *kept : own_blocks_) {
   if (outer_ == nullptr || outer_->device_ != device) thread_recycler = this;
 }
 
 Recycler::~Recycler() { thread_recycler = outer_; }
+
+void Recycler::reserve(Queue& queue, std::size_t bytes) {
+  Device& device = queue.device();
+  const std::size_t size = std::min(bytes, device.traits().max_allocation);
+  give_back(device, take(device, size, MemoryKind::device, &queue));
+}
 
 Recycler* Recycler::at_work(const Device& device) {
   return thread_recycler != nullptr && thread_recycler->device_ == &device ? thread_recycler

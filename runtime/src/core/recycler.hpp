@@ -14,9 +14,15 @@ namespace navatala::rt {
 // take a part, so those buffers must not reach the user.
 class Recycler : public Immovable {
  public:
-  // Null suspends any that is at work, as a call of the user's code must.
-  explicit Recycler(Device* device);
+  using Stock = std::vector<std::shared_ptr<SharedBlock>>;
+
+  // Null suspends any that is at work, as a call of the user's code must. Work that repeats can
+  // keep the blocks in a stock of its own, from one recycler to the next.
+  explicit Recycler(Device* device, Stock* kept = nullptr);
   ~Recycler() override;
+
+  // Gives the one at work a block to cut up. Parts of one block join up again when they are freed.
+  static void reserve(Queue& queue, std::size_t bytes);
 
   // As the allocator's, to which they turn if no recycler is at work.
   static Block take(Device& device, std::size_t bytes, MemoryKind kind, const Queue* queue);
@@ -28,7 +34,8 @@ class Recycler : public Immovable {
 
   Device* device_;
   Recycler* outer_;
-  std::vector<std::shared_ptr<SharedBlock>> blocks_;
+  Stock own_blocks_;
+  Stock& blocks_;
 };
 
 }  // namespace navatala::rt

@@ -52,7 +52,10 @@ def _record(row: Row, solver: cfd.VofSolver, seconds: float) -> None:
 
 def _warm_up(device: Device, dtype: str) -> None:
     """Compiles the kernels."""
-    _column(24 if device.is_gpu else 6, device, dtype).step()
+    if device.is_gpu:
+        _column(48, device, dtype).run(_END)
+    elif device != "cpu":
+        _column(6, device, dtype).step()
 
 
 def _by_interfoam(case: Path, mesh: cfd.Mesh) -> tuple[float, Any]:

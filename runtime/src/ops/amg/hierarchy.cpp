@@ -133,10 +133,8 @@ AmgOptions resolved(AmgOptions options, std::int64_t nnz, bool is_symmetric,
 Csr restriction_for(Queue& queue, const Csr& prolongator) {
   // A transpose sorts in six arrays of indices. If the recycler cuts them from one block, they join
   // up afterwards into room for the product that comes next.
-  const auto indices = static_cast<std::size_t>(6 * (prolongator.nnz + 1024));
-  Device& device = queue.device();
-  Buffer::allocate(device, std::min(indices * sizeof(std::int32_t), device.traits().max_allocation),
-                   MemoryKind::device, &queue);
+  Recycler::reserve(queue,
+                    static_cast<std::size_t>(6 * (prolongator.nnz + 1024)) * sizeof(std::int32_t));
   Csr restriction = transpose(queue, prolongator);
   // Its rows are sorted, and the prolongator had no entry twice.
   restriction.pattern->is_canonical = true;
