@@ -13,3 +13,7 @@ foreach(source axpy_example.c solve_example.c wrapper_axpy_example.cpp)
   target_link_libraries(${name} PRIVATE navatala::gpu_runtime)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+add_executable(dam_break_example dam_break_example.cpp)
+target_link_libraries(dam_break_example PRIVATE navatala::orchestrator)
+add_test(NAME dam_break_example COMMAND dam_break_example)

@@ -101,10 +101,10 @@ def dam_break(mesh: cfd.Mesh, is_open: bool, until: float = 0.3, **where: Any) -
     return figures
 
 
-def pool(mesh: cfd.Mesh, depth: float, until: float, **where: Any) -> Figures:
-    """Water under air, in a box of square cells. The surface need not lie on faces."""
-    heights = mesh.cell_centres[:, 1]
-    alpha = np.clip(0.5 + (depth - heights) / (2 * heights.min()), 0, 1)
+def pool(cells: int, depth: float, until: float, **where: Any) -> Figures:
+    """Water under air, in the unit square. The surface need not lie on faces."""
+    mesh = cfd.Mesh.box((cells, cells))
+    alpha = np.clip(0.5 + (depth - mesh.cell_centres[:, 1]) * cells, 0, 1)
     solver = cfd.VofSolver(mesh, WATER, AIR, alpha, gravity=DOWN, surface_tension=0.07, **where)
     solver.run(until)
     return {"fastest": _fastest(solver), "alpha change": np.abs(solver.alpha - alpha).max()}
