@@ -138,6 +138,9 @@ def momentum_fluxes(
             friction = coupling * viscosity_of(physics, new_alpha[near])
             for i in unrolled(3):
                 total[i] = mass * held[i] - friction * (held[i] - own[i])
+            if kinds[-1 - beyond] == OPEN:
+                for i in unrolled(3):
+                    total[i] += mass * reaches[3 * near + i] * dt / 2 * acceleration[3 * near + i]
         else:
             far = sides[half ^ 1]
             viscosity = face_viscosity(physics, new_alpha[near], new_alpha[far])

@@ -8,7 +8,7 @@ constexpr double sharpness = 4;
 // Of alpha before its normals are taken, and of the curvature afterwards. More would weaken the
 // currents round a drop at rest, but also thin sheets' normals and short capillary waves.
 constexpr int alpha_passes = 3;
-constexpr int curvature_passes = 8;
+constexpr int curvature_passes = 12;
 static_assert(curvature_passes % 2 == 0);
 
 }  // namespace

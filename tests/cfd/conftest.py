@@ -27,6 +27,6 @@ def shared_case(tmp_path):
 
 @pytest.fixture
 def case(tmp_path):
-    """The dam break, in 130 cells."""
+    """The dam break, in 142 cells."""
     write_case(tmp_path / "case", tank(0.24))
     return tmp_path / "case"

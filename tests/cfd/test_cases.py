@@ -137,7 +137,7 @@ LAUGHS = "a0 x;" + "".join(f"a{n + 1} {f'$a{n} ' * 10};" for n in range(12))
         ("0/p_rgh", "totalPressure", "waveTransmissive", "waveTransmissive"),
         ("0/p_rgh", "uniform 0;", CODE, "#codeStream"),
         ("0/alpha.water", "zeroGradient", "constantAlphaContactAngle", "constantAlphaContactAngle"),
-        ("0/alpha.water", "(\n1\n", "(\n", "declares 130 entries, but has 129"),
+        ("0/alpha.water", "(\n1\n", "(\n", "declares 142 entries, but has 141"),
         ("0/alpha.water", "(\n1\n", "(\n7\n", "from 0 to 1, got 7 in cell 0"),
     ],
 )

@@ -188,11 +188,11 @@ def test_a_truncated_file_is_named(case, name, form):
     [
         (
             "owner",
-            "\n548\n",
+            "\n594\n",
             "\n1000000000000\n",
-            "owner:3: .* declares 1000000000000 entries, but has 548",
+            "owner:3: .* declares 1000000000000 entries, but has 594",
         ),
-        ("owner", "\n548\n(", "\n2000000000{0}(", "same entry 2000000000 times"),
+        ("owner", "\n594\n(", "\n2000000000{0}(", "same entry 2000000000 times"),
         ("owner", "(\n0\n", "(\n0.5\n", "not a label"),
         ("owner", "(\n0\n", "(\n-3\n", "polyMesh: the owner of face 0 is cell -3"),
         ("faces", "4(", "5(", "face 0 declares 5 points, but has 4"),

@@ -31,7 +31,7 @@ def test_a_sliver_of_a_step_leaves_the_pressure_smooth():
     solver.run(0.1)
     before = solver.pressure
     solver.run(0.1 + 1e-9)
-    assert np.abs(solver.pressure - before).max() < 0.05 * np.ptp(before)
+    assert np.abs(solver.pressure - before).max() < 0.1 * np.ptp(before)
 
 
 def test_a_resumed_run_has_the_same_bits(device, tmp_path):

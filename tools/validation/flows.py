@@ -127,6 +127,24 @@ def drop(cells: int, until: float, **where: Any) -> Figures:
     }
 
 
+def wobble(cells: int, **where: Any) -> Figures:
+    """A drop of radius 0.25 that is let go as an ellipse, against Rayleigh's period."""
+    mesh = cfd.Mesh.box((cells, cells))
+    x, y, _ = (mesh.cell_centres - 0.5).T
+    depth = 0.25 * (1 + 0.05 * np.cos(2 * np.arctan2(y, x))) - np.hypot(x, y)
+    alpha = np.clip(0.5 + cells * depth, 0, 1)
+    solver = cfd.VofSolver(
+        mesh, cfd.Fluid(1, 1e-4), cfd.Fluid(1e-3, 1e-6), alpha, surface_tension=1, **where
+    )
+    period = 2 * np.pi / np.sqrt(6 / 0.25**3)
+    solver.run(0.6 * period)
+    stretches: list[tuple[float, float]] = []
+    solver.run(
+        1.4 * period, callback=lambda now: stretches.append((now.alpha @ (x * x - y * y), now.time))
+    )
+    return {"period error": max(stretches)[1] / period - 1}
+
+
 def vortex(cells: int, period: float, dtype: Any = "float64", backend: Any = "auto") -> Figures:
     """A disc that a vortex winds up and unwinds (Rider and Kothe, 1998)."""
     mesh = cfd.Mesh.box((cells, cells))

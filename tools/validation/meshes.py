@@ -18,7 +18,7 @@ def moved(mesh: cfd.Mesh, points: Array) -> cfd.Mesh:
 
 
 def warped(cells: Sequence[int], amount: float = 0.06) -> cfd.Mesh:
-    """The unit box with its inside bent smoothly. Links are up to about 30 degrees off their normals."""
+    """The unit box, bent smoothly inside. Links are up to about 30 degrees off their normals."""
     mesh = cfd.Mesh.box(cells)
     points, axes = mesh.points.copy(), len(cells)
     points[:, :axes] += amount * np.sin(2 * np.pi * points[:, :axes]).prod(axis=1, keepdims=True)

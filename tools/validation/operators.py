@@ -35,7 +35,7 @@ def _away_from_patches(mesh: cfd.Mesh) -> Array:
 def _errors(
     mesh: cfd.Mesh, field: Field, slope: Field, curvature: Field, dtype: Any, backend: Any
 ) -> dict[str, Array]:
-    """Each operator's result less the exact one. The vector field is a fixed one times the field."""
+    """Each operator's result less the exact one. The vector field is the wind times the field."""
     wind = np.array([1.0, 0.6, -0.4]) * _axes(mesh)
     cells, faces = mesh.cell_centres, mesh.face_centres
     values, boundary = field(cells).astype(dtype), _on_patches(mesh, field)
@@ -98,7 +98,7 @@ def poisson_error(mesh: cfd.Mesh, backend: Any = "auto") -> float:
 
 
 def orders(meshes: Sequence[cfd.Mesh], backend: Any = "auto") -> dict[str, float]:
-    """From the root mean square errors on a mesh and on one twice as fine, away from the patches."""
+    """From the root mean square errors away from the patches, on a mesh and one twice as fine."""
     sizes = []
     for mesh in meshes:
         inside = _away_from_patches(mesh)

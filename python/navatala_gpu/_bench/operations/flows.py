@@ -70,7 +70,7 @@ def _by_interfoam(case: Path, mesh: cfd.Mesh) -> tuple[float, Any]:
     return seconds, _centre(mesh, alpha)
 
 
-@operation(Case(36288, 36288, 130, "tutorial, {n} cells", "float64", [cpu_speedup(3.0)]))
+@operation(Case(36288, 36288, 142, "tutorial, {n} cells", "float64", [cpu_speedup(3.0)]))
 def dam_break(n: int, dtype: str) -> Probe:
     """OpenFOAM's damBreak case to t = 0.3, from reading its files on, with about n cells"""
     refinement = math.sqrt(n / TUTORIAL_CELLS)
