@@ -1,4 +1,4 @@
-// A column of water collapses, on the best device. It prints the water, and checks its volume.
+// A column of water collapses in a closed tank, on the best device. It prints the water.
 #include <cmath>
 #include <iostream>
 #include <navatala/orchestrator.hpp>
@@ -15,8 +15,7 @@ int main() try {
   const VofPressureOrchestrator::Config config{.liquid = {.density = 1000, .viscosity = 1e-3},
                                                .gas = Fluid{.density = 1, .viscosity = 1.48e-5},
                                                .gravity = {0, -9.81, 0},
-                                               .surface_tension = 0.07,
-                                               .boundaries = {{"ymax", Open{}}}};
+                                               .surface_tension = 0.07};
   VofPressureOrchestrator flow(mesh, config, water);
   flow.run(0.35);
 

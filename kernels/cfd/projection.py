@@ -290,7 +290,7 @@ def measure_pace(
             first = min(first, cell)
         turnover = max(turnover, traffic / (2 * volumes[cell]))
         steepest = max(steepest, push / spacings[cell])
-        if len(levels) > 0 and abs(levels[cell]) < FAR_LEVEL / 4:
+        if len(levels) > 0 and abs(levels[cell]) < FAR_LEVEL / 2:
             finest = min(finest, spacings[cell])
     found[0] = turnover if first == NONE else math.inf
     found[1] = steepest

@@ -8,8 +8,6 @@ namespace {
 enum class FaceKind : std::uint8_t { wall, slip, inlet, open };
 using Setting = std::array<double, 4>;
 
-// The sine by which a vector may leave the plane that it must lie in.
-constexpr double most_slant = 1e-2;
 // The share by which the inlets of a closed tank may fail to cancel.
 constexpr double most_imbalance = 1e-10;
 
@@ -41,7 +39,7 @@ void check_constants(const Mesh::Body& mesh, const Config& config) {
     require(false, config.max_time_step, "positive", "max_time_step");
   require_finite(config.gravity, "gravity");
   for (const Vector& direction : mesh.flat_directions) {
-    if (std::abs(inner(config.gravity, direction)) > most_slant * length(config.gravity)) {
+    if (std::abs(inner(config.gravity, direction)) > most_tilt * length(config.gravity)) {
       fail(Fault::invalid_argument, "gravity ", text_of(config.gravity), " has a part along ",
            text_of(direction), ", across which the mesh is one cell thick");
     }
@@ -65,7 +63,7 @@ struct FaceRule {
     require_finite(wall.velocity, "the velocity of wall '", patch.name, "'");
     const Vector normal = unit(mesh.face_areas[face]);
     const double through = inner(wall.velocity, normal);
-    if (std::abs(through) > most_slant * length(wall.velocity)) {
+    if (std::abs(through) > most_tilt * length(wall.velocity)) {
       fail(Fault::invalid_argument, "wall '", patch.name, "' can only slide along itself, but its ",
            "velocity ", text_of(wall.velocity), " goes through its face ", face, "; use an inlet");
     }
@@ -142,16 +140,13 @@ BoundaryTable::BoundaryTable(const Mesh::Body& mesh, const Config& config) {
       settings.insert(settings.end(), setting.begin(), setting.end());
       const Vector velocity{setting[0], setting[1], setting[2]};
       const Vector& area = mesh.face_areas[face];
-      if (kind == FaceKind::inlet) {
-        net_inflow -= inner(velocity, area);
-        traffic += std::abs(inner(velocity, area));
-      }
-      if (kind == FaceKind::wall) {
-        const double depth =
-            2 * inner(mesh.face_centres[face] - mesh.cell_centres[mesh.topology.owner[face]],
-                      unit(area));
-        wall_turnover = std::max(wall_turnover, length(velocity) / depth);
-      }
+      const Vector arm = mesh.face_centres[face] - mesh.cell_centres[mesh.topology.owner[face]];
+      const double width = 2 * inner(arm, unit(area));
+      if (kind == FaceKind::wall) wall_turnover = std::max(wall_turnover, length(velocity) / width);
+      if (kind != FaceKind::inlet) continue;
+      net_inflow -= inner(velocity, area);
+      traffic += std::abs(inner(velocity, area));
+      if (config.gas) inlet_width = std::min(inlet_width, width);
     }
   }
   if (std::isinf(top) && std::abs(net_inflow) > most_imbalance * traffic) {

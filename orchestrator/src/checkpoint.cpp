@@ -23,7 +23,7 @@ std::span<const double> entry_of(const Checkpoint& checkpoint, const char* name,
 }  // namespace
 
 Checkpoint Flow::checkpoint() const {
-  const PressureSolver::History& history = projection_.solver.history;
+  const PressureSolver::History& history = projection_.solver.history();
   Checkpoint made{{"time", {progress_.time}},
                   {"start_time", {start_time_}},
                   {"steps", {static_cast<double>(progress_.steps)}},
@@ -40,12 +40,12 @@ void Flow::resume(const Checkpoint& checkpoint) {
   const auto restore = [&](const char* name, const Array& array) {
     domain_.write(array, entry_of(checkpoint, name, array.size()));
   };
+  checked_alpha(entry_of(checkpoint, "alpha", domain_.grid.cells), domain_.grid.cells);
   for (const auto& [name, array] : now_.arrays()) restore(name, *array);
   assign(domain_.queue, next_.alpha, now_.alpha);
-  PressureSolver::History& history = projection_.solver.history;
-  restore("multigrid_basis", history.basis);
-  history.best_rate = number("multigrid_best_rate");
-  history.waste = number("multigrid_waste");
+  const Array basis = domain_.blank(domain_.grid.cells);
+  restore("multigrid_basis", basis);
+  projection_.solver.adopt({basis, number("multigrid_best_rate"), number("multigrid_waste")});
   progress_.time = number("time");
   progress_.steps = std::llround(number("steps"));
   start_time_ = number("start_time");

@@ -64,6 +64,9 @@ Csr cell_pattern(Queue& queue, const Mesh::Body& mesh, DType dtype) {
                  slots.others.begin() + slots.offsets[cell + 1], std::back_inserter(columns),
                  [](std::int32_t other) { return other >= 0; });
     const auto row = columns.begin() + offsets.back();
+    if (row + 1 == columns.end() && mesh.cells() > 1) {
+      fail(Fault::invalid_argument, "cell ", cell, " has no neighbour, so nothing can flow in it");
+    }
     std::sort(row, columns.end());
     columns.erase(std::unique(row, columns.end()), columns.end());
     offsets.push_back(static_cast<std::int32_t>(columns.size()));

@@ -17,6 +17,8 @@ struct BoundaryTable {
   std::vector<double> settings;
   // How many cells a second the fastest wall slides past.
   double wall_turnover = 0;
+  // With two phases, the least width of a cell at an inlet.
+  double inlet_width = std::numeric_limits<double>::infinity();
 };
 
 // What never changes.

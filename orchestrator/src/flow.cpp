@@ -11,7 +11,8 @@ namespace {
 
 // A run has diverged once its step is this share of the time that it has run.
 constexpr double least_step_share = 1e-9;
-// Each pass refines the first pressure, and its non-orthogonal correction.
+// The first pressure is found by trial steps, so short that the interface hardly moves.
+constexpr double first_pressure_share = 0.05;
 constexpr int first_pressure_passes = 3;
 // What a step needs at its peak, in units of the values of the pressure's matrix.
 constexpr std::size_t stock_in_matrices = 10;
@@ -20,22 +21,6 @@ Queue& queue_for(const Config& config) {
   Device& device = find_device(parse_backend(config.backend), config.ordinal);
   refuse_during_capture(device, "run a flow");
   return device.default_queue();
-}
-
-std::vector<double> checked_alpha(std::span<const double> alpha, std::int32_t cells) {
-  if (std::ssize(alpha) != cells) {
-    fail(Fault::invalid_shape, "alpha must have a value for each of the ", cells, " cells, got ",
-         alpha.size());
-  }
-  std::vector<double> bounded;
-  for (const double value : alpha) {
-    if (!is_fraction(value)) {
-      fail(Fault::invalid_argument, "alpha must be from 0 to 1, got ", value, " in cell ",
-           bounded.size());
-    }
-    bounded.push_back(std::clamp(value, 0.0, 1.0));
-  }
-  return bounded;
 }
 
 void check_velocity(std::span<const Vector> velocity, std::int32_t cells) {
@@ -66,11 +51,22 @@ std::int64_t Flow::advance(double dt) {
 
 void Flow::step(double dt, double end) {
   refuse_during_capture(domain_.queue.device(), "run a flow");
+  check_step(dt, turnover_);
+  if (end <= progress_.time) {
+    fail(Fault::invalid_argument, "a step of ", dt, " is lost in rounding at t = ", progress_.time);
+  }
+  // A signal's handler may run in the middle of a solve.
+  if (std::exchange(is_stepping_, true))
+    fail(Fault::runtime, "the flow is in the middle of a step");
+  const auto leave = [](Flow* flow) {
+    flow->is_stepping_ = false;
+    flow->projection_.solver.roll_back();
+  };
+  const std::unique_ptr<Flow, decltype(leave)> stepping(this, leave);
   const auto stop = [&](const auto&... cause) {
     fail(Fault::runtime, "the run diverged at t = ", progress_.time, ", in step ",
          progress_.steps + 1, ": ", cause..., ". It is left as it was before that step");
   };
-  check_step(dt, turnover_);
   const Recycler recycler(&domain_.queue.device(), &stock_);
   std::int64_t iterations = 0;
   Pace pace;
@@ -78,6 +74,7 @@ void Flow::step(double dt, double end) {
     iterations = advance(dt);
     pace = pace_of(next_);
   } catch (const Error& error) {
+    // Inside a step, only the flow's own values can be invalid.
     if (error.fault() != Fault::invalid_argument) throw;
     stop(error.what());
   }
@@ -85,6 +82,7 @@ void Flow::step(double dt, double end) {
   if (natural < least_step_share * std::max(dt, progress_.time - start_time_)) {
     stop("the flow is so fast that the time step falls to ", natural);
   }
+  projection_.solver.commit();
   std::swap(now_, next_);
   is_located_ = true;
   progress_ = {end, progress_.steps + 1, dt, dt * turnover_, iterations};
@@ -122,7 +120,7 @@ Flow::Flow(const Mesh& mesh, const Config& config)
 Flow::Flow(const Mesh& mesh, const Config& config, const BoundaryTable& table)
     : domain_(queue_for(config), mesh, config.use_float32 ? DType::float32 : DType::float64, config,
               table),
-      limits_(domain_.grid, config, table.wall_turnover),
+      limits_(domain_.grid, config, table),
       max_time_step_(config.max_time_step),
       now_(domain_),
       next_(domain_),
@@ -143,7 +141,7 @@ void Flow::start(std::span<const double> alpha, std::span<const Vector> velocity
   }
   domain_.write(now_.alpha, interface_ ? checked_alpha(alpha, cells) : std::vector(cells, 1.0));
   assign(queue, next_.alpha, now_.alpha);
-  assign(queue, projection_.solver.history.basis, now_.alpha);
+  projection_.solver.adopt({row_major_copy(queue, now_.alpha)});
   if (!velocity.empty()) {
     check_velocity(velocity, cells);
     domain_.write(next_.velocity, flattened(velocity));
@@ -163,12 +161,13 @@ void Flow::start(std::span<const double> alpha, std::span<const Vector> velocity
 // By steps of which only the pressure and the acceleration are kept.
 void Flow::find_first_pressure() {
   for (int pass = 0; pass < first_pressure_passes; ++pass) {
-    Array gradients = transport_momentum(domain_, 0, now_, next_, domain_.zeros(now_.flux.size()));
-    project({natural_step_, natural_step_}, std::move(gradients));
+    advance(first_pressure_share * natural_step_);
     std::swap(now_.pressure, next_.pressure);
     std::swap(now_.acceleration, next_.acceleration);
     std::swap(now_.fitted, next_.fitted);
   }
+  projection_.solver.commit();
+  locate_interface();
 }
 
 std::vector<double> Flow::read(Array State::* field) const {

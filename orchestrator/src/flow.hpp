@@ -49,6 +49,7 @@ class Flow {
   Projection projection_;
   // All that a step needs only for a while is cut from these blocks, and so is the hierarchy.
   Recycler::Stock stock_;
+  bool is_stepping_ = false;
   Progress progress_;
   double start_time_ = 0;
   double turnover_ = 0;

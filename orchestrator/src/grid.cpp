@@ -8,8 +8,8 @@
 namespace navatala::rt::cfd {
 namespace {
 
-// As a share of a link. Points that were written with six digits are off by less.
-constexpr double least_obliquity = 1e-5;
+// As a share of a link. Less is taken for the rounding of the points in a file.
+constexpr double least_obliquity = 1e-3;
 
 template <typename T>
 void write_elements(Queue& queue, const Array& to, std::span<const T> values) {

@@ -13,6 +13,22 @@ static_assert(curvature_passes % 2 == 0);
 
 }  // namespace
 
+std::vector<double> checked_alpha(std::span<const double> alpha, std::int32_t cells) {
+  if (std::ssize(alpha) != cells) {
+    fail(Fault::invalid_shape, "alpha must have a value for each of the ", cells, " cells, got ",
+         alpha.size());
+  }
+  std::vector<double> bounded;
+  for (const double value : alpha) {
+    if (!is_fraction(value)) {
+      fail(Fault::invalid_argument, "alpha must be from 0 to 1, got ", value, " in cell ",
+           bounded.size());
+    }
+    bounded.push_back(std::clamp(value, 0.0, 1.0));
+  }
+  return bounded;
+}
+
 Interface::Interface(const Domain& domain, bool has_tension)
     : levels(domain.blank(domain.grid.cells)),
       curvature(has_tension ? domain.blank(2 * levels.size()) : domain.grid.none()),

@@ -8,6 +8,9 @@ namespace navatala::rt::cfd {
 // Within the rounding that other programs' results have.
 inline bool is_fraction(double alpha) { return std::abs(alpha - 0.5) <= 0.5 + 1e-5; }
 
+// Refuses what is not, and rounds the rest into range.
+std::vector<double> checked_alpha(std::span<const double> alpha, std::int32_t cells);
+
 class Interface {
  public:
   Interface(const Domain& domain, bool has_tension);

@@ -8,8 +8,6 @@ namespace {
 
 // A cell's area vectors may sum to this share of its surface.
 constexpr double most_leak = 1e-6;
-// The sine by which a face may tilt from where a mesh one cell thick would have it.
-constexpr double most_tilt = 1e-2;
 
 template <typename... Parts>
 [[noreturn]] void refuse_mesh(const Parts&... parts) {

@@ -7,8 +7,13 @@
 #include "vectors.hpp"
 
 namespace navatala::rt::cfd {
+
 struct Grid;
-}
+
+// The sine by which a vector may leave the line or the plane that it must lie in.
+inline constexpr double most_tilt = 1e-2;
+
+}  // namespace navatala::rt::cfd
 
 struct Navatala::Cfd::Mesh::Body {
   Topology topology;

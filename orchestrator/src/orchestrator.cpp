@@ -37,16 +37,16 @@ void VofPressureOrchestrator::step(std::optional<double> dt) {
 }
 
 bool VofPressureOrchestrator::step_towards(double until) {
-  // Sums of decimal times are off by this much of themselves.
-  constexpr double rounding = 1e-12;
   const double now = progress().time;
   const double left = until - now;
-  if (!std::isfinite(until) || left < -rounding * std::abs(now)) {
+  const double longest = flow_->next_step();
+  // What a sum of decimal times may be off by.
+  const double rounding = 1e-9 * std::min(longest, std::abs(now));
+  if (!std::isfinite(until) || left < -rounding) {
     rt::fail(rt::Fault::invalid_argument, "until must be finite and not before the time, ", now,
              ", got ", until);
   }
-  if (left <= rounding * std::abs(now)) return false;
-  const double longest = flow_->next_step();
+  if (left <= rounding) return false;
   if (left <= longest * (1 + 1e-6)) {
     flow_->step(left, until);
   } else {

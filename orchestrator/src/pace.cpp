@@ -50,9 +50,10 @@ void check_step(double dt, double turnover) {
   }
 }
 
-StepLimits::StepLimits(const Grid& grid, const Config& config, double wall_turnover)
+StepLimits::StepLimits(const Grid& grid, const Config& config, const BoundaryTable& table)
     : courant_(config.courant),
-      wall_turnover_(wall_turnover),
+      wall_turnover_(table.wall_turnover),
+      inlet_width_(table.inlet_width),
       viscous_rate_(fastest_diffusion(config) * grid.stiffness),
       gravity_(length(config.gravity)),
       capillarity_(config.surface_tension /
@@ -64,7 +65,8 @@ double StepLimits::first(const Pace& pace) const {
 }
 
 double StepLimits::after(double last, const Pace& pace) const {
-  const double width = pace.finest;
+  // With no interface yet, an inlet may be about to make one.
+  const double width = std::isinf(pace.finest) ? inlet_width_ : pace.finest;
   // The shortest gravity and capillary waves (Brackbill, Kothe and Zemach, 1992). The first limit
   // is for accuracy: the interface trails the velocity by half a step.
   const double waves = std::max(3 * std::sqrt(gravity_ / width),

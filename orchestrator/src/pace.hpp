@@ -22,7 +22,7 @@ void check_step(double dt, double turnover);
 
 class StepLimits {
  public:
-  StepLimits(const Grid& grid, const Config& config, double wall_turnover);
+  StepLimits(const Grid& grid, const Config& config, const BoundaryTable& table);
 
   [[nodiscard]] double first(const Pace& pace) const;
   [[nodiscard]] double after(double last, const Pace& pace) const;
@@ -31,6 +31,7 @@ class StepLimits {
  private:
   double courant_;
   double wall_turnover_;
+  double inlet_width_;
   // The rate at which viscosity evens out the stiffest cell.
   double viscous_rate_;
   double gravity_;

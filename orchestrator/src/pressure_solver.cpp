@@ -14,10 +14,7 @@ constexpr double least_telling_gain = 1;
 }  // namespace
 
 PressureSolver::PressureSolver(const Domain& domain, Csr matrix, bool varies)
-    : history{domain.blank(domain.grid.cells)},
-      domain_(domain),
-      matrix_(std::move(matrix)),
-      varies_(varies) {}
+    : domain_(domain), matrix_(std::move(matrix)), varies_(varies) {}
 
 Array PressureSolver::mobilities_of(const Array& alpha) const {
   const Grid& grid = domain_.grid;
@@ -28,16 +25,20 @@ Array PressureSolver::mobilities_of(const Array& alpha) const {
 }
 
 void PressureSolver::restore() {
-  amg_.reset();
-  assemble_diffusion(domain_, mobilities_of(history.basis), domain_.grid.none(), matrix_);
+  assemble_diffusion(domain_, mobilities_of(trial_.basis), domain_.grid.none(), matrix_);
   // From the last step's pressure a solve takes a few cycles, and a W cycle saves only one of them.
   amg_.emplace(domain_.queue, matrix_, AmgOptions{.cycle = Cycling::v}, nullptr);
 }
 
 void PressureSolver::set_up(const Array& alpha) {
-  assign(domain_.queue, history.basis, alpha);
-  history.best_rate = history.waste = 0;
+  amg_.reset();
+  trial_ = {row_major_copy(domain_.queue, alpha)};
   restore();
+}
+
+void PressureSolver::roll_back() {
+  if (trial_.basis.buffer != history_.basis.buffer) amg_.reset();
+  trial_ = history_;
 }
 
 SolveReport PressureSolver::solve(const Array& alpha, const Array& mobilities, const Array& defects,
@@ -50,7 +51,7 @@ SolveReport PressureSolver::solve(const Array& alpha, const Array& mobilities, c
   if (!amg_) restore();
   if (!varies_) return attempt(fresh_patience);
   std::int64_t spent = 0;
-  if (history.waste < set_up_cost) {
+  if (trial_.waste < set_up_cost) {
     assemble_diffusion(domain_, mobilities, domain_.grid.none(), matrix_);
     amg_->update(queue, matrix_);
     SolveReport report = attempt(stale_patience);
@@ -71,8 +72,8 @@ void PressureSolver::keep_score(const SolveReport& report) {
   if (!std::isfinite(gain) || gain < least_telling_gain) return;
   const auto iterations = static_cast<double>(report.iterations);
   const double rate = iterations / gain;
-  if (history.best_rate == 0 || rate < history.best_rate) history.best_rate = rate;
-  history.waste += iterations - (history.best_rate * gain);
+  if (trial_.best_rate == 0 || rate < trial_.best_rate) trial_.best_rate = rate;
+  trial_.waste += iterations - (trial_.best_rate * gain);
 }
 
 }  // namespace navatala::rt::cfd

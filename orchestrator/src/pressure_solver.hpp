@@ -27,10 +27,14 @@ class PressureSolver {
   SolveReport solve(const Array& alpha, const Array& mobilities, const Array& defects,
                     double tolerance, const Array& impulse);
 
-  History history;
+  // Solves count only once they are committed, so a step that fails leaves no trace.
+  void commit() { history_ = trial_; }
+  void roll_back();
+  [[nodiscard]] const History& history() const { return history_; }
+  void adopt(History history) { history_ = trial_ = std::move(history); }
 
  private:
-  // Makes the hierarchy for the history's basis.
+  // Makes the hierarchy for the trial's basis.
   void restore();
   void set_up(const Array& alpha);
   void keep_score(const SolveReport& report);
@@ -38,6 +42,8 @@ class PressureSolver {
   const Domain& domain_;
   Csr matrix_;
   bool varies_;
+  History history_;
+  History trial_;
   std::optional<Amg> amg_;
 };
 

@@ -66,7 +66,8 @@ std::int64_t Projection::find_impulse(const Stride& stride, const State& now, co
   const double defect = std::sqrt(squares[0]) * unit_flux;
   const double traffic = std::sqrt(squares[1]) * unit_flux;
   if (!std::isfinite(defect + traffic)) fail(Fault::invalid_argument, "the flux is not finite");
-  const double tolerance = std::max(wanted_divergence * share, epsilon_of(sums.dtype)) * traffic;
+  const double tolerance =
+      std::max(wanted_divergence * share, 4 * epsilon_of(sums.dtype)) * traffic;
   if (defect <= tolerance) return 0;
   const SolveReport report = solver.solve(next.alpha, mobilities, defects, tolerance, impulse);
   if (report.residual * defect > most_divergence * std::max(traffic, defect)) {

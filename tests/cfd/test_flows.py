@@ -49,7 +49,7 @@ def test_a_pool_stays_at_rest(device):
 
 
 def test_a_drop_has_laplaces_pressure_and_its_currents_decay(device):
-    found = flows.drop(24, 0.25, backend=device, courant=0.9)
+    found = flows.drop(32, 0.25, backend=device, courant=0.9)
     assert found["pressure jump"] == pytest.approx(4, rel=0.02)
     assert found["last current"] < min(0.005, found["fastest current"] / 2)
 
@@ -64,7 +64,7 @@ def test_backends_agree_on_tetrahedra(accelerator):
 
 
 @pytest.mark.parametrize(
-    "mesh", [cfd.Mesh.box((6, 16)), warped((12, 16), 0.03)], ids=["box", "warped"]
+    "mesh", [cfd.Mesh.box((6, 16)), warped((18, 24), 0.03)], ids=["box", "warped"]
 )
 @pytest.mark.parametrize("viscosity", [0.1, 10])
 def test_poiseuille(mesh, viscosity):

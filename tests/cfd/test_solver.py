@@ -78,9 +78,36 @@ def test_a_diverging_run_says_when_and_why_and_keeps_its_last_good_state(device)
         solver.step(1e30)
     np.testing.assert_array_equal(fields(solver), fields(twin))
     assert solver.step() == twin.step()
-    np.testing.assert_allclose(fields(solver), fields(twin), rtol=1e-3, atol=1e-3)
+    np.testing.assert_array_equal(fields(solver), fields(twin))
     with pytest.raises(ng.InvalidArgumentError, match="Courant number of"):
         solver.step(10)
+
+
+def test_a_failed_step_leaves_no_trace_in_the_hierarchy():
+    solver, twin = (column(cfd.Mesh.box((40, 40))) for _ in range(2))
+    with pytest.raises(ng.RuntimeFailureError):
+        solver.step(1e8)
+    for each in (solver, twin):
+        each.run(0.3)
+    np.testing.assert_array_equal(fields(solver), fields(twin))
+
+
+def test_the_first_pressure_is_that_of_the_first_velocity():
+    mesh = cfd.Mesh.box((24, 24), size=(np.pi, np.pi))
+    x, y, _ = mesh.cell_centres.T
+    start = np.stack([np.sin(x) * np.cos(y), -np.cos(x) * np.sin(y)], axis=1)
+    solver = cfd.VofSolver(mesh, cfd.Fluid(1, 0), velocity=start)
+    np.testing.assert_allclose(solver.pressure, (np.cos(2 * x) + np.cos(2 * y)) / 4, atol=0.03)
+
+
+def test_a_slow_inlet_does_not_make_the_first_step_long():
+    sides = {"ymax": cfd.Inlet((0, -1e-3)), "xmax": cfd.Open()}
+    assert column(alpha=0, boundaries=sides).step() < 0.02
+
+
+def test_a_step_that_cannot_change_the_time_is_refused():
+    with pytest.raises(ValueError, match="lost in rounding"):
+        column(time=1.7e9, max_time_step=1e-8).run(1.7e9 + 1e-3)
 
 
 def test_ctrl_c_leaves_a_run_usable():
@@ -100,7 +127,7 @@ def test_ctrl_c_leaves_a_run_usable():
             solver.step()
         while twin.steps < solver.steps:
             twin.step()
-        print(np.allclose(solver.alpha, twin.alpha, atol=1e-4))
+        print(np.array_equal(solver.velocity, twin.velocity))
     """
     assert run_python(code) == "True"
 
@@ -158,6 +185,7 @@ def rewritten(path, change):
         (lambda _, arrays: arrays.pop("state.flux"), "has no flux"),
         (lambda _, arrays: arrays.update({"state.flux": np.zeros(3)}), "flux has 3 values"),
         (lambda _, arrays: arrays["state.pressure"].fill(np.nan), "pressure is not finite"),
+        (lambda _, arrays: arrays["state.alpha"].fill(5), "alpha must be from 0 to 1"),
         (lambda _, arrays: arrays["mesh.owner"].fill(-1), "owner of face 0"),
     ],
 )

@@ -92,6 +92,7 @@ def _flow_checks(backend: str, dtype: str) -> list[Check]:
             lambda: flows.drop(64, 1, **where),
             {"jump": (3.9, 4.1), "last": _within(0.005), "": _ANY},
         ),
+        Check("wobble", lambda: flows.wobble(64, **where), {"": _within(0.05)}),
         Check(
             "vortex",
             lambda: flows.vortex(128, 8, dtype, backend),

@@ -54,6 +54,8 @@ def indices(given: object, name: str) -> Indices:
 def vectors(given: object, name: str) -> Reals:
     """One vector or a row of them, as (n, 3). Two components stand for three with z = 0."""
     array = reals(given, name)
+    if array.shape == (0,):
+        return array.reshape(0, 3)
     if array.ndim not in (1, 2) or array.shape[-1] not in (2, 3):
         raise InvalidShapeError(f"{name} must have 2 or 3 components, got shape {array.shape}")
     return np.pad(np.atleast_2d(array), ((0, 0), (0, 3 - array.shape[-1])))

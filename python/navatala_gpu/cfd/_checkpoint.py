@@ -71,8 +71,8 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     """Unlike numpy.load, it allocates no more than the file holds."""
     with archive.open(name) as member:
         np.lib.format.read_magic(member)
-        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
-        return np.frombuffer(member.read(), dtype).reshape(shape)
+        shape, by_columns, dtype = np.lib.format.read_array_header_1_0(member)
+        return np.frombuffer(member.read(), dtype).reshape(shape, order="F" if by_columns else "C")
 
 
 def read_checkpoint(path: Path) -> Checkpoint:

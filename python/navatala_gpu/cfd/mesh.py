@@ -57,7 +57,8 @@ class Mesh:
         expect(patches, Mapping, "patches", "a dict of names and counts")
         for name in patches:
             expect(name, str, "the name of a patch", "a str")
-        if unknown := [name for name in empty if name not in patches]:
+        flat = {empty} if isinstance(empty, str) else set(empty)
+        if unknown := [name for name in flat if name not in patches]:
             raise InvalidArgumentError(f"the empty patch {unknown[0]!r} is not among the patches")
         sizes = indices(list(patches.values()), "the sizes of the patches")
         neighbours = indices(neighbour, "neighbour")
@@ -69,7 +70,7 @@ class Mesh:
                 indices(face_points, "face_points"),
                 indices(owner, "owner"),
                 neighbours,
-                [(n, a, b, n in empty) for n, a, b in zip(patches, starts, sizes, strict=True)],
+                [(n, a, b, n in flat) for n, a, b in zip(patches, starts, sizes, strict=True)],
             )
         )
 

@@ -167,7 +167,8 @@ class VofSolver:
     def step(self, dt: float | None = None) -> float:
         """Takes one step, by default as long as is safe, and returns its length.
 
-        A step that diverges raises RuntimeFailureError. It changes nothing, nor does Ctrl-C.
+        One that diverges raises RuntimeFailureError, and changes nothing. After Ctrl-C a step has
+        been taken whole, or not at all.
         """
         with self._lock:
             self._flow.step(None if dt is None else real(dt, "dt"))
