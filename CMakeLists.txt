@@ -42,7 +42,6 @@ function(compile_by_folder target)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "^[^/].*\\.cpp$")
   list(REMOVE_ITEM sources ${ARGN})
-  set(grouped "")
   foreach(source ${sources})
     set(file ${root}/${source} TARGET_DIRECTORY ${target})
     get_source_file_property(definitions ${file} COMPILE_DEFINITIONS)
@@ -51,18 +50,9 @@ function(compile_by_folder target)
       get_filename_component(folder ${source} DIRECTORY)
       string(MAKE_C_IDENTIFIER "all/${folder}" group)
       set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${group})
-      list(APPEND grouped ${root}/${source})
     endif()
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-
-  # This is never built. It gives clang-tidy and editors a command for each file.
-  add_library(${target}_files OBJECT EXCLUDE_FROM_ALL ${grouped})
-  set(folders $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
-  target_include_directories(${target}_files PRIVATE ${folders})
-  target_include_directories(${target}_files SYSTEM PRIVATE
-    "$<FILTER:${folders},EXCLUDE,/(runtime|orchestrator)/(src|include)$>")
-  target_compile_definitions(${target}_files PRIVATE $<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>)
 endfunction()
 
 # A shared library with the headers in its folder's include/. It exports what that folder's

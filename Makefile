@@ -40,7 +40,7 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(NATIVE)
 	$(BIN)/run-clang-tidy.py -quiet -p $(BUILD) -clang-tidy-binary $(BIN)/clang-tidy \
-	    '^$(CURDIR)/(?!build/).*\.cpp$$'
+	    '^$(CURDIR)/(?!.*/generated/).*\.c(pp|xx)$$'
 
 .venv/tools: pyproject.toml
 	$(PYTHON) -m venv .venv

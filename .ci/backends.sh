@@ -104,7 +104,7 @@ metal() {
   CMAKE_ARGS="-DNAVATALA_GPU_USE_METAL=ON -DMETAL_CPP_INCLUDE_DIR=$PWD/tests/metal/standin" \
     pip install --quiet --no-build-isolation --no-deps --target "$work/standin" \
     -C build-dir=build/standin .
-  clang-tidy --quiet -p build/standin runtime/src/backends/metal/{device,pipeline}.cpp
+  clang-tidy --quiet -p build/standin $(find build/standin -name "unity_*_metal_cxx.cxx")
   CPATH=$PWD/tests/metal/standin PYTHONPATH=$work/standin NAVATALA_TEST_BACKENDS=metal \
     "${pytest[@]}" -k "metal and not ($other_types or $most_solves)" "${kernel_tests[@]}" \
     tests/test_{batching,runtime}.py

@@ -47,6 +47,7 @@ def face_viscosity(physics: Array[T], alpha: T, other_alpha: T) -> T:
 def velocity_gradients(
     dt: T,
     is_oblique: i32,
+    is_stiff: i32,
     offsets: Array[i32],
     halves: Array[i32],
     others: Array[i32],
@@ -60,6 +61,7 @@ def velocity_gradients(
     flux: Array[T],
     face_alpha: Array[T],
     alpha: Array[T],
+    new_alpha: Array[T],
     velocity: Array[T],
     gradients: Array[T],
     reaches: Array[T],
@@ -69,6 +71,9 @@ def velocity_gradients(
     That is less in a cell that loses most of its mass, since what stays must make up for any
     momentum above the mean that leaves. On an oblique mesh a limit along each link is not enough,
     so no face may pass the neighbours' values either (Barth and Jespersen, 1989).
+
+    Where viscosity is stiff, a thinner neighbour counts by the stress that it can exert. The
+    explicit part of the stress would otherwise outgrow the implicit part.
     """
     for cell in parallel(len(alpha), cost=30 * len(alpha)):
         own = vector(velocity, cell)
@@ -84,6 +89,11 @@ def velocity_gradients(
                 area = vector(areas, face)
                 store_vector(beyond, 0, boundary_velocity(-1 - other, own, area, kinds, settings))
             fit = vector(fits, slot)
+            if is_stiff != 0 and other >= 0:
+                viscosity = viscosity_of(physics, new_alpha[cell])
+                shared = face_viscosity(physics, new_alpha[cell], new_alpha[other])
+                if shared < viscosity:
+                    add_to(fit, shared / viscosity - 1, vector(fit, 0))
             for i in unrolled(3):
                 add_to(gradient[3 * i :], beyond[i] - own[i], fit)
                 lowest[i] = min(lowest[i], beyond[i] - own[i])
@@ -123,7 +133,11 @@ def momentum_fluxes(
     reaches: Array[T],
     momentum: Array[T],
 ) -> None:
-    """The velocity is traced from upstream to half a step on (Bell, Colella and Glaz, 1989)."""
+    """The velocity is traced from upstream to half a step on (Bell, Colella and Glaz, 1989).
+
+    The transposed gradient has no divergence, so its stress needs only the viscosity's surplus.
+    """
+    least_viscosity = min(viscosity_of(physics, 0), viscosity_of(physics, 1))
     for face in parallel(len(flux), cost=20 * len(flux)):
         beyond = sides[2 * face + 1]
         mass = flux[face] * density_of(physics, face_alpha[face])
@@ -135,12 +149,17 @@ def momentum_fluxes(
         total = private(T, 3, fill=0)
         if beyond < 0:
             held = boundary_velocity(-1 - beyond, own, area, kinds, settings)
-            friction = coupling * viscosity_of(physics, new_alpha[near])
+            viscosity = viscosity_of(physics, new_alpha[near])
+            friction = coupling * viscosity
+            surplus = viscosity - least_viscosity
+            if kinds[-1 - beyond] == SLIP:
+                friction += coupling * surplus
             for i in unrolled(3):
                 total[i] = mass * held[i] - friction * (held[i] - own[i])
             if kinds[-1 - beyond] == OPEN:
                 for i in unrolled(3):
                     total[i] += mass * reaches[3 * near + i] * dt / 2 * acceleration[3 * near + i]
+                    add_to(total, -surplus * area[i], gradients[9 * near + 3 * i :])
         else:
             far = sides[half ^ 1]
             viscosity = face_viscosity(physics, new_alpha[near], new_alpha[far])
@@ -156,16 +175,16 @@ def momentum_fluxes(
                 )
                 change = inner(limited, path) + dt / 2 * acceleration[3 * near + i]
                 total[i] = mass * (own[i] + reaches[3 * near + i] * change) - friction * jump
-            if is_oblique != 0:
+            surplus = viscosity - least_viscosity
+            if is_oblique != 0 or surplus > 0:
                 oblique = oblique_area(face, areas, arms, coupling)
-                owner = sides[2 * face]
+                near_share = weights[face] if half & 1 == 0 else 1 - weights[face]
                 for i in unrolled(3):
-                    between = mix(
-                        weights[face],
-                        gradients[9 * owner + 3 * i :],
-                        gradients[9 * beyond + 3 * i :],
+                    row = mix(
+                        near_share, gradients[9 * near + 3 * i :], gradients[9 * far + 3 * i :]
                     )
-                    total[i] -= viscosity * inner(between, oblique)
+                    total[i] -= viscosity * inner(row, oblique)
+                    add_to(total, -surplus * area[i], row)
         store_vector(momentum, face, total)
 
 
@@ -174,37 +193,24 @@ def move_momentum(
     dt: T,
     offsets: Array[i32],
     halves: Array[i32],
-    others: Array[i32],
-    areas: Array[T],
     volumes: Array[T],
     physics: Array[T],
     flux: Array[T],
     face_alpha: Array[T],
     new_alpha: Array[T],
     velocity: Array[T],
-    gradients: Array[T],
     momentum: Array[T],
     new_velocity: Array[T],
 ) -> None:
-    """The stress of the transposed gradient acts only where the viscosity changes."""
     for cell in parallel(len(new_alpha), cost=24 * len(new_alpha)):
         own = vector(velocity, cell)
-        own_alpha = new_alpha[cell]
         gained = private(T, 3, fill=0)
         for slot in range(offsets[cell], offsets[cell + 1]):
             face = halves[slot] >> 1
             inward = T(1 if halves[slot] & 1 != 0 else -1)
             add_to(gained, inward, momentum[3 * face :])
             add_to(gained, -inward * flux[face] * density_of(physics, face_alpha[face]), own)
-            other_alpha = new_alpha[others[slot]] if others[slot] >= 0 else own_alpha
-            if other_alpha != own_alpha:
-                rise = face_viscosity(physics, own_alpha, other_alpha)
-                rise -= viscosity_of(physics, own_alpha)
-                for j in unrolled(3):
-                    add_to(
-                        gained, -inward * rise * areas[3 * face + j], gradients[9 * cell + 3 * j :]
-                    )
-        add_to(own, dt / (density_of(physics, own_alpha) * volumes[cell]), gained)
+        add_to(own, dt / (density_of(physics, new_alpha[cell]) * volumes[cell]), gained)
         store_vector(new_velocity, cell, own)
 
 
@@ -244,7 +250,7 @@ def viscous_system(
                 if kinds[-1 - other] == SLIP:
                     area = vector(areas, face)
                     reach = abs(area[0]) + abs(area[1]) + abs(area[2])
-                    share = abs(areas[3 * face + axis]) * reach / inner(area, area)
+                    share = 2 * abs(areas[3 * face + axis]) * reach / inner(area, area)
                 frictions[face] = share * viscosity_of(physics, new_alpha[cell]) * couplings[face]
         own = density_of(physics, new_alpha[cell]) * volumes[cell] / dt
         item = 3 * cell + axis

@@ -81,6 +81,7 @@ def predict_flux(
     physics: Array[T],
     flux: Array[T],
     velocity: Array[T],
+    acceleration: Array[T],
     fitted: Array[T],
     pressure: Array[T],
     gradients: Array[T],
@@ -131,8 +132,11 @@ def predict_flux(
         else:
             setting = settings[SETTINGS * (-1 - beyond) :]
             if kinds[-1 - beyond] != OPEN:
-                pushes[face] = 0
-                new_flux[face] = inner(area, setting) if kinds[-1 - beyond] == INLET else 0
+                # The pressure's gradient runs on through an inlet, so its push follows its cell's.
+                is_inlet = kinds[-1 - beyond] == INLET
+                followed = inner(acceleration[3 * owner :], area) / couplings[face]
+                pushes[face] = followed if is_inlet else 0
+                new_flux[face] = inner(area, setting) if is_inlet else 0
                 continue
             loss = setting[ENTRY_LOSS] * min(flux[face], 0) ** 2 / inner(area, area)
             jump -= setting[PRESSURE] + own_density * (setting[HEAD] - loss)
@@ -267,7 +271,10 @@ def measure_pace(
     halves: Array[i32],
     volumes: Array[T],
     spacings: Array[T],
+    physics: Array[T],
     levels: Array[T],
+    last_velocity: Array[T],
+    alpha: Array[T],
     flux: Array[T],
     velocity: Array[T],
     acceleration: Array[T],
@@ -279,6 +286,8 @@ def measure_pace(
     turnover = T(0)
     steepest = T(0)
     finest = T(math.inf)
+    of_change = T(0)
+    of_speed = T(0)
     first = NONE
     for cell in parallel(len(volumes), cost=10 * len(volumes)):
         traffic = T(0)
@@ -288,6 +297,11 @@ def measure_pace(
         energy = inner(velocity[3 * cell :], velocity[3 * cell :])
         if not is_finite(traffic + push + energy + pressure[cell]):
             first = min(first, cell)
+        change = vector(velocity, cell)
+        add_to(change, -1, last_velocity[3 * cell :])
+        density = density_of(physics, alpha[cell])
+        of_change += density * inner(change, change)
+        of_speed += density * energy
         turnover = max(turnover, traffic / (2 * volumes[cell]))
         steepest = max(steepest, push / spacings[cell])
         if len(levels) > 0 and abs(levels[cell]) < FAR_LEVEL / 2:
@@ -295,4 +309,5 @@ def measure_pace(
     found[0] = turnover if first == NONE else math.inf
     found[1] = steepest
     found[2] = finest
+    found[3] = math.sqrt(of_change / of_speed) if of_speed > 0 else 0
     fault[0] = first

@@ -52,7 +52,7 @@ void advect(Queue& queue, const Field& alpha, const Array* flux, double dt, cons
   assign(queue, now.flux, flux->slice(0, 0, now.flux.size()));
   check_fractions(domain, now.alpha);
   check_finite(queue, now.flux, "flux");
-  check_step(dt, measure(domain, now, domain.grid.none()).turnover);
+  check_step(dt, measure(domain, now, now, domain.grid.none()).turnover);
   Interface interface(domain, false);
   interface.locate(now.alpha);
   interface.transport(dt, now, next);

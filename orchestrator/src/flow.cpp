@@ -14,6 +14,8 @@ constexpr double least_step_share = 1e-9;
 // The first pressure is found by trial steps, so short that the interface hardly moves.
 constexpr double first_pressure_share = 0.05;
 constexpr int first_pressure_passes = 3;
+// Each also refines the non-orthogonal correction.
+constexpr int first_oblique_passes = 12;
 // What a step needs at its peak, in units of the values of the pressure's matrix.
 constexpr std::size_t stock_in_matrices = 10;
 
@@ -41,10 +43,10 @@ std::int64_t Flow::advance(double dt) {
   // 1. The last flux, which is free of divergence, carries the interface.
   Array face_alpha = transport_interface(dt);
   // 2. The mass that it moved carries the momentum, and viscosity spreads that.
-  Array gradients = transport_momentum(domain_, dt, now_, next_, std::exchange(face_alpha, {}));
-  if (limits_.needs_implicit_viscosity(dt)) {
-    make_viscosity_implicit(domain_, dt, now_, next_, projection_.solver.matrix());
-  }
+  const bool is_stiff = limits_.is_viscosity_stiff(dt);
+  Array gradients =
+      transport_momentum(domain_, dt, is_stiff, now_, next_, std::exchange(face_alpha, {}));
+  if (is_stiff) make_viscosity_implicit(domain_, dt, now_, next_, projection_.solver.matrix());
   // 3. Gravity and surface tension act, and the pressure takes the divergence out again.
   return project({dt, std::max(dt, natural_step_)}, std::move(gradients));
 }
@@ -78,7 +80,7 @@ void Flow::step(double dt, double end) {
     if (error.fault() != Fault::invalid_argument) throw;
     stop(error.what());
   }
-  const double natural = limits_.after(natural_step_, pace);
+  const double natural = limits_.after(dt, natural_step_, pace);
   if (natural < least_step_share * std::max(dt, progress_.time - start_time_)) {
     stop("the flow is so fast that the time step falls to ", natural);
   }
@@ -111,7 +113,7 @@ void Flow::locate_interface() {
 }
 
 Pace Flow::pace_of(const State& state) const {
-  return measure(domain_, state, interface_ ? interface_->levels : domain_.grid.none());
+  return measure(domain_, now_, state, interface_ ? interface_->levels : domain_.grid.none());
 }
 
 Flow::Flow(const Mesh& mesh, const Config& config)
@@ -160,7 +162,8 @@ void Flow::start(std::span<const double> alpha, std::span<const Vector> velocity
 
 // By steps of which only the pressure and the acceleration are kept.
 void Flow::find_first_pressure() {
-  for (int pass = 0; pass < first_pressure_passes; ++pass) {
+  const int passes = domain_.grid.is_oblique ? first_oblique_passes : first_pressure_passes;
+  for (int pass = 0; pass < passes; ++pass) {
     advance(first_pressure_share * natural_step_);
     std::swap(now_.pressure, next_.pressure);
     std::swap(now_.acceleration, next_.acceleration);

@@ -11,21 +11,21 @@ constexpr double viscous_tolerance = 1e-5;
 
 }  // namespace
 
-Array transport_momentum(const Domain& on, double dt, const State& now, const State& next,
-                         const Array& face_alpha) {
+Array transport_momentum(const Domain& on, double dt, bool is_stiff, const State& now,
+                         const State& next, const Array& face_alpha) {
   const Grid& grid = on.grid;
   Array gradients = on.blank(3 * now.velocity.size());
   const Array reaches = on.blank(now.velocity.size());
   const Array momentum = on.blank(3 * now.flux.size());
-  on.run(NAVATALA_KERNEL(velocity_gradients), dt, grid.is_oblique, grid.offsets, grid.halves,
-         grid.others, grid.areas, grid.arms, on.fits, grid.volumes, on.kinds, on.settings,
-         on.physics, now.flux, face_alpha, now.alpha, now.velocity, gradients, reaches);
+  on.run(NAVATALA_KERNEL(velocity_gradients), dt, grid.is_oblique, is_stiff, grid.offsets,
+         grid.halves, grid.others, grid.areas, grid.arms, on.fits, grid.volumes, on.kinds,
+         on.settings, on.physics, now.flux, face_alpha, now.alpha, next.alpha, now.velocity,
+         gradients, reaches);
   on.run(NAVATALA_KERNEL(momentum_fluxes), dt, grid.is_oblique, grid.sides, grid.areas, grid.arms,
          grid.weights, grid.couplings, on.kinds, on.settings, on.physics, now.flux, face_alpha,
          next.alpha, now.velocity, now.acceleration, gradients, reaches, momentum);
-  on.run(NAVATALA_KERNEL(move_momentum), dt, grid.offsets, grid.halves, grid.others, grid.areas,
-         grid.volumes, on.physics, now.flux, face_alpha, next.alpha, now.velocity, gradients,
-         momentum, next.velocity);
+  on.run(NAVATALA_KERNEL(move_momentum), dt, grid.offsets, grid.halves, grid.volumes, on.physics,
+         now.flux, face_alpha, next.alpha, now.velocity, momentum, next.velocity);
   return gradients;
 }
 

@@ -16,6 +16,8 @@ constexpr double longest_step = 1e6;
 // implicit one has none, but past the second the pressure is slow to catch up with it.
 constexpr double most_explicit = 0.9;
 constexpr double most_implicit = 100;
+// Times the Courant number, the share by which the velocity may change in a stiff step.
+constexpr double most_change = 0.06;
 
 double fastest_diffusion(const Config& config) {
   const auto kinematic = [](const Fluid& fluid) { return fluid.viscosity / fluid.density; };
@@ -26,12 +28,13 @@ double fastest_diffusion(const Config& config) {
 
 }  // namespace
 
-Pace measure(const Domain& domain, const State& state, const Array& levels) {
+Pace measure(const Domain& domain, const State& last, const State& state, const Array& levels) {
   const Grid& grid = domain.grid;
-  const Array found = domain.blank(3);
+  const Array found = domain.blank(4);
   const Indices fault{scratch(domain.queue, {1}, DType::int32)};
   domain.run(NAVATALA_KERNEL(measure_pace), grid.offsets, grid.halves, grid.volumes, grid.spacings,
-             levels, state.flux, state.velocity, state.acceleration, state.pressure, found, fault);
+             domain.physics, levels, last.velocity, state.alpha, state.flux, state.velocity,
+             state.acceleration, state.pressure, found, fault);
   const std::vector<double> pace = read_reals(domain.queue, found);
   if (!std::isfinite(pace[0])) {
     const std::int32_t cell = read_back<std::int32_t>(domain.queue, fault)[0];
@@ -39,7 +42,7 @@ Pace measure(const Domain& domain, const State& state, const Array& levels) {
     fail(Fault::invalid_argument, "the velocity or the pressure is not finite in cell ", cell,
          ", at ", text_of(domain.mesh.cell_centres()[cell]));
   }
-  return {pace[0], pace[1], pace[2]};
+  return {pace[0], pace[1], pace[2], pace[3]};
 }
 
 void check_step(double dt, double turnover) {
@@ -61,21 +64,26 @@ StepLimits::StepLimits(const Grid& grid, const Config& config, const BoundaryTab
 
 double StepLimits::first(const Pace& pace) const {
   const double from_rest = 0.25 * courant_ / std::sqrt(pace.steepest);
-  return after(std::min(from_rest, longest_first_step) / most_growth, pace);
+  const double wanted = std::min({from_rest, 1 / viscous_rate_, longest_first_step});
+  return after(wanted, wanted / most_growth, pace);
 }
 
-double StepLimits::after(double last, const Pace& pace) const {
+double StepLimits::after(double dt, double natural, const Pace& pace) const {
   // With no interface yet, an inlet may be about to make one.
   const double width = std::isinf(pace.finest) ? inlet_width_ : pace.finest;
   // The shortest gravity and capillary waves (Brackbill, Kothe and Zemach, 1992). The first limit
   // is for accuracy: the interface trails the velocity by half a step.
   const double waves = std::max(3 * std::sqrt(gravity_ / width),
                                 std::sqrt(std::numbers::pi * capillarity_ / width) / width);
-  return std::min({courant_ / std::max({pace.turnover, wall_turnover_, waves}),
-                   most_implicit / viscous_rate_, most_growth * last, longest_step});
+  // A stiff step is stable at any length, so accuracy must limit it.
+  const double resolving = dt * courant_ * most_change / pace.change;
+  const double viscous =
+      std::max(1 / viscous_rate_, std::min(most_implicit / viscous_rate_, resolving));
+  return std::min({courant_ / std::max({pace.turnover, wall_turnover_, waves}), viscous,
+                   most_growth * natural, longest_step});
 }
 
-bool StepLimits::needs_implicit_viscosity(double dt) const {
+bool StepLimits::is_viscosity_stiff(double dt) const {
   return dt * viscous_rate_ > most_explicit * (1 - courant_);
 }
 

@@ -12,10 +12,12 @@ struct Pace {
   double steepest = 0;
   // The least width of a cell at the interface.
   double finest = 0;
+  // The share of itself by which the velocity has just changed, weighted by density.
+  double change = 0;
 };
 
 // Refuses a state that is not finite. With one phase, `levels` is empty. Waits.
-Pace measure(const Domain& domain, const State& state, const Array& levels);
+Pace measure(const Domain& domain, const State& last, const State& state, const Array& levels);
 
 // Is positive, and takes no more out of a cell than it holds.
 void check_step(double dt, double turnover);
@@ -25,8 +27,9 @@ class StepLimits {
   StepLimits(const Grid& grid, const Config& config, const BoundaryTable& table);
 
   [[nodiscard]] double first(const Pace& pace) const;
-  [[nodiscard]] double after(double last, const Pace& pace) const;
-  [[nodiscard]] bool needs_implicit_viscosity(double dt) const;
+  // `natural` is what the last step might have been, and dt what it was.
+  [[nodiscard]] double after(double dt, double natural, const Pace& pace) const;
+  [[nodiscard]] bool is_viscosity_stiff(double dt) const;
 
  private:
   double courant_;

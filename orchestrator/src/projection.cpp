@@ -10,7 +10,8 @@ namespace {
 // The divergence that a solve aims for, and the most that it may leave, as shares of the flux
 // through the cells. What it leaves is drained in the next step, so it does not add up.
 constexpr double wanted_divergence = 3e-6;
-constexpr double most_divergence = 1e-2;
+constexpr double most_divergence = 1e-3;
+constexpr int most_rounds = 6;
 
 double mean_of(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
@@ -32,15 +33,14 @@ std::int64_t Projection::apply(const Stride& stride, const State& now, const Sta
   const Array corrections = grid.is_oblique ? on.zeros(grid.active_faces) : grid.none();
   on.run(NAVATALA_KERNEL(predict_flux), stride.dt, stride.has_forces ? 1.0 : 0.0, stride.memory(),
          grid.is_oblique, grid.sides, grid.areas, grid.arms, grid.weights, grid.couplings, on.kinds,
-         on.settings, on.physics, now.flux, now.velocity, now.fitted, now.pressure, gradients,
-         next.alpha, curvature, mobilities, next.velocity, pushes, corrections, next.flux);
+         on.settings, on.physics, now.flux, now.velocity, now.acceleration, now.fitted,
+         now.pressure, gradients, next.alpha, curvature, mobilities, next.velocity, pushes,
+         corrections, next.flux);
   // The solve needs the room.
   gradients = {};
 
   const Array impulse = on.zeros(grid.cells);
-  const std::int64_t iterations = find_impulse(stride, now, next, mobilities, impulse);
-  on.run(NAVATALA_KERNEL(correct_flux), stride.dt, grid.sides, grid.couplings, mobilities, impulse,
-         pushes, next.flux);
+  const std::int64_t iterations = remove_divergence(stride, now, next, mobilities, pushes, impulse);
   if (grid.is_oblique) {
     on.run(NAVATALA_KERNEL(accelerate_oblique_cells), stride.dt, grid.offsets, grid.halves,
            grid.areas, grid.couplings, grid.flat, on.fits, pushes, corrections, impulse,
@@ -52,28 +52,44 @@ std::int64_t Projection::apply(const Stride& stride, const State& now, const Sta
   return iterations;
 }
 
-std::int64_t Projection::find_impulse(const Stride& stride, const State& now, const State& next,
-                                      const Array& mobilities, const Array& impulse) {
+// Rounding may stop a solve short, in float32 above all. The flux can take more digits than the
+// pressure can, so another round then starts from the corrected flux.
+std::int64_t Projection::remove_divergence(const Stride& stride, const State& now,
+                                           const State& next, const Array& mobilities,
+                                           const Array& pushes, const Array& impulse) {
   const Domain& on = domain_;
+  const Grid& grid = on.grid;
   const double share = stride.dt / stride.natural;
   // So that the squares are in the range of float32, whatever the units.
   const double unit_flux = mean_volume_ / stride.natural;
-  const Array defects = on.blank(on.grid.cells);
+  const Array defects = on.blank(grid.cells);
   const Array sums = on.blank(2);
-  on.run(NAVATALA_KERNEL(flux_defects), share / stride.natural, stride.memory(), 1 / unit_flux,
-         on.grid.offsets, on.grid.halves, now.flux, next.excess, next.flux, defects, sums);
-  const std::vector<double> squares = read_reals(on.queue, sums);
-  const double defect = std::sqrt(squares[0]) * unit_flux;
-  const double traffic = std::sqrt(squares[1]) * unit_flux;
-  if (!std::isfinite(defect + traffic)) fail(Fault::invalid_argument, "the flux is not finite");
-  const double tolerance =
-      std::max(wanted_divergence * share, 4 * epsilon_of(sums.dtype)) * traffic;
-  if (defect <= tolerance) return 0;
-  const SolveReport report = solver.solve(next.alpha, mobilities, defects, tolerance, impulse);
-  if (report.residual * defect > most_divergence * std::max(traffic, defect)) {
-    fail(Fault::invalid_argument, "the pressure solve failed: ", report.message);
+  std::int64_t iterations = 0;
+  for (int round = 1;; ++round) {
+    on.run(NAVATALA_KERNEL(flux_defects), share / stride.natural, stride.memory(), 1 / unit_flux,
+           grid.offsets, grid.halves, now.flux, next.excess, next.flux, defects, sums);
+    const std::vector<double> squares = read_reals(on.queue, sums);
+    const double defect = std::sqrt(squares[0]) * unit_flux;
+    const double traffic = std::sqrt(squares[1]) * unit_flux;
+    if (!std::isfinite(defect + traffic)) {
+      fail(Fault::invalid_argument, "the flux overflows ", info_of(grid.dtype).name,
+           "; a velocity, a pressure or gravity is too large");
+    }
+    const double tolerance =
+        std::max(wanted_divergence * share, 4 * epsilon_of(grid.dtype)) * traffic;
+    if (defect <= tolerance) return iterations;
+    const Array change = on.blank(grid.cells);
+    const SolveReport report = solver.solve(next.alpha, mobilities, defects, tolerance, change);
+    iterations += report.iterations;
+    on.run(NAVATALA_KERNEL(correct_flux), stride.dt, grid.sides, grid.couplings, mobilities, change,
+           pushes, next.flux);
+    axpy(on.queue, change, impulse, 1);
+    if (report.status == SolveStatus::converged) return iterations;
+    if (round < most_rounds && report.residual < 0.5) continue;
+    if (report.residual * defect <= most_divergence * traffic) return iterations;
+    fail(Fault::invalid_argument, "the flux cannot be made free of divergence, as when an inlet ",
+         "feeds a part of the mesh that has no open patch: ", report.message);
   }
-  return report.iterations;
 }
 
 }  // namespace navatala::rt::cfd

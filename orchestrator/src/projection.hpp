@@ -27,8 +27,9 @@ class Projection {
   PressureSolver solver;
 
  private:
-  std::int64_t find_impulse(const Stride& stride, const State& now, const State& next,
-                            const Array& mobilities, const Array& impulse);
+  std::int64_t remove_divergence(const Stride& stride, const State& now, const State& next,
+                                 const Array& mobilities, const Array& pushes,
+                                 const Array& impulse);
 
   const Domain& domain_;
   double mean_volume_;

@@ -44,6 +44,7 @@ def test_it_runs_and_overwrites_nothing(case, tmp_path):
     )
     np.testing.assert_array_equal(*map(fields, ends))
     assert run(case, "-o", case / "0") == run(case, "--json", case / "constant/g") == 2
+    assert run(case, "--resume", "--plot", case / "navatala-2/checkpoint.npz") == 2
     assert before.items() <= contents(case).items()
 
 
@@ -87,6 +88,18 @@ def test_macros_includes_patterns_and_dimensions(case):
     np.testing.assert_array_equal(found["velocity"], [[2, 0, 0]] * found["mesh"].n_cells)
 
 
+def test_the_last_group_wins_and_interfoams_overshoots_are_clipped(case):
+    edit(case / "constant/polyMesh/boundary", "type patch;", "type patch; inGroups 2(top lid);")
+    lid = "lid { type uniformFixedValue; uniformValue constant (3 0 0); }"
+    edit(case / "0/U", "atmosphere", f"top {{ type slip; }} {lid} other")
+    edit(case / "0/p_rgh", "totalPressure", "zeroGradient")
+    edit(case / "0/alpha.water", "inletOutlet", "zeroGradient")
+    edit(case / "0/alpha.water", "(\n1\n", "(\n1.0002\n")
+    found = Case(case).solver_arguments()
+    assert found["boundaries"]["atmosphere"].velocity.tolist() == [3, 0, 0]
+    assert found["alpha"][0] == 1
+
+
 def test_inlets_and_outlets(case):
     (case / "constant/hRef").write_text("value 0.2;")
     edit(case / "0/U", "type noSlip", "type fixedValue; value uniform (0.1 0 0)")
@@ -128,6 +141,9 @@ LAUGHS = "a0 x;" + "".join(f"a{n + 1} {f'$a{n} ' * 10};" for n in range(12))
             "dynamicRefineFvMesh",
         ),
         ("constant/MRFProperties", "", "rotor { omega 6; }", "MRFProperties is not supported"),
+        ("constant/transportProperties", "nu 1e-6", "nu [1 -1 -1 0 0] 1e-3", "needs [0 2 -1"),
+        ("system/fvSolution", "nCorrectors", "frozenFlow yes; nCorrectors", "frozenFlow"),
+        ("system/fvSchemes", "Euler", "localEuler", "localEuler"),
         ("system/controlDict", "interFoam", "simpleFoam", "simpleFoam"),
         ("system/controlDict", "adjustableRunTime", "cpuTime", "cpuTime"),
         ("system/controlDict", "endTime 0.3;", "", "endTime is missing"),

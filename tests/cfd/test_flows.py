@@ -103,6 +103,38 @@ def test_a_taylor_green_vortex_decays_at_its_rate():
         )
 
 
+def test_a_creeping_vortex_is_followed_in_time():
+    mesh = cfd.Mesh.box((24, 24), size=(np.pi, np.pi))
+    x, y, _ = mesh.cell_centres.T
+    start = 1e-3 * np.stack([np.sin(x) * np.cos(y), -np.cos(x) * np.sin(y)], axis=1)
+    sides = dict.fromkeys(mesh.patches, cfd.Slip())
+    solver = cfd.VofSolver(mesh, cfd.Fluid(1, 1), velocity=start, boundaries=sides)
+    solver.run(1)
+    assert solver.velocity.max() / start.max() == pytest.approx(np.exp(-2), rel=0.05)
+
+
+def test_a_column_of_pitch_slumps_in_proportion_to_its_viscosity():
+    speeds = []
+    for viscosity in (3e3, 3e4):
+        solver = column(liquid=cfd.Fluid(1000, viscosity), boundaries={"ymax": cfd.Open()})
+        solver.run(300 / viscosity)
+        speeds.append(viscosity * np.abs(solver.velocity[solver.alpha > 0.5]).max())
+    assert speeds[0] == pytest.approx(speeds[1], rel=0.2)
+    assert max(speeds) < 9810 * 0.6**2
+
+
+def test_float32_carries_the_flow_through_flat_cells():
+    ends = {"xmin": cfd.Inlet((0.01, 0)), "xmax": cfd.Open()}
+    mesh = cfd.Mesh.box((32, 16), size=(1, 0.01))
+    single, double = (
+        cfd.VofSolver(mesh, flows.WATER, boundaries=ends, dtype=dtype, backend="cpu")
+        for dtype in ("float32", "float64")
+    )
+    for solver in (single, double):
+        solver.run(1)
+    np.testing.assert_allclose(single.velocity, double.velocity, atol=1e-5)
+
+
 def test_a_heavy_drop_rides_a_uniform_stream_unchanged():
     mesh = cfd.Mesh.box((24, 24))
     sides = {

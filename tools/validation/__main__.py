@@ -5,7 +5,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from navatala_gpu import cfd
 from navatala_gpu._bench.dam_case import tank
@@ -67,7 +67,7 @@ def _operator_checks(backend: str, elbow: Path | None) -> Iterator[Check]:
 
 
 def _flow_checks(backend: str, dtype: str) -> list[Check]:
-    where = {"backend": backend, "dtype": dtype}
+    where: dict[str, Any] = {"backend": backend, "dtype": dtype}
     kept = {"volume": _within(1e-6), "alpha": _within(1e-6)}
     return [
         Check("cavity, Re 100", lambda: flows.cavity(64, 100, 20, **where), {"": _within(0.02)}),

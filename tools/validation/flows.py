@@ -90,7 +90,7 @@ def dam_break(mesh: cfd.Mesh, is_open: bool, until: float = 0.3, **where: Any) -
         alpha = now.alpha
         drift = abs(alpha @ mesh.cell_volumes / volume - 1)
         for name, value in zip(figures, (drift, np.abs(alpha - 0.5).max() - 0.5), strict=False):
-            figures[name] = max(figures[name], value)
+            figures[name] = max(figures[name], float(value))
 
     for time, centre in published.INTERFOAM_CENTRES.items():
         solver.run(time, callback=watch)

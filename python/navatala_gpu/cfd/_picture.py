@@ -44,7 +44,7 @@ def write_picture(path: Path, mesh: Mesh, name: str, values: Reals, time: float)
     axes = figure.subplots()
     colours = {"cmap": "Blues", "clim": (0, 1)} if name == "alpha" else {"cmap": "viridis"}
     drawn = PolyCollection(
-        polygons, array=values[cells], linewidths=0, antialiased=False, **colours
+        list(polygons), array=values[cells], linewidths=0, antialiased=False, **colours
     )
     axes.add_collection(drawn)
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal", facecolor="grey")

@@ -197,7 +197,8 @@ class VofSolver:
     def write_vtk(self, path: str | os.PathLike[str]) -> None:
         """Writes the fields for ParaView, to a .vtu or a legacy .vtk file, or to a .pvd series.
 
-        A series gains a .vtu file for this time, and forgets any that are not earlier.
+        A series NAME.pvd owns the files NAME_0000.vtu and so on. It gains one for this time, and
+        forgets any that are not earlier.
         """
         with self._lock:
             fields = {"alpha": self.alpha, "velocity": self.velocity, "pressure": self.pressure}

@@ -32,12 +32,26 @@ def _output_folder(args: argparse.Namespace) -> Path:
         if not (folder / _CHECKPOINT).is_file():
             raise NotFoundError(f"there is nothing to resume: {folder / _CHECKPOINT} is missing")
         return folder
-    folder = args.output or free
+    folder = Path(args.output or free)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InvalidArgumentError(
             f"{folder} is in use; name a new or an empty folder, or go on there with --resume"
         )
     return folder
+
+
+def _check_reports(args: argparse.Namespace, folder: Path) -> None:
+    """They may replace nothing in the case but earlier reports in the output folder."""
+    elsewhere = []
+    for path in filter(None, (args.plot, args.json)):
+        if path.resolve().parent == folder.resolve():
+            if path.name in (_SERIES, _CHECKPOINT) or path.suffix == ".vtu":
+                raise InvalidArgumentError(f"{path} is one of the run's own files")
+        elif path.exists() and args.case.resolve() in path.resolve().parents:
+            raise InvalidArgumentError(f"{path} is in the case, and would be overwritten")
+        else:
+            elsewhere.append(path)
+    check_outputs(elsewhere, [])
 
 
 def _write_times(schedule: Schedule, now: float) -> Iterator[float]:
@@ -110,14 +124,14 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         case = Case(args.case)
         schedule = case.schedule()
         folder = _output_folder(args)
-        inputs = [
-            path for part in ("constant", "system", "0") for path in (args.case / part).rglob("*")
-        ]
-    check_outputs([args.plot, args.json], inputs)
+        _check_reports(args, folder)
     if args.until is not None:
         schedule = schedule._replace(end=args.until)
     if args.resume:
         solver = VofSolver.load(folder / _CHECKPOINT, args.backend, dtype=args.dtype)
+        print(
+            "the mesh, the fluids and the boundaries are the checkpoint's, not read from the case"
+        )
     else:
         solver = VofSolver(**case.solver_arguments(), dtype=args.dtype, backend=args.backend)
     if not solver.time <= schedule.end < math.inf:

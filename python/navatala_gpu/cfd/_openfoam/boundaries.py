@@ -9,7 +9,7 @@ from ..conditions import Boundary, Inlet, Open, Slip, Wall
 from .dictionary import Dictionary
 
 _MIRRORS = ("slip", "symmetry", "symmetryPlane")
-_FIXED = ("noSlip", "fixedValue", "movingWallVelocity")
+_FIXED = ("noSlip", "fixedValue", "uniformFixedValue", "movingWallVelocity")
 _FREE = ("pressureInletOutletVelocity", "zeroGradient", "inletOutlet")
 _PASSIVE = ("zeroGradient", *_MIRRORS)
 # Below this sine, a given velocity runs along its patch.
@@ -23,10 +23,12 @@ class Fields(NamedTuple):
 
 
 def _entry(field: Dictionary, name: str, patch: Dictionary) -> Dictionary:
-    """By the patch's name, else its groups, else the last pattern that matches it."""
+    """By the patch's name, else the last of its groups, else the last pattern that matches it."""
     listed = field.section("boundaryField")
-    groups = patch.words("inGroups") if "inGroups" in patch else []
-    keys = [key for key in (name, *groups, patch.word("type")) if key in listed and key != "patch"]
+    groups = {patch.word("type"), *(patch.words("inGroups") if "inGroups" in patch else ())} - {
+        "patch"
+    }
+    keys = [name] * (name in listed) + [key for key in reversed(listed.entries) if key in groups]
     for key in reversed(listed.entries):
         try:
             if key.startswith('"') and re.fullmatch(key.strip('"'), name):
@@ -60,6 +62,16 @@ def _open(entries: Fields, count: int, level: float) -> Open:
     )
 
 
+def _given_velocity(entry: Dictionary, count: int) -> np.ndarray:
+    kind = entry.word("type")
+    if kind == "uniformFixedValue":
+        constant = [
+            t for t in entry.tokens("uniformValue") if not isinstance(t, str) or t != "constant"
+        ]
+        return np.tile(entry.numbers("uniformValue", 3, constant), (count, 1))
+    return entry.values("value", count, 3) if kind == "fixedValue" else np.zeros((count, 3))
+
+
 def boundary_of(
     fields: Fields, name: str, patch: Dictionary, areas: np.ndarray, level: float
 ) -> Boundary:
@@ -72,9 +84,7 @@ def boundary_of(
     if kind in _FREE:
         return _open(entries, count, level)
     entries.pressure.choice("type", ("fixedFluxPressure", *_PASSIVE))
-    given = (
-        entries.velocity.values("value", count, 3) if kind == "fixedValue" else np.zeros((count, 3))
-    )
+    given = _given_velocity(entries.velocity, count)
     sizes = np.linalg.norm(given, axis=1) * np.linalg.norm(areas, axis=1)
     if (np.abs(np.sum(given * areas, axis=1)) > _TANGENT * sizes).any():
         keys = {"fixedValue": "value", "inletOutlet": "inletValue"}

@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ...errors import InvalidArgumentError, NotFoundError
 from ..conditions import Fluid
 from ..mesh import Mesh
@@ -15,6 +17,8 @@ from .scanner import find_file
 
 # A case may ask for more, which OpenFOAM's implicit schemes allow.
 _MOST_COURANT = 0.9
+# interFoam's own results leave the bounds by a little.
+_ALPHA_SLACK = 0.01
 _EXTRA_PHYSICS = (
     "constant/MRFProperties",
     "constant/fvOptions",
@@ -51,6 +55,15 @@ def _refuse_other_physics(case: Path) -> None:
                 model.section("laminar").choice(key, ("Stokes",), "Stokes")
     if motion := _optional(case / "constant" / "dynamicMeshDict"):
         motion.choice("dynamicFvMesh", ("staticFvMesh",))
+    solution = _optional(case / "system" / "fvSolution")
+    if solution and "PIMPLE" in solution and solution.section("PIMPLE").switch("frozenFlow", False):
+        solution.fail("PIMPLE/frozenFlow", "is not supported")
+    schemes = _optional(case / "system" / "fvSchemes")
+    if schemes and "ddtSchemes" in schemes and "default" in schemes.section("ddtSchemes"):
+        for word in {"localEuler", "steadyState"} & {
+            *schemes.section("ddtSchemes").words("default")
+        }:
+            schemes.fail("ddtSchemes/default", f"is {word}, but only true time is supported")
     for name in _EXTRA_PHYSICS:
         extra = _optional(case / name)
         for key, entry in extra.entries.items() if extra else ():
@@ -61,6 +74,8 @@ def _refuse_other_physics(case: Path) -> None:
 def _fluid(properties: Dictionary, phase: str) -> Fluid:
     given = properties.section(phase)
     given.choice("transportModel", ("Newtonian",))
+    given.check_units("nu", 0, 2, -1)
+    given.check_units("rho", 1, -3, 0)
     if given.number("nu") < 0:
         given.fail("nu", f"must not be negative, got {given.number('nu'):g}")
     return Fluid(given.positive("rho"), given.number("nu") * given.positive("rho"))
@@ -70,9 +85,17 @@ def _surface_tension(properties: Dictionary) -> float:
     if isinstance(properties.entries.get("sigma"), Dictionary):
         properties = properties.section("sigma")
         properties.choice("type", ("constant",))
+    properties.check_units("sigma", 1, 0, -2)
     if (sigma := properties.number("sigma")) < 0:
         properties.fail("sigma", f"must not be negative, got {sigma:g}")
     return sigma
+
+
+def _fractions(field: Dictionary, count: int) -> np.ndarray:
+    alpha = field.values("internalField", count, 1)
+    for cell in np.flatnonzero(~(np.abs(alpha - 0.5) <= 0.5 + _ALPHA_SLACK))[:1]:
+        field.fail("internalField", f"must be from 0 to 1, got {alpha[cell]:g} in cell {cell}")
+    return np.asarray(np.clip(alpha, 0, 1))
 
 
 class Case:
@@ -118,7 +141,12 @@ class Case:
         paths = [folder / name for name in ("U", "p_rgh", f"alpha.{phase}")]
         if missing := [path for path in paths if not find_file(path)]:
             raise NotFoundError(f"{missing[0]} is missing; copy its .orig, and run setFields")
-        return Fields(*map(read_dictionary, paths))
+        fields = Fields(*map(read_dictionary, paths))
+        for field, units in zip(fields, ((0, 1, -1), (1, -1, -2), (0, 0, 0)), strict=True):
+            field.check_units("dimensions", *units)
+            if "referenceLevel" in field:
+                field.fail("referenceLevel", "is not supported")
+        return fields
 
     def solver_arguments(self) -> dict[str, Any]:
         constant = self.folder / "constant"
@@ -143,7 +171,7 @@ class Case:
         return {
             **constants,
             "mesh": mesh,
-            "alpha": fields.alpha.values("internalField", mesh.n_cells, 1),
+            "alpha": _fractions(fields.alpha, mesh.n_cells),
             "velocity": fields.velocity.values("internalField", mesh.n_cells, 3),
             "boundaries": {
                 name: boundary_of(fields, name, patch, mesh.face_areas[mesh.patches[name]], level)

@@ -104,6 +104,14 @@ class Dictionary:
             default if default is not None and key not in self else float(self.numbers(key, 1)[0])
         )
 
+    def check_units(self, key: str, *powers: int) -> None:
+        """Of mass, length and time, if the entry gives them as numbers."""
+        words = [t for t in self.tokens(key) if isinstance(t, str)] if key in self else []
+        given = words[words.index("[") + 1 :][:3] if "[" in words else []
+        if given and re.fullmatch("[-0-9]+", "".join(given)) and given != list(map(str, powers)):
+            wanted = " ".join(map(str, powers))
+            self.fail(key, f"has the dimensions [{' '.join(given)} ...], but needs [{wanted} ...]")
+
     def positive(self, key: str, default: float | None = None) -> float:
         if (value := self.number(key, default)) <= 0:
             self.fail(key, f"must be positive, got {value:g}")
@@ -130,7 +138,7 @@ class Parser:
     def __init__(self, path: Path, outer: Parser | None = None) -> None:
         self.scanner = Scanner(path)
         self._root: Parser = outer._root if outer else self
-        self._depth = outer._depth + 1 if outer else 0
+        self._depth: int = outer._depth + 1 if outer else 0
         self._tokens = self._includes = 0
         self.header = Dictionary(self.scanner.path, "FoamFile/")
         if self.scanner.peek() == "FoamFile":
