@@ -3,7 +3,7 @@
 # library with none. It runs the one function that its arguments name.
 set -euo pipefail
 
-kernel_tests=(tests/lang tests/test_{amg,gemm*,graphs,krylov,level?,primitives,raw_kernels,sort,sparse*}.py)
+kernel_tests=(tests/lang tests/cfd tests/test_{amg,gemm*,graphs,krylov,level?,primitives,raw_kernels,sort,sparse*}.py)
 # These tools are slow, and every kernel is compiled anew, so they see fewer cases. An operation's
 # instances differ little by type, so one type stands for the others.
 export NAVATALA_TEST_EXAMPLES=8 NAVATALA_TEST_KERNELS=4
@@ -11,6 +11,7 @@ other_types='(not lang and (float64 or int32 or int64))'
 # A solve is thousands of launches, so a few cases stand for the solvers too.
 most_solves='((test_amg or test_krylov) and not (ilu0_is or smoothed_aggregation-chebyshev'
 most_solves+=' or classical-gauss_seidel or (each_method and chebyshev)))'
+most_solves+=' or (cfd and not (backends_agree or linear_field))'
 left_out="second_process or $other_types or $most_solves"
 work=$(mktemp -d -p "$scratch")
 pytest=(python -m pytest -p no:cacheprovider --basetemp "$work/pytest")
@@ -33,6 +34,14 @@ require_empty() {
 reuse_translations() {
   mkdir -p "$1"
   cp -r build/python/translations "$1"
+}
+
+# All that `make test` runs on a backend. One process compiles each kernel only once.
+pocl() {
+  unset NAVATALA_TEST_EXAMPLES NAVATALA_TEST_KERNELS
+  export NAVATALA_TEST_BACKENDS=opencl POCL_MAX_PTHREAD_COUNT=1
+  ctest --test-dir build/python --output-on-failure
+  "${pytest[@]}" -k opencl
 }
 
 # Every kernel, through NVRTC or hipRTC.
@@ -104,7 +113,7 @@ metal() {
   CMAKE_ARGS="-DNAVATALA_GPU_USE_METAL=ON -DMETAL_CPP_INCLUDE_DIR=$PWD/tests/metal/standin" \
     pip install --quiet --no-build-isolation --no-deps --target "$work/standin" \
     -C build-dir=build/standin .
-  clang-tidy --quiet -p build/standin $(find build/standin -name "unity_*_metal_cxx.cxx")
+  clang-tidy --quiet -p build/standin runtime/src/backends/metal/{device,pipeline}.cpp
   CPATH=$PWD/tests/metal/standin PYTHONPATH=$work/standin NAVATALA_TEST_BACKENDS=metal \
     "${pytest[@]}" -k "metal and not ($other_types or $most_solves)" "${kernel_tests[@]}" \
     tests/test_{batching,runtime}.py

@@ -1,7 +1,8 @@
 """Every test that takes `device` runs on each backend.
 
 NAVATALA_TEST_BACKENDS, such as "cpu,opencl", names backends that must be there: a missing one then
-fails its tests. Without it the tests run on the backends that this host has.
+fails its tests. Without it the tests run on the backends that this host has, but for OpenCL
+on a CPU, which takes ten minutes to compile the kernels.
 """
 
 import os
@@ -34,7 +35,11 @@ if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("LP_NUM_THREADS", "0")
 
 EXPECTED = os.environ.get("NAVATALA_TEST_BACKENDS")
-BACKENDS = EXPECTED.split(",") if EXPECTED else sorted({d.backend for d in ng.devices()})
+BACKENDS = (
+    EXPECTED.split(",")
+    if EXPECTED
+    else sorted({d.backend for d in ng.devices() if d.is_gpu or d.backend != "opencl"})
+)
 
 
 @pytest.fixture(params=BACKENDS)

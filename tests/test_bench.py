@@ -107,13 +107,28 @@ def test_every_operation_is_right_and_is_timed(name, device):
             assert row.seconds > 0
 
 
+FLOWS = "dam_break", "dam_break_3d"
+
+
+@pytest.mark.parametrize("name", FLOWS)
+def test_a_wrong_flow_is_caught_and_not_timed(name, monkeypatch):
+    def alpha(self):
+        return self._flow.alpha() * (self.mesh.cell_centres[:, 0] < 0.15)
+
+    monkeypatch.setattr(ng.cfd.VofSolver, "alpha", property(alpha))
+    row = measured(tiny_jobs(name)[0], ng.Device("cpu"))
+    assert (row.status, row.seconds) == ("wrong", None)
+
+
 def spoil(result):
     first = result[0] if isinstance(result, tuple) else result
     values = first.data if hasattr(first, "nnz") else first
     values.flat[values.size // 3] += 1
 
 
-@pytest.mark.parametrize("name", sorted(OPERATIONS.keys() - {"first_call", "import", "random"}))
+@pytest.mark.parametrize(
+    "name", sorted(OPERATIONS.keys() - {"first_call", "import", "random", *FLOWS})
+)
 def test_one_wrong_element_is_caught_and_not_timed(name, monkeypatch):
     fetch = Ours.fetch
 

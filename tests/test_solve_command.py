@@ -10,7 +10,7 @@ import scipy.io
 import scipy.sparse as sp
 
 import problems
-from navatala_gpu.cli import main, solve
+from navatala_gpu.cli import main
 
 MATRIX = problems.poisson(13, 11)
 
@@ -45,7 +45,7 @@ def test_columns_and_choices(form, random, capsys):
 
 
 def test_a_failed_solve_shows_progress_and_keeps_its_best(folder, capsys, monkeypatch):
-    monkeypatch.setattr(solve, "_LINES_SECONDS", -1)
+    monkeypatch.setattr("navatala_gpu._progress._LINES_SECONDS", -1)
     assert main(["solve", "A.mtx", "--precond", "jacobi", "--maxiter", "3", "-o", "x.mtx"]) == 1
     *progress, cause = capsys.readouterr().err.splitlines()
     assert [line.split(",")[0] for line in progress] == [f"iteration {i}" for i in (1, 2, 3)]

@@ -95,10 +95,11 @@ void Flow::step(double dt, double end) {
 // Returns the liquid's share of each flux.
 Array Flow::transport_interface(double dt) {
   if (!interface_) return domain_.zeros(now_.flux.size());
+  Interface& interface = *interface_;
   locate_interface();
-  Array face_alpha = interface_->transport(dt, now_, next_);
+  Array face_alpha = interface.transport(dt, now_, next_);
   is_located_ = false;
-  interface_->locate(next_.alpha);
+  interface.locate(next_.alpha);
   return face_alpha;
 }
 

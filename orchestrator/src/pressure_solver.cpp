@@ -27,7 +27,7 @@ Array PressureSolver::mobilities_of(const Array& alpha) const {
 void PressureSolver::restore() {
   assemble_diffusion(domain_, mobilities_of(trial_.basis), domain_.grid.none(), matrix_);
   // From the last step's pressure a solve takes a few cycles, and a W cycle saves only one of them.
-  amg_.emplace(domain_.queue, matrix_, AmgOptions{.cycle = Cycling::v}, nullptr);
+  amg_ = std::make_unique<Amg>(domain_.queue, matrix_, AmgOptions{.cycle = Cycling::v}, nullptr);
 }
 
 void PressureSolver::set_up(const Array& alpha) {
@@ -45,7 +45,7 @@ SolveReport PressureSolver::solve(const Array& alpha, const Array& mobilities, c
                                   double tolerance, const Array& impulse) {
   Queue& queue = domain_.queue;
   const auto attempt = [&](std::int64_t patience) {
-    const SolveOptions options{Method::cg, &*amg_, 0, tolerance, patience};
+    const SolveOptions options{Method::cg, amg_.get(), 0, tolerance, patience};
     return rt::solve(queue, matrix_, defects, nullptr, impulse, options).front();
   };
   if (!amg_) restore();

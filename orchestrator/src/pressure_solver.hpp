@@ -44,7 +44,7 @@ class PressureSolver {
   bool varies_;
   History history_;
   History trial_;
-  std::optional<Amg> amg_;
+  std::unique_ptr<Amg> amg_;
 };
 
 }  // namespace navatala::rt::cfd

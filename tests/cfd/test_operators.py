@@ -100,6 +100,19 @@ def test_advect_takes_what_enters_and_keeps_its_edge_sharp():
     assert np.count_nonzero((alpha > 0.01) & (alpha < 0.99)) <= 3
 
 
+@pytest.mark.parametrize("name", ["cupy", "torch"])
+def test_another_librarys_arrays_stay_on_the_device(cuda, name):
+    library = pytest.importorskip(name)
+    mesh = warped((6, 5))
+    heights = library.asarray(mesh.cell_centres[:, 1].copy())
+    heights = heights.cuda() if name == "torch" else heights
+    slopes = cfd.gradient(mesh, heights)
+    assert type(slopes) is type(heights)
+    assert float(abs(slopes[:, 1] - 1).max()) < 1e-8
+    solver = cfd.VofSolver(mesh, flows.WATER, flows.AIR, 1 - heights, backend=cuda)
+    np.testing.assert_array_equal(solver.alpha, 1 - mesh.cell_centres[:, 1])
+
+
 BOX = cfd.Mesh.box((3, 2))
 CELLS, FACES = np.zeros(6), np.ones(BOX.n_faces)
 
