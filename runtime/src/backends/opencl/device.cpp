@@ -27,6 +27,10 @@ struct ClKernel final : Program {
   std::mutex mutex;
 };
 
+// NVIDIA's driver faults on a fill that reaches further into a buffer, so those are made of copies.
+constexpr size_t farthest_fill = INT32_MAX;
+constexpr size_t filler_bytes = size_t{16} << 20;
+
 class ClQueue final : public Queue {
  public:
   ClQueue(Device& device, void* queue) : Queue(device), queue_(queue) {}
@@ -35,6 +39,7 @@ class ClQueue final : public Queue {
     // Once released, its work could no longer be waited for at exit.
     api().finish(queue_);
     api().release_queue(queue_);
+    if (filler_ != nullptr) device().release(filler_, MemoryKind::device);
   }
 
   // Not clFinish, which on some drivers also waits for what other threads go on adding.
@@ -101,7 +106,17 @@ class ClQueue final : public Queue {
            "copying");
   }
   void do_fill(void* to, size_t offset, std::uint8_t pattern, size_t bytes) override {
-    queued(api().fill(queue_, to, &pattern, 1, offset, bytes, 0, nullptr, nullptr), "filling");
+    const auto fill = [&](void* memory, size_t start, size_t size) {
+      queued(api().fill(queue_, memory, &pattern, 1, start, size, 0, nullptr, nullptr), "filling");
+    };
+    if (offset + bytes <= farthest_fill) return fill(to, offset, bytes);
+    const std::scoped_lock lock(filler_mutex_);
+    if (filler_ == nullptr) filler_ = device().allocate(filler_bytes, MemoryKind::device);
+    if (filler_ == nullptr) fail(Fault::out_of_memory, "out of memory on ", device().label());
+    fill(filler_, 0, std::min(bytes, filler_bytes));
+    for (size_t done = 0; done < bytes; done += filler_bytes) {
+      do_copy(to, offset + done, filler_, 0, std::min(bytes - done, filler_bytes));
+    }
   }
   void do_upload(void* to, size_t offset, const void* from, size_t bytes) override {
     queued(api().write(queue_, to, 1, offset, bytes, from, 0, nullptr, nullptr), "uploading");
@@ -132,6 +147,8 @@ class ClQueue final : public Queue {
   std::mutex tail_mutex_;
   Marker tail_;
   uint64_t commands_before_tail_ = 0;
+  std::mutex filler_mutex_;
+  void* filler_ = nullptr;
 };
 
 class ClEvent final : public Event {
