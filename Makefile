@@ -28,7 +28,7 @@ docs: install
 
 # One build gives the Python package, the C library, the examples and the C tests.
 install: .venv/tools
-	CMAKE_ARGS='$(CMAKE_ARGS)' $(BIN)/python -m pip install --quiet --no-build-isolation \
+	CMAKE_ARGS='$(CMAKE_ARGS)' $(BIN)/python -m pip install --quiet --no-build-isolation --no-compile \
 	    -C build-dir=$(BUILD) -C cmake.define.NAVATALA_GPU_BUILD_RUNTIME=ON '.[$(EXTRAS)]'
 
 NATIVE = $(shell find runtime orchestrator python/bindings examples tests -name '*.[ch]' -o -name '*.[ch]pp')

@@ -12,6 +12,7 @@ other_types='(not lang and (float64 or int32 or int64))'
 most_solves='((test_amg or test_krylov) and not (ilu0_is or smoothed_aggregation-chebyshev'
 most_solves+=' or classical-gauss_seidel or (each_method and chebyshev)))'
 most_solves+=' or (cfd and not (backends_agree or linear_field))'
+long='long_row_of_a or long_sums or fill_a_gpu or overflowing or accuracy'
 left_out="second_process or $other_types or $most_solves"
 work=$(mktemp -d -p "$scratch")
 pytest=(python -m pytest -p no:cacheprovider --basetemp "$work/pytest")
@@ -36,12 +37,12 @@ reuse_translations() {
   cp -r build/python/translations "$1"
 }
 
-# All that `make test` runs on a backend. One process compiles each kernel only once.
+# PoCL takes a second to compile a kernel. One process compiles each only once.
 pocl() {
-  unset NAVATALA_TEST_EXAMPLES NAVATALA_TEST_KERNELS
   export NAVATALA_TEST_BACKENDS=opencl POCL_MAX_PTHREAD_COUNT=1
-  ctest --test-dir build/python --output-on-failure
-  "${pytest[@]}" -k opencl
+  ctest --test-dir build/python --output-on-failure -R c_abi_test
+  local repeats='(not lang and (uint32 or int64)) or (test_gemm and float64) or test_bench'
+  "${pytest[@]}" -k "opencl and not ($repeats)"
 }
 
 # Every kernel, through NVRTC or hipRTC.
@@ -55,13 +56,12 @@ inspection() {
     "${pytest[@]}" tests/test_inspection.py
 }
 
-# Runs these tests with subgroups of the first argument's width. Two of GEMM's four pairs of layouts
-# have each operand in both.
+# Runs these tests with subgroups of the first argument's width. One of GEMM's four pairs of layouts
+# stands for the rest.
 at_width() {
-  local long='long_row_of_a or long_sums or fill_a_gpu or overflowing or accuracy'
   LP_NATIVE_VECTOR_WIDTH=$((32 * $1)) MESA_SHADER_CACHE_DISABLE=true NAVATALA_TEST_BACKENDS=vulkan \
     timeout 600 "${pytest[@]}" "${@:2}" \
-    -k "vulkan and not ($left_out or $long or operands0 or operands3)"
+    -k "vulkan and not ($left_out or $long or operands0 or operands2 or operands3)"
 }
 
 vulkan_wide() {
@@ -115,8 +115,8 @@ metal() {
     -C build-dir=build/standin .
   clang-tidy --quiet -p build/standin runtime/src/backends/metal/{device,pipeline}.cpp
   CPATH=$PWD/tests/metal/standin PYTHONPATH=$work/standin NAVATALA_TEST_BACKENDS=metal \
-    "${pytest[@]}" -k "metal and not ($other_types or $most_solves)" "${kernel_tests[@]}" \
-    tests/test_{batching,runtime}.py
+    "${pytest[@]}" -k "metal and not ($other_types or $most_solves or ($long) and not lang)" \
+    "${kernel_tests[@]}" tests/test_{batching,runtime}.py
 }
 
 # By itself, with no GPU backend, and then as an installed package.

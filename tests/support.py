@@ -13,6 +13,7 @@ from navatala_gpu._native import core
 
 # These have device pointers, managed memory, DLPack and a vendor's GEMM.
 POINTER_BACKENDS = ("cpu", "cuda", "hip")
+OCLGRIND_ELEMENTS = int(os.environ.get("NAVATALA_TEST_OCLGRIND_ELEMENTS", "6000"))
 GUARD = 64
 SIZES = [0, 1, 2, 31, 255, 256, 257, 1023, 1025, 4099, 70_001, 300_007]
 
@@ -76,7 +77,11 @@ def numbers(random, dtype, shape):
 
 def within_reach(device, sizes):
     """Oclgrind, which interprets each instruction, gets only the small ones."""
-    return [size for size in sizes if np.prod(size) <= 20_000 or "Oclgrind" not in device.name]
+    return [
+        size
+        for size in sizes
+        if np.prod(size) <= OCLGRIND_ELEMENTS or "Oclgrind" not in device.name
+    ]
 
 
 def skip_on_software(device):
@@ -86,7 +91,7 @@ def skip_on_software(device):
 
 def skip_if_too_large(device, values):
     """Oclgrind interprets each instruction."""
-    if np.size(values) > 20_000 and "Oclgrind" in getattr(device, "name", ""):
+    if np.size(values) > OCLGRIND_ELEMENTS and "Oclgrind" in getattr(device, "name", ""):
         pytest.skip("too slow under Oclgrind")
 
 

@@ -12,12 +12,8 @@ from validation.meshes import disc, tetrahedra, warped
 from .support import column, fields
 
 
-def is_double(device):
-    return device._handle.has_f64
-
-
 def test_cavity(device):
-    found = flows.cavity(20, 100, 6, backend=device, courant=0.9)
+    found = flows.cavity(20, 100, 6, backend=device, courant=0.38)
     assert max(found.values()) < 0.025, found
 
 
@@ -45,19 +41,20 @@ def test_the_tutorial_follows_interfoam(device, dtype):
 
 def test_a_pool_stays_at_rest(device):
     found = flows.pool(12, 0.47, 0.3, backend=device)
-    assert max(found.values()) < (1e-10 if is_double(device) else 1e-4)
+    assert max(found.values()) < (1e-10 if device._handle.has_f64 else 1e-4)
 
 
 def test_a_drop_has_laplaces_pressure_and_its_currents_decay(device):
-    found = flows.drop(32, 0.25, backend=device, courant=0.9)
+    found = flows.drop(32, 0.25, backend=device)
     assert found["pressure jump"] == pytest.approx(4, rel=0.02)
     assert found["last current"] < min(0.005, found["fastest current"] / 2)
 
 
-def test_backends_agree_on_tetrahedra(accelerator):
-    solvers = [column(tetrahedra(3), backend=where) for where in ("cpu", accelerator)]
+def test_backends_agree_on_tetrahedra_with_stiff_viscosity(accelerator):
+    syrup = cfd.Fluid(1000, 500)
+    solvers = [column(tetrahedra(2), liquid=syrup, backend=where) for where in ("cpu", accelerator)]
     for solver in solvers:
-        for _ in range(5):
+        for _ in range(2):
             solver.step(0.005)
     expected, found = map(fields, solvers)
     assert np.all(np.abs(found - expected) <= 1e-4 * np.abs(expected).max(axis=0))

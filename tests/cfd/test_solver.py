@@ -100,6 +100,15 @@ def test_the_first_pressure_is_that_of_the_first_velocity():
     np.testing.assert_allclose(solver.pressure, (np.cos(2 * x) + np.cos(2 * y)) / 4, atol=0.03)
 
 
+def test_memory_stays_flat_when_an_array_is_just_under_a_mebibyte():
+    solver = column(cfd.Mesh.box((250, 256)), max_time_step=1e-5)
+    held = []
+    for _ in range(8):
+        solver.step()
+        held.append(solver.device.memory_usage().in_use)
+    assert held[-1] - held[2] < 2**21
+
+
 def test_a_slow_inlet_does_not_make_the_first_step_long():
     sides = {"ymax": cfd.Inlet((0, -1e-3)), "xmax": cfd.Open()}
     assert column(alpha=0, boundaries=sides).step() < 0.02

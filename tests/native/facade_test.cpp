@@ -1,6 +1,9 @@
-// The C++ facade on every backend that this host has.
+// The C++ facade on every backend that this host has, or on those of NAVATALA_TEST_BACKENDS.
+#include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
+#include <cstdlib>
 #include <navatala/navatala.hpp>
 #include <string>
 #include <thread>
@@ -281,11 +284,19 @@ void test_errors() {
         error_code::invalid_param);
 }
 
+bool is_wanted(backend which) {
+  const char* wanted = std::getenv("NAVATALA_TEST_BACKENDS");
+  std::string name = backend_name(which);
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  return wanted == nullptr || std::string(wanted).find(name) != std::string::npos;
+}
+
 }  // namespace
 
 int main() try {
   test_errors();
   for (const backend which : available_backends()) {
+    if (!is_wanted(which)) continue;
     auto device = resources::create(which).value();
     CHECK(device.get_backend() == which && device.get_device_id() == 0);
     test_algebra<float>(device, data_type::float32);

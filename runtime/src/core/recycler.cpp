@@ -73,7 +73,9 @@ constexpr std::size_t part_alignment = 4096;
 thread_local Recycler* thread_recycler = nullptr;
 
 bool is_recyclable(std::size_t bytes, MemoryKind kind) {
-  return bytes >= smallest_part && kind == MemoryKind::device;
+  // Not from that size on: the allocator rounds smaller buffers up to it, and their blocks would
+  // pile up in a stock from which they are never cut.
+  return bytes > smallest_part && kind == MemoryKind::device;
 }
 
 }  // namespace

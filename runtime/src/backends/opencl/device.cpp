@@ -34,6 +34,7 @@ constexpr size_t filler_bytes = size_t{16} << 20;
 class ClQueue final : public Queue {
  public:
   ClQueue(Device& device, void* queue) : Queue(device), queue_(queue) {}
+  // NOLINTNEXTLINE(bugprone-exception-escape): the driver was loaded before this was made
   ~ClQueue() override {
     if (!device().is_usable()) return;
     // Once released, its work could no longer be waited for at exit.
@@ -203,6 +204,7 @@ class ClDevice final : public Device {
     return memory;
   }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): the driver was loaded before this was made
   void release(void* handle, MemoryKind /*kind*/) noexcept override {
     api().release_buffer(handle);
   }

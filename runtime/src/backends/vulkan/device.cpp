@@ -338,6 +338,7 @@ class VulkanDevice final : public Device {
   }
 
  private:
+  // NOLINTNEXTLINE(bugprone-exception-escape): the driver was loaded before this was made
   void do_close() noexcept override { engine_->close(); }
 
   std::shared_ptr<Queue> do_start() override {
