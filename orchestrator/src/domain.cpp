@@ -24,7 +24,7 @@ std::vector<double> physics_of(const Config& config) {
 
 Domain::Domain(Queue& on, const Mesh& mesh, DType dtype, const Config& config,
                const BoundaryTable& table)
-    : Site{on, *grid_on(on, mesh, dtype)},
+    : Site{on, grid_on(on, mesh, dtype)},
       mesh(mesh),
       kinds(upload_indices(on, table.kinds)),
       settings(upload(table.settings)),

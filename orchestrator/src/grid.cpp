@@ -146,7 +146,7 @@ Slots::Slots(const Mesh::Body& mesh) : offsets(mesh.cell_volumes.size() + 1) {
   for (const std::int32_t half : halves) others.push_back(sides[half ^ 1]);
 }
 
-std::shared_ptr<const Grid> grid_on(Queue& queue, const Mesh& mesh, DType dtype) {
+const Grid& grid_on(Queue& queue, const Mesh& mesh, DType dtype) {
   const Mesh::Body& body = mesh.body();
   const std::scoped_lock lock(body.mutex);
   auto& grid = body.grids[{&queue.device(), dtype}];
@@ -154,7 +154,7 @@ std::shared_ptr<const Grid> grid_on(Queue& queue, const Mesh& mesh, DType dtype)
     refuse_during_capture(queue.device(), "copy a mesh to its device");
     grid = std::make_shared<const Grid>(make_grid(queue, body, dtype));
   }
-  return grid;
+  return *grid;
 }
 
 }  // namespace navatala::rt::cfd

@@ -43,7 +43,7 @@ struct Grid {
 };
 
 // It is made once, and lives as long as the mesh.
-std::shared_ptr<const Grid> grid_on(Queue& queue, const Mesh& mesh, DType dtype);
+const Grid& grid_on(Queue& queue, const Mesh& mesh, DType dtype);
 
 // Becomes whichever span a kernel takes.
 template <typename T>

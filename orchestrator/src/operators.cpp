@@ -19,15 +19,14 @@ void sum_outflow(const Site& site, double scale, const Array& factors, const Arr
 class Fitted {
  public:
   Fitted(Queue& queue, const Field& field, const Array* gradients = nullptr)
-      : field_(field),
+      : site{queue, checked_grid(queue, field)},
+        field_(field),
         mesh_(field.mesh.body()),
-        grid_(checked_grid(queue, field)),
-        site{queue, *grid_},
         values_(packed(queue, field.values)),
         width_(width_of(values_)),
         gradients_(gradients != nullptr ? *gradients : site.blank(3 * values_.size())) {
     upload_conditions(field.conditions);
-    const Grid& grid = *grid_;
+    const Grid& grid = site.grid;
     site.run(NAVATALA_KERNEL(fit_gradient), width_, grid.offsets, grid.halves, grid.others,
              grid.arms, grid.couplings, grid.flat, kinds_, given_, values_, gradients_);
   }
@@ -36,33 +35,35 @@ class Fitted {
 
   // Null gives an empty array.
   [[nodiscard]] Array on_faces(const Array* array, const char* name) const {
-    if (array == nullptr) return grid_->none();
+    if (array == nullptr) return site.grid.none();
     check_flux(site.queue, *array, name, field_);
     return packed(site.queue, *array);
   }
 
   void interpolate(Scheme scheme, const Array& flux, const Array& result) const {
-    const Grid& grid = *grid_;
+    const Grid& grid = site.grid;
     site.run(NAVATALA_KERNEL(face_values), width_, scheme, grid.sides, grid.areas, grid.arms,
              grid.weights, kinds_, given_, flux, values_, gradients_, result);
   }
 
   void flux(const Array& result) const {
     const Array between = blank_faces();
-    interpolate(Scheme::linear, grid_->none(), between);
-    site.run(NAVATALA_KERNEL(face_flux), grid_->sides, grid_->areas, kinds_, between, result);
+    interpolate(Scheme::linear, site.grid.none(), between);
+    site.run(NAVATALA_KERNEL(face_flux), site.grid.sides, site.grid.areas, kinds_, between, result);
   }
 
   [[nodiscard]] Array slopes() const {
-    const Grid& grid = *grid_;
+    const Grid& grid = site.grid;
     Array found = blank_faces();
     site.run(NAVATALA_KERNEL(face_slopes), width_, grid.sides, grid.areas, grid.arms, grid.weights,
              grid.couplings, kinds_, given_, values_, gradients_, found);
     return found;
   }
 
+  const Site site;
+
  private:
-  static std::shared_ptr<const Grid> checked_grid(Queue& queue, const Field& field) {
+  static const Grid& checked_grid(Queue& queue, const Field& field) {
     check_rows(queue, field.values, "the field", field.mesh.body().cells(), "cells");
     check_span(3 * field.values.size(), "the gradient");
     return grid_on(queue, field.mesh, field.values.dtype);
@@ -93,12 +94,6 @@ class Fitted {
 
   const Field& field_;
   const Mesh::Body& mesh_;
-  std::shared_ptr<const Grid> grid_;
-
- public:
-  const Site site;
-
- private:
   Array values_;
   std::int64_t width_;
   Array gradients_;
@@ -153,8 +148,8 @@ void divergence(Queue& queue, const Field& field, const Array& result) {
     fail(Fault::invalid_argument, "a flux has its own boundary values, so it takes no conditions");
   }
   check_rows(queue, flux, "a flux", faces, "faces");
-  const auto grid = grid_on(queue, field.mesh, flux.dtype);
-  sum_outflow({queue, *grid}, 1, grid->none(), packed(queue, flux), result);
+  const Grid& grid = grid_on(queue, field.mesh, flux.dtype);
+  sum_outflow({queue, grid}, 1, grid.none(), packed(queue, flux), result);
 }
 
 void convection(Queue& queue, const Field& field, Scheme scheme, const Array* flux,
