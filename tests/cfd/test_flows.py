@@ -13,7 +13,7 @@ from .support import column, fields
 
 
 def test_cavity(device):
-    found = flows.cavity(20, 100, 6, backend=device, courant=0.38)
+    found = flows.cavity(20, 100, 6, backend=device, courant=0.9)
     assert max(found.values()) < 0.025, found
 
 
@@ -45,7 +45,7 @@ def test_a_pool_stays_at_rest(device):
 
 
 def test_a_drop_has_laplaces_pressure_and_its_currents_decay(device):
-    found = flows.drop(32, 0.25, backend=device)
+    found = flows.drop(32, 0.25, backend=device, courant=0.9)
     assert found["pressure jump"] == pytest.approx(4, rel=0.02)
     assert found["last current"] < min(0.005, found["fastest current"] / 2)
 
