@@ -41,7 +41,9 @@ reuse_translations() {
 pocl() {
   export NAVATALA_TEST_BACKENDS=opencl POCL_MAX_PTHREAD_COUNT=1
   ctest --test-dir build/python --output-on-failure -R c_abi_test
-  local repeats='(not lang and (uint32 or int64)) or (test_gemm and float64) or test_bench'
+  local repeats='(not lang and (uint32 or int64)) or test_bench or operands1 or operands2'
+  repeats+=' or ((test_gemm or test_level or test_primitives or test_sort) and float64)'
+  repeats+=' or ((test_amg or test_krylov) and float32)'
   "${pytest[@]}" -k "opencl and not ($repeats)"
 }
 
