@@ -8,6 +8,9 @@ SORT = ["primitives.move_by_digit", "primitives.move_by_digit_host", "primitives
 KRYLOV = ["solvers.update_residual", "solvers.accurate_residual"]
 MULTIGRID = ["amg.count_strong", "amg.relax_staged", "amg.relax_rows"]
 FACE_VALUES = ["cfd.fit_gradient", "cfd.face_values"]
+NEAREST = ["ml.nearest_device", "ml.nearest_host", "ml.search_tree"]
+WITHIN = ["ml.within_device", "ml.within_host"]
+GRAM = ["ml.map_columns", *GEMM]
 
 OPERATIONS = {
     "linalg.axpy": (REALS, AXPY),
@@ -51,6 +54,18 @@ OPERATIONS = {
         REALS,
         ["cfd.outflow_fractions", "cfd.momentum_fluxes", "cfd.predict_flux", *MULTIGRID],
     ),
+    "ml.NearestNeighbors": (REALS, [*NEAREST, *WITHIN]),
+    "ml.KNeighborsClassifier": (REALS, [*NEAREST, "ml.average_neighbours"]),
+    "ml.KNeighborsRegressor": (REALS, [*NEAREST, "ml.average_neighbours"]),
+    "ml.KMeans": (REALS, ["ml.assign_device", "ml.assign_host", "ml.move_centres"]),
+    "ml.DBSCAN": (REALS, [*WITHIN, "ml.search_grid", "ml.search_tree"]),
+    "ml.LinearRegression": (REALS, GRAM),
+    "ml.Ridge": (REALS, GRAM),
+    "ml.Lasso": (REALS, [*GRAM, "ml.descend_coordinates"]),
+    "ml.ElasticNet": (REALS, [*GRAM, "ml.descend_coordinates"]),
+    "ml.LogisticRegression": (REALS, ["ml.logistic_loss", *GRAM]),
+    "ml.PCA": (REALS, GRAM),
+    "ml.UMAP": (REALS, ["ml.move_points", "ml.find_memberships", "ml.filter_block", *NEAREST]),
     "tensor.sort": (NUMBERS, SORT),
     "tensor.argsort": (NUMBERS, SORT),
     "tensor.topk": (NUMBERS, ["primitives.pick_digit", *SORT]),

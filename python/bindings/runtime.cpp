@@ -33,6 +33,8 @@ void bind_devices(py::module_& module) {
       .def_property_readonly("compiler", [](Device& self) { return self.traits().compiler; })
       .def_property_readonly("is_gpu", [](Device& self) { return self.traits().is_gpu; })
       .def_property_readonly("has_f64", [](Device& self) { return self.traits().has_f64; })
+      .def_property_readonly("compute_units",
+                             [](Device& self) { return self.traits().compute_units; })
       .def_property_readonly("memory_bytes",
                              [](Device& self) { return self.traits().memory_bytes; })
       .def("free_memory", &Device::free_memory, Released())
@@ -124,6 +126,20 @@ void bind_arrays(py::module_& module) {
       .def("transposed", [](Self self) { return ArrayHandle{self.array.transposed()}; })
       .def("matrices_transposed",
            [](Self self) { return ArrayHandle{self.array.matrices_transposed()}; })
+      .def("rows",
+           [](Self self, std::int64_t start, std::int64_t stop) {
+             if (self.array.rank == 0 || start < 0 || stop < start || stop > self.array.shape[0]) {
+               rt::fail(rt::Fault::invalid_argument, "the rows are not all in the array");
+             }
+             return ArrayHandle{self.array.slice(0, start, stop - start)};
+           })
+      .def("packed",
+           [](Self self, const std::string& dtype) {
+             const rt::Array from = self.array;
+             const Unlocked unlocked;
+             rt::Queue& queue = from.device().current_queue();
+             return ArrayHandle{rt::converted(queue, rt::packed(queue, from), dtype_named(dtype))};
+           })
       .def("reinterpret",
            [](Self self, const Extents& shape, const std::string& dtype, bool readonly) {
              const rt::Array& whole = self.array;

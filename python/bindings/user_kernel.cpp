@@ -1,4 +1,4 @@
-// Calls of a kernel that was translated at run time.
+// Calls of a kernel from Python: a user's, translated at run time, or one of the corpus.
 #include <deque>
 #include <map>
 #include <utility>
@@ -69,7 +69,7 @@ struct Parameter {
   bool is_spanned;
 };
 
-// One instance of a kernel on one backend, from what _user_kernels.py says of it.
+// One instance of a kernel on one backend, from what _user_kernels.py or _corpus.py says of it.
 class Instance {
  public:
   Instance(const py::dict& described, rt::Backend backend)
@@ -89,6 +89,9 @@ class Instance {
   const char* keep(py::handle text) { return texts_.emplace_back(py::str(text)).c_str(); }
 
   rt::KernelInfo describe(const py::dict& described, rt::Backend backend) {
+    if (described.contains("built_in")) {
+      return rt::find_kernel(described["built_in"].cast<std::string>()).info;
+    }
     rt::KernelInfo info{.name = keep(described["kernel"]),
                         .is_map = described["kind"].cast<std::string>() == "map",
                         .needs_f64 = described["requires"].contains("f64"),

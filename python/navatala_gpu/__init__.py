@@ -1,4 +1,4 @@
-"""Linear algebra, solvers and CFD on any GPU and the CPU, from kernels written once.
+"""Linear algebra, solvers, CFD and machine learning on any GPU and the CPU, from kernels written once.
 
 Everything loads on first use, so importing the package starts no driver.
 """
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from . import kernels as kernels
     from . import lang as lang
     from . import linalg as linalg
+    from . import ml as ml
     from . import runtime as runtime
     from . import sparse as sparse
     from . import tensor as tensor
@@ -42,10 +43,11 @@ _RUNTIME_NAMES = (
 )
 
 if not TYPE_CHECKING:
+    # ml is left out, since `import *` must not need scikit-learn.
     __all__ = [*_MODULES, *_RUNTIME_NAMES, *errors.__all__]
 
     def __getattr__(name: str) -> Any:
-        if name in _MODULES:
+        if name in _MODULES or name == "ml":
             return importlib.import_module(f".{name}", __name__)
         if name in _RUNTIME_NAMES:
             globals()[name] = getattr(importlib.import_module(".runtime", __name__), name)

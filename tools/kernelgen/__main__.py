@@ -7,7 +7,7 @@ from pathlib import Path
 
 from navatala_gpu.lang import KernelError
 
-from .corpus import exported_constants, translate_corpus
+from .corpus import translate_corpus
 from .embedding import render_host_kernels, render_manifest_table
 from .stubs import render_stubs
 
@@ -44,7 +44,7 @@ def main() -> None:
             "manifest.json": json.dumps(manifest, indent=1) + "\n",
             "manifest.cpp": render_manifest_table(manifest, sources),
             **render_host_kernels(manifest, sources),
-            **render_stubs(manifest, exported_constants(corpus)),
+            **render_stubs(manifest),
         },
     )
 

@@ -32,8 +32,8 @@ def kernel_files(corpus: Path) -> list[Path]:
     return sorted(corpus.glob("*/*.py"))
 
 
-def exported_constants(corpus: Path) -> dict[str, dict[str, Any]]:
-    """By domain, what its files list in EXPORTS: figures that the ops must agree with."""
+def _exported_constants(corpus: Path) -> dict[str, dict[str, Any]]:
+    """By domain, what its files list in EXPORTS: figures that their callers must agree with."""
     constants: dict[str, dict[str, Any]] = {}
     for path in kernel_files(corpus):
         exports = getattr(load(corpus, path), "EXPORTS", {})
@@ -112,6 +112,7 @@ def translate_corpus(corpus: Path, cache: Path) -> tuple[Manifest, dict[str, str
         "id": digest[:16],
         "backends": list(DIALECTS),
         "operations": operations,
+        "constants": _exported_constants(corpus),
         "kernels": kernels,
     }
     return manifest, sources

@@ -88,7 +88,7 @@ def _literal(value: Any) -> str:
     return f"std::array{{{', '.join(map(_literal, value))}}}"
 
 
-def render_stubs(manifest: Manifest, constants: dict[str, dict[str, Any]]) -> dict[str, str]:
+def render_stubs(manifest: Manifest) -> dict[str, str]:
     headers = {}
     for domain, described in groupby(manifest["kernels"].items(), lambda item: item[1]["domain"]):
         kernels = groupby(described, lambda item: item[1]["kernel"])
@@ -97,7 +97,7 @@ def render_stubs(manifest: Manifest, constants: dict[str, dict[str, Any]]) -> di
             f"namespace navatala::rt::kernels {{\n\n"
             + "".join(
                 f"inline constexpr auto {name} = {_literal(value)};\n"
-                for name, value in constants[domain].items()
+                for name, value in manifest["constants"][domain].items()
             )
             + "".join(_functions(list(instances)) for _, instances in kernels)
             + "}  // namespace navatala::rt::kernels\n"

@@ -1,0 +1,182 @@
+"""What every estimator shares: its checks, its device, its progress and its pickles."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+import numpy as np
+import scipy.sparse
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._progress import progress_display
+from ..errors import InvalidArgumentError, InvalidDTypeError, NotFoundError, UnsupportedBackendError
+from ..runtime import Device, Tensor
+from ..runtime.device import resolve_device
+from ..sparse._placement import choose_device, dtype_of
+from ._arrays import Host, empty, launch, placed
+from ._inputs import REALS, Samples, as_reals, is_foreign, magnitude_of, on_host, stand_in
+from ._rules import BACKEND, Rule
+
+FORMAT_VERSION = 1
+# Takes how much is done, and words.
+Progress = Callable[[float, str], None]
+
+
+class Estimator(BaseEstimator):
+    """Fitted attributes are host arrays. A large private one may be a Tensor until it is pickled."""
+
+    _rules: ClassVar[dict[str, Rule]]
+    backend: Device | str
+
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keeps a constructor's `locals()` untouched, as scikit-learn requires."""
+        for name in (*self._rules, "backend"):
+            if name in arguments:
+                setattr(self, name, arguments[name])
+
+    def _check_parameters(self) -> None:
+        for name, rule in {**self._rules, "backend": BACKEND}.items():
+            rule.check(self, name, getattr(self, name))
+
+    def _training_set(
+        self, X: Any, y: Any = "no_validation", *, least: int = 1, **y_checks: bool
+    ) -> tuple[Samples, Any]:
+        """Checks the parameters and the data. y comes back on the host.
+
+        It leaves the estimator as it was. `_fitted_to` records the features, once all has gone well.
+        """
+        self._check_parameters()
+        if scipy.sparse.issparse(y):
+            raise InvalidDTypeError("y must be dense; pass y.toarray()")
+        y = on_host(y)
+        return self._scratch()._validated(
+            X, y, True, "float32", ensure_min_samples=least, **y_checks
+        )
+
+    def _scratch(self) -> "Estimator":
+        """A twin, on which validate_data may record the features."""
+        scratch = object.__new__(type(self))
+        scratch.__dict__.update(self.__dict__)
+        return scratch
+
+    def _fitted_to(self, X: Any, **attributes: object) -> None:
+        validate_data(self, stand_in(as_reals(X)) if is_foreign(X) else X, skip_check_array=True)
+        self.__dict__.update(attributes, _resident={})
+
+    def _queries(self, X: Any, dtype: Any = "float32") -> Samples:
+        """In their own real type, or in `dtype` if that is wider."""
+        check_is_fitted(self)
+        self._check_parameters()
+        return self._validated(X, "no_validation", False, str(dtype))[0]
+
+    def _validated(
+        self, X: Any, y: Any, reset: bool, narrowest: str, **checks: object
+    ) -> tuple[Samples, Any]:
+        foreign = X = as_reals(X) if is_foreign(X) else X
+        has_y = not (y is None or (isinstance(y, str) and y == "no_validation"))
+        checked = validate_data(
+            self,
+            stand_in(X) if is_foreign(X) else X,
+            y,
+            reset,
+            dtype=REALS,
+            ensure_all_finite=False,
+            **checks,
+        )
+        host, y = checked if has_y else (checked, None)
+        if not is_foreign(X):
+            X, foreign = host, None
+        dtype = np.promote_types(dtype_of(X), narrowest).name
+        x = placed(X, choose_device(self.backend, dtype, [X]), dtype)
+        return Samples(x, magnitude_of(x, self), foreign), y
+
+    def _cached(self, name: str, key: object, make: Callable[[], Any]) -> Any:
+        """What is made from the fitted state for one device, and kept while the key is the same."""
+        known = self._resident.get(name)
+        if known is None or known[0] != key:
+            known = self._resident[name] = key, make()
+        return known[1]
+
+    @contextmanager
+    def _progress(self, total: float) -> Iterator[Progress]:
+        """With `verbose`, a display on stderr, which leaves its last words there."""
+        if not self.verbose:
+            yield lambda _done, _words: None
+            return
+        last = ""
+        with progress_display(total) as display:
+
+            def show(done: float, words: str) -> None:
+                nonlocal last
+                last = f"{type(self).__name__}: {words}"
+                display(done, last)
+
+            yield show
+        print(last, file=sys.stderr)
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = {name: on_host(value) for name, value in vars(self).items() if name != "_resident"}
+        if isinstance(self.backend, Device):
+            kept["backend"] = str(self.backend)
+        return {"format_version": FORMAT_VERSION, "attributes": kept}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state.get("format_version") != FORMAT_VERSION:
+            raise InvalidArgumentError(
+                f"this {type(self).__name__} was saved in format {state.get('format_version')!r}, "
+                f"but this release reads format {FORMAT_VERSION}; upgrade navatala-gpu"
+            )
+        self.__dict__.update(state["attributes"])
+        if not hasattr(self, "n_features_in_"):
+            return
+        self._resident: dict[str, tuple[object, Any]] = {}
+        try:
+            if self.backend != "auto":
+                resolve_device(self.backend)
+        except (NotFoundError, UnsupportedBackendError):
+            warnings.warn(
+                f"this {type(self).__name__} was fitted with backend={self.backend!r}, "
+                "which is not on this machine; it now has backend='auto'",
+                stacklevel=2,
+            )
+            self.backend = "auto"
+
+
+def best_classes(scores: Tensor, classes: Host) -> Host:
+    """Of each row's first greatest score. A single score for two classes is the second's lead."""
+    if len(classes) == 1:
+        return classes.repeat(len(scores))
+    best = empty(scores, len(scores), "int32")
+    launch("best_columns", scores.size // len(scores), scores, best)
+    return classes.take(best.to_numpy())
+
+
+class Classifier(ClassifierMixin, Estimator):
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The mean accuracy."""
+        predicted = on_host(self.predict(X))
+        return float(accuracy_score(on_host(y), predicted, sample_weight=on_host(sample_weight)))
+
+
+class Regressor(RegressorMixin, Estimator):
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The coefficient of determination."""
+        predicted = on_host(self.predict(X))
+        return float(r2_score(on_host(y), predicted, sample_weight=on_host(sample_weight)))
+
+
+class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = list(REALS)
+        return tags

@@ -1,0 +1,143 @@
+"""The LogisticRegression estimator."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import check_is_fitted
+
+from ...errors import InvalidArgumentError
+from ...runtime import Device, Tensor
+from .._arrays import Host
+from .._base import Classifier, best_classes
+from .._inputs import Samples, checked_weights, encoded
+from .._rules import FLAG, JOBS, SEED, VERBOSE, Rule, instance, one_of, real, whole
+from .design import affine
+from .logistic_loss import LogisticLoss, probabilities_of
+from .newton import minimise
+from .problem import first_coefficients
+
+
+class LogisticRegression(Classifier):
+    """Binary or multinomial logistic regression with an L2 penalty, or with `C=inf`, none.
+
+    `tol` bounds the gradient and the relative error of the coefficients of standardised features.
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "penalty": one_of("deprecated", "l2", None),
+        "C": real(0, ends="(]"),
+        "l1_ratio": one_of(0, None),
+        "dual": one_of(False),
+        "tol": real(0),
+        "fit_intercept": FLAG,
+        "intercept_scaling": one_of(1),
+        "class_weight": one_of(None, "balanced") | instance(dict, "a dict"),
+        "random_state": SEED,
+        "solver": one_of("lbfgs"),
+        "max_iter": whole(0),
+        "verbose": VERBOSE,
+        "warm_start": FLAG,
+        "n_jobs": JOBS,
+    }
+
+    def __init__(
+        self,
+        penalty: str | None = "deprecated",
+        *,
+        C: float = 1.0,
+        l1_ratio: float | None = 0.0,
+        dual: bool = False,
+        tol: float = 1e-4,
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        class_weight: Any = None,
+        random_state: Any = None,
+        solver: str = "lbfgs",
+        max_iter: int = 100,
+        verbose: int = 0,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        backend: Device | str = "auto",
+    ) -> None:
+        self._store(locals())
+
+    def _weights(self, classes: Host, labels: Host, sample_weight: Any) -> Host | None:
+        weights = checked_weights(sample_weight, len(labels))
+        if self.class_weight is None:
+            return weights
+        if self.class_weight == "balanced":
+            masses = np.bincount(labels, weights)
+            of_classes = masses.sum() / len(classes) / np.where(masses > 0, masses, np.inf)
+        else:
+            of_classes = compute_class_weight(self.class_weight, classes=classes, y=classes)
+        combined = of_classes[labels] * (1 if weights is None else weights)
+        return checked_weights(combined, len(labels), name="class_weight")
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> LogisticRegression:
+        samples, y = self._training_set(X, y)
+        classes, labels = encoded(y)
+        if len(classes) < 2:
+            raise InvalidArgumentError(
+                "This solver needs samples of at least 2 classes in the data, "
+                f"but the data contains only one class: {classes[0]!r}"
+            )
+        weights = self._weights(classes, labels, sample_weight)
+        total = len(labels) if weights is None else float(weights.sum())
+        strength = 1 / ((math.inf if self.penalty is None else self.C) * total)
+        weights = None if weights is None else weights / weights.max()
+        loss = LogisticLoss(samples, labels, len(classes), weights, strength, self.fit_intercept)
+        first = first_coefficients(
+            self, len(classes) if len(classes) > 2 else 1, samples.x.shape[1]
+        )
+        intercepts = getattr(self, "intercept_", 0) if self.warm_start else 0
+        with self._progress(self.max_iter) as show:
+            found = minimise(
+                loss,
+                loss.point_of(first, np.asarray(intercepts)),
+                self.max_iter,
+                self.tol,
+                lambda done, gradient: show(done, f"iteration {done}, gradient {gradient:.2e}"),
+            )
+        if not found.is_converged:
+            message = f"lbfgs failed to converge after {found.iterations} iterations"
+            warnings.warn(
+                f"{message}; raise max_iter, or lower C", ConvergenceWarning, stacklevel=2
+            )
+        coefficients, intercepts = (a.astype(samples.x.dtype) for a in loss.line_of(found.point))
+        self._fitted_to(
+            X,
+            classes_=classes,
+            coef_=coefficients,
+            intercept_=intercepts,
+            n_iter_=np.array([found.iterations], np.int32),
+        )
+        return self
+
+    def _scores(self, X: Any) -> tuple[Samples, Tensor]:
+        check_is_fitted(self)
+        asked = self._queries(X, self.coef_.dtype)
+        matrix = self.coef_[0] if len(self.coef_) == 1 else self.coef_.T
+        return asked, affine(asked.x, matrix, self.intercept_)
+
+    def decision_function(self, X: Any) -> Any:
+        """A score for each class, or for two classes, the second's lead."""
+        asked, scores = self._scores(X)
+        return asked.result(scores)
+
+    def predict(self, X: Any) -> Any:
+        asked, scores = self._scores(X)
+        return asked.result(best_classes(scores, self.classes_))
+
+    def predict_proba(self, X: Any) -> Any:
+        asked, scores = self._scores(X)
+        return asked.result(probabilities_of(scores))
+
+    def predict_log_proba(self, X: Any) -> Any:
+        asked, scores = self._scores(X)
+        return asked.result(probabilities_of(scores, takes_log=True))

@@ -1,0 +1,121 @@
+"""L-BFGS for a smooth convex function, which starts afresh from its Hessian now and then."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import scipy.linalg
+
+from .._arrays import Host
+
+_MEMORY = 20
+_TRIALS = 30
+_FLATTER = 0.9
+_DECREASE = 1e-4
+
+
+class Objective(Protocol):
+    """Its variables are scaled so that its curvature is at most about one."""
+
+    eps: float
+    # How many evaluations cost as much as the Hessian.
+    period: float
+
+    def evaluate(self, point: Host) -> tuple[float, Host]: ...
+
+    def hessian(self, point: Host) -> Host: ...
+
+
+@dataclass(frozen=True)
+class Minimum:
+    point: Host
+    iterations: int
+    is_converged: bool
+
+
+class _Curvature:
+    """An inverse Hessian, from the latest steps and their changes of gradient."""
+
+    def __init__(self) -> None:
+        self._pairs: deque[tuple[Host, Host]] = deque(maxlen=_MEMORY)
+        self._solve: Callable[[Host], Host] = lambda gradient: gradient
+        self._scale = 4.0
+
+    def restart(self, hessian: Host, eps: float) -> None:
+        jitter = 4 * eps * hessian.diagonal() + eps * eps
+        for _ in range(8):
+            upper, failure = scipy.linalg.lapack.dpotrf(hessian + np.diag(jitter))
+            if not failure:
+                self._solve = lambda gradient, u=upper: scipy.linalg.lapack.dpotrs(u, gradient)[0]  # type: ignore[misc]
+                self._scale = 1.0
+                self._pairs.clear()
+                return
+            jitter *= 30
+
+    def learn(self, step: Host, change: Host) -> None:
+        if (bend := step @ change) > 0:
+            self._pairs.append((step, change))
+            self._scale = bend / (change @ self._solve(change))
+
+    def direction(self, gradient: Host) -> Host:
+        direction, shares = -gradient, []
+        for step, change in reversed(self._pairs):
+            shares.append(step @ direction / (step @ change))
+            direction = direction - shares[-1] * change
+        direction = self._scale * self._solve(direction)
+        for step, change in self._pairs:
+            direction += (shares.pop() - change @ direction / (step @ change)) * step
+        return direction
+
+
+def _search(
+    objective: Objective, point: Host, value: float, slope: float, direction: Host
+) -> tuple[Host, float, Host] | None:
+    """A step, and the value and gradient there. It goes by slopes, which rounding blurs less."""
+    low, high, length = 0.0, np.inf, 1.0
+    for _ in range(_TRIALS):
+        found, gradient = objective.evaluate(point + length * direction)
+        new_slope = gradient @ direction
+        is_lower = found <= value + _DECREASE * length * slope + 8 * objective.eps * abs(value)
+        if new_slope < _FLATTER * slope:
+            low = length
+        elif new_slope <= 0 or (new_slope <= -_FLATTER * slope and is_lower):
+            return length * direction, found, gradient
+        else:
+            high = length
+        length = 4 * low if high == np.inf else (low * high) ** 0.5 if low else high / 4
+    return None
+
+
+def minimise(
+    objective: Objective,
+    point: Host,
+    most: int,
+    tolerance: float,
+    watch: Callable[[int, float], None],
+) -> Minimum:
+    """It stops once the gradient is within tolerance, and so is the next step, beside the point."""
+    value, gradient = objective.evaluate(point)
+    curvature, age = _Curvature(), 0
+    floor = max(tolerance * tolerance, objective.eps)
+    for iteration in range(most + 1):
+        steepest = float(abs(gradient).max())
+        watch(iteration, steepest)
+        if age >= objective.period:
+            curvature.restart(objective.hessian(point), objective.eps)
+            age = 0
+        direction = curvature.direction(gradient)
+        is_settled = abs(direction).max() <= tolerance * abs(point).max()
+        if steepest <= floor or (steepest <= tolerance and is_settled):
+            return Minimum(point + direction if is_settled else point, iteration, True)
+        if iteration == most:
+            break
+        found = _search(objective, point, value, gradient @ direction, direction)
+        if found is None:
+            break
+        step, value, new_gradient = found
+        curvature.learn(step, new_gradient - gradient)
+        point, gradient, age = point + step, new_gradient, age + 1
+    return Minimum(point, iteration, steepest <= max(tolerance, 100 * objective.eps))

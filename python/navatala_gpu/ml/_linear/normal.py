@@ -1,0 +1,83 @@
+"""Reduces a tall least-squares problem to a square one, by matrix products alone.
+
+The normal equations square the condition number, so they are trusted only while it is small.
+Otherwise they whiten the matrix, whose second Gram matrix then has what the first had lost.
+"""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import scipy.linalg
+
+from ... import linalg
+from ...runtime import Tensor
+from .._arrays import Host, download, rows, upload
+from .design import product
+
+# The condition numbers of a Gram matrix that leave about 4 and 10 digits.
+TRUSTED = {"float32": 200.0, "float64": 1e5}
+
+
+def _unit_diagonal(gram: Host) -> tuple[Host, Host]:
+    """With the lengths of the columns, or one for a column of zeros."""
+    diagonal = gram.diagonal()
+    lengths = np.sqrt(np.where(diagonal > 0, diagonal, 1))
+    return gram / lengths / lengths[:, None], lengths
+
+
+def trusted_cholesky(gram: Host, dtype: str) -> Host | None:
+    """The upper factor, or None if it would lose too many digits."""
+    unit, lengths = _unit_diagonal(gram)
+    upper, failure = scipy.linalg.lapack.dpotrf(unit)
+    if failure:
+        return None
+    inverse_condition, _ = scipy.linalg.lapack.dpocon(upper, abs(unit).sum(axis=0).max())
+    return upper * lengths if inverse_condition * TRUSTED[dtype] >= 1 else None
+
+
+class Normal:
+    """Z'Z and Z'Y, for a Z that comes in blocks of rows."""
+
+    def __init__(
+        self, blocks: Callable[[], Iterable[Tensor]], model: Tensor, y: Tensor | None = None
+    ) -> None:
+        self._blocks, self._model, self._y = blocks, model, y
+        self.gram, self.cross = self._products(blocks())
+
+    def _products(self, blocks: Iterable[Tensor]) -> tuple[Host, Host]:
+        gram = cross = np.zeros(())
+        start = 0
+        for block in blocks:
+            gram = gram + linalg.syrk(block.T).to_numpy()
+            if self._y is not None:
+                cross = cross + download(product(block.T, rows(self._y, start, start + len(block))))
+            start += len(block)
+        return gram, np.zeros((len(gram), 0)) if self._y is None else cross.reshape(len(gram), -1)
+
+    def reduced(self, *, is_careful: bool = False) -> tuple[Host, Host]:
+        """R and C, such that |Z b - Y| and |R b - C| have the same least b, and R'R is Z'Z."""
+        dtype = self._model.dtype
+        upper = None if is_careful else trusted_cholesky(self.gram, dtype)
+        if upper is not None:
+            return upper, scipy.linalg.solve_triangular(upper, self.cross, trans="T")
+        eps = float(np.finfo(dtype).eps)
+        unit, lengths = _unit_diagonal(self.gram)
+        values, vectors = scipy.linalg.eigh(unit, driver="evd")
+        roots = np.sqrt(np.maximum(values, eps * max(values[-1], 1)))
+        whitening = upload(self._model, vectors / roots / lengths[:, None])
+        gram, cross = self._products(product(block, whitening) for block in self._blocks())
+        second, second_lengths = _unit_diagonal(gram)
+        values, turns = scipy.linalg.eigh(second, driver="evd")
+        is_kept = values > eps * max(values[-1], 1)
+        turns, sizes = turns[:, is_kept].T, np.sqrt(values[is_kept])[:, None]
+        r = (sizes * turns * (second_lengths * roots)) @ (vectors.T * lengths)
+        r[:, self.gram.diagonal() == 0] = 0
+        return r, turns / second_lengths @ cross / sizes
+
+
+def singular_rows(r: Host) -> tuple[Host, Host]:
+    """All of the singular values, with zeros for the rows that R lacks, and the right vectors."""
+    square = np.zeros((r.shape[1], r.shape[1]))
+    square[: len(r)] = r
+    _, values, vectors = scipy.linalg.svd(square)
+    return values, vectors

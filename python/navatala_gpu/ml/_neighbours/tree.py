@@ -1,0 +1,73 @@
+"""The k-d tree of kernels/ml/tree.py, and when it beats meeting every pair."""
+
+from collections.abc import Iterator
+
+from ... import tensor
+from ...runtime import Tensor
+from .._arrays import ceil_div, counting, empty, launch, reshaped, rows, take
+from .._rules import one_of
+from .brute import Brute
+from .index import Index, Visit, Watcher, paced
+from .space import FARTHEST, Space
+
+ALGORITHM = one_of("auto", "brute", "kd_tree")
+_QUERIES_PER_UNIT = 2**13
+
+
+def index_of(points: Tensor, space: Space, algorithm: str = "auto", leaf_size: int = 30) -> Index:
+    """A tree prunes little until it has many more leaves than a box has corners."""
+    count, features = points.shape
+    per_corner = 2048 if points.device.is_gpu else 64
+    pays = features <= 15 and count >= per_corner << features
+    if algorithm == "kd_tree" or (algorithm == "auto" and pays):
+        return Tree(points, space, leaf_size)
+    return Brute(points, space)
+
+
+def _halved(points: Tensor, order: Tensor, nodes: int) -> Tensor:
+    """`order`, with each node's points sorted along its widest axis."""
+    size = len(order) // nodes
+    axes, keys = empty(points, nodes, "int32"), empty(points, len(order))
+    launch("choose_axes", *points.shape, size, points, order, axes)
+    launch("take_coordinates", *points.shape, size, points, order, axes, keys)
+    reordered = empty(order, len(order))
+    launch("reorder_nodes", size, tensor.argsort(reshaped(keys, nodes, size)), order, reordered)
+    return reordered
+
+
+class Tree(Index):
+    def __init__(self, points: Tensor, space: Space, leaf_size: int) -> None:
+        super().__init__(points, space)
+        depth = (ceil_div(self.count, leaf_size) - 1).bit_length()
+        self._leaves = 1 << depth
+        self._size = ceil_div(self.count, self._leaves)
+        order = counting(points, self._leaves * self._size)
+        for level in range(depth):
+            order = _halved(points, order, 1 << level)
+        self._order = rows(order, 0, self.count)
+        self._sorted = take(points, self._order)
+        self._boxes = empty(points, (2 * self._leaves, 2 * self.features))
+        for level in range(depth, -1, -1):
+            sizes = 1 << level, self._leaves, *points.shape, self._size
+            launch("fit_boxes", *sizes, self._sorted, self._boxes)
+
+    def visit(
+        self, queries: Tensor, visit: Visit, k: int = 0, watch: Watcher | None = None
+    ) -> None:
+        # In the tree's order, neighbouring threads walk the same nodes.
+        is_own = queries is self.points
+        asked = (self._sorted, self._order) if is_own else (queries, empty(self._order, 0))
+        tree = self._leaves, self._size, self.features, int(self.space.absolute)
+        arrays = *asked, self._sorted, self._order, self._boxes, *visit.arrays(queries)
+        batch = _QUERIES_PER_UNIT * queries.device._open().compute_units
+        for start, stop in paced(queries, len(queries), batch, watch):
+            limits = k, visit.bound, visit.enough
+            launch("search_tree", visit.task, stop - start, start, *tree, *limits, *arrays)
+
+    def heaps(
+        self, queries: Tensor, k: int, watch: Watcher | None
+    ) -> Iterator[tuple[int, int, int, Tensor, Tensor]]:
+        sums, numbers = empty(queries, len(queries) * k), empty(self._order, len(queries) * k)
+        visit = Visit("nearest", FARTHEST[queries.dtype], marks=numbers, masses=sums)
+        self.visit(queries, visit, k, watch)
+        yield 0, len(queries), 1, sums, numbers

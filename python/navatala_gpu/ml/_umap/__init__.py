@@ -1,0 +1,1 @@
+"""UMAP: a fuzzy graph of the nearest neighbours, a spectral start, and a layout."""
