@@ -110,7 +110,9 @@ def add_panel(
     """Adds the distances of HOST_ROWS plain rows to `sums`. Past `count`, the last is repeated."""
     width = HOST_PANEL_BYTES // sizeof(T)
     for feature in range(features):
-        for i in unrolled(HOST_ROWS):
-            value = rows[min(i, count - 1) * features + feature]
-            for j in range(width):
-                sums[i * width + j] += term(panel[feature * width + j] - value, absolute)
+        # In the other order GCC unrolls this loop early, and then vectorises over the features.
+        for j in range(width):
+            column = panel[feature * width + j]
+            for i in unrolled(HOST_ROWS):
+                value = rows[min(i, count - 1) * features + feature]
+                sums[i * width + j] += term(column - value, absolute)

@@ -94,7 +94,7 @@ def unite_memberships(
     weights: Array[f32],
     united: Array[f32],
 ) -> None:
-    """Each edge with its reverse: `mix` of their fuzzy union, and the rest of their intersection."""
+    """Each edge with its reverse: `mix` of their fuzzy union, the rest of their intersection."""
     for row in parallel(count, cost=16 * len(columns)):
         for edge in range(offsets[row], offsets[row + 1]):
             reverse = entry_at(offsets, columns, weights, columns[edge], row)

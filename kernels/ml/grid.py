@@ -1,4 +1,4 @@
-"""A grid for DBSCAN in up to three dimensions, of cells so small that a cell's points are neighbours.
+"""A grid for DBSCAN in up to three dimensions, so fine that a cell's points are neighbours.
 
 Points are sorted by their cell's key, and only those keys are stored, so empty cells cost nothing.
 """

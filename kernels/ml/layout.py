@@ -99,8 +99,8 @@ def move_points(
 ) -> None:
     """An epoch, which samples each edge as often as its weight says.
 
-    New points have `seeds` of their own. Otherwise the others are the points themselves, and an edge
-    pulls twice: once for each of its directions.
+    New points have `seeds` of their own. Otherwise the others are the points themselves, and an
+    edge pulls twice: once for each of its directions.
     """
     count = u64(len(others) // dims)
     pulls = 1 if len(seeds) > 0 else 2
@@ -161,7 +161,7 @@ def start_new_points(
     places: Array[f32],
     seeds: Array[u32],
 ) -> None:
-    """At their neighbours' weighted mean, with seeds that do not depend on their row.
+    """At their neighbours' weighted mean, with seeds that depend on neither row nor rounding.
 
     The twin of a known point takes its place, and loses its edges.
     """
@@ -171,7 +171,7 @@ def start_new_points(
         seed = u32(0)
         total = f32(0)
         for edge in range(first, first + k):
-            seed = mixed(mixed(seed, u32(columns[edge])), bit_cast(weights[edge], u32))
+            seed = mixed(seed, u32(columns[edge]))
             total += weights[edge]
         seeds[point] = seed
         for axis in range(dims):

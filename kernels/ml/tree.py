@@ -90,7 +90,7 @@ def reorder_nodes(size: i32, ranked: Array[i64], order: Array[i32], reordered: A
 def fit_boxes(
     nodes: i32, leaves: i32, count: i32, features: i32, size: i32, x: Array[T], boxes: Array[T]
 ) -> None:
-    """The boxes of a level: of the leaves from their sorted points, and else from their children."""
+    """The boxes of a level: of the leaves from their sorted points, else from their children."""
     for item in parallel(nodes * features, cost=nodes * features * size):
         rank = quotient(item, features)
         feature = item - rank * features

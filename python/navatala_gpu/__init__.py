@@ -1,4 +1,4 @@
-"""Linear algebra, solvers, CFD and machine learning on any GPU and the CPU, from kernels written once.
+"""Linear algebra, solvers, CFD and machine learning on any device, from kernels written once.
 
 Everything loads on first use, so importing the package starts no driver.
 """

@@ -98,6 +98,8 @@ class Problem:
     per_iteration: bool = False
     # For a solver: its peak memory is measured, and given as a multiple of this many bytes.
     memory_unit: int = 0
+    # Whether scikit-learn runs beside a GPU too. At a GPU's sizes it may take minutes.
+    races_host: bool = False
     # Words to stand beside a row that has been timed.
     comparison: Callable[[Row, Device], str | None] = lambda row, device: None
 

@@ -1,6 +1,7 @@
 """How each array library, ours included, takes inputs from the host and gives results back."""
 
 import importlib
+import importlib.metadata
 import importlib.util
 from abc import ABC, abstractmethod
 from typing import Any
@@ -16,6 +17,14 @@ from ..sparse import CSRMatrix
 from .checks import windows
 from .entry import Call, Written
 from .results import cause_of
+
+# The modules that hold each one's estimators.
+ESTIMATOR_PEERS = {
+    "scikit-learn": [
+        f"sklearn.{name}" for name in ("cluster", "decomposition", "linear_model", "neighbors")
+    ],
+    "umap-learn": ["umap"],
+}
 
 
 class Library(ABC):
@@ -131,6 +140,18 @@ class _Host(Library):
     release = wait
 
 
+class _Estimators:
+    """Makes a package's estimators by name. The packages are slow to import, so that waits."""
+
+    def __init__(self, package: str) -> None:
+        self.__version__ = importlib.metadata.version(package)
+        self._homes = ESTIMATOR_PEERS[package]
+
+    def __call__(self, name: str, **parameters: Any) -> Any:
+        modules = map(importlib.import_module, self._homes)
+        return next(getattr(home, name) for home in modules if hasattr(home, name))(**parameters)
+
+
 class _CuPy(Library):
     def __init__(self, ordinal: int) -> None:
         self.module = importlib.import_module("cupy")
@@ -209,6 +230,10 @@ class Peers:
             self._try("SciPy", "scipy", _Host, scipy)
             self._try("PyTorch", "torch", _PyTorch, None)
             self._try("PyAMG", "pyamg", lambda name: _Host(importlib.import_module(name)), "pyamg")
+        # These run on the host, whatever the device.
+        for name, homes in ESTIMATOR_PEERS.items():
+            package = homes[0].partition(".")[0]
+            self._try(name, package, lambda name: _Host(_Estimators(name)), name)
 
     def _try(self, name: str, package: str, kind: Any, where: object) -> None:
         if importlib.util.find_spec(package) is None:

@@ -11,7 +11,7 @@ from typing import Any
 from ..errors import UnsupportedBackendError
 from ..runtime import Device
 from .entry import CPU_BACKEND, Function, Prepared, Probe, Problem, Written
-from .libraries import Library, Ours, Peers
+from .libraries import ESTIMATOR_PEERS, Library, Ours, Peers
 from .machine import scale_of
 from .memory import measure_temporary, nbytes, peak_bytes
 from .plan import Job
@@ -19,6 +19,8 @@ from .results import INDICES_ONLY, DeviceRecord, Row, Verdict, cause_of, without
 from .timing import ON_DEVICE, ON_HOT_DEVICE, SOLVER_ON_DEVICE, Contender, Pace, race
 
 _HOT_FLOPS = 1e11
+# Seconds, beside which the imports of a first call count for little.
+_LONG_FIT = 3.0
 _OWN_PEER = "navatala"
 
 
@@ -174,6 +176,13 @@ def _run(
         if family == _OWN_PEER:
             for row in right:
                 heat.enter_peer(name, function, argument_bytes[row.device][1], [row])
+        elif family in ESTIMATOR_PEERS:
+            is_gpu = stations[0].device.is_gpu
+            if family in peers.libraries and (problem.races_host or not is_gpu):
+                label = f"{name} on the host" if is_gpu else name
+                # umap-learn compiles in its first call.
+                most = _LONG_FIT if family == "scikit-learn" else math.inf
+                heat.enter_peer(label, function, peers.libraries[family], right, most)
         # At a GPU's sizes, a solver on the host would take minutes.
         elif family in peers.libraries and not (is_elsewhere and problem.is_solver):
             label = f"{name} on the host" if is_elsewhere else name

@@ -33,7 +33,7 @@ Progress = Callable[[float, str], None]
 
 
 class Estimator(BaseEstimator):
-    """Fitted attributes are host arrays. A large private one may be a Tensor until it is pickled."""
+    """Fitted attributes are host arrays. A large private one may be a Tensor until pickled."""
 
     _rules: ClassVar[dict[str, Rule]]
     backend: Device | str
@@ -53,7 +53,7 @@ class Estimator(BaseEstimator):
     ) -> tuple[Samples, Any]:
         """Checks the parameters and the data. y comes back on the host.
 
-        It leaves the estimator as it was. `_fitted_to` records the features, once all has gone well.
+        It leaves the estimator as it was. `_fitted_to` records the features, once all is well.
         """
         self._check_parameters()
         if scipy.sparse.issparse(y):

@@ -112,6 +112,13 @@ def checked_weights(
 
 def encoded(labels: Host) -> tuple[Host, Host]:
     """The sorted classes, and each label's place among them."""
+    if labels.dtype.kind in "iu" and 0 <= labels.min() <= labels.max() < min(len(labels), 2**16):
+        # Counting is several times quicker than sorting or hashing.
+        is_present = np.bincount(labels.astype(np.intp, copy=False)) > 0
+        if 2 * is_present.sum() <= len(labels):
+            places = np.cumsum(is_present, dtype=np.int32) - 1
+            codes = labels if is_present.all() else places[labels]
+            return np.flatnonzero(is_present).astype(labels.dtype), codes.astype(np.int32)
     try:
         classes = np.unique(labels)
     except TypeError:

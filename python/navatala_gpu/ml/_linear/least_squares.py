@@ -62,7 +62,9 @@ def _shortest(design: Design, r: Host, c: Host, null: Host) -> Host:
     solution: Host = basis @ scipy.linalg.solve_triangular(upper, c, trans="T")
     if null.size:
         scales = design.scales[:, None] / design.scales.max()
+        # From the largest scale, and without the unrelated columns, whose size would blur the rest.
         order = np.argsort(-design.scales)
+        order = order[null[order].any(axis=1)]
         solution -= null @ _qr_solution((null * scales)[order], (solution * scales)[order])
     return solution
 
@@ -136,7 +138,7 @@ def _wide(problem: Problem, ridges: Host, cut: float, is_careful: bool) -> Solut
 def least_squares(
     problem: Problem, alphas: Host, *, cut: float = 0, is_careful: bool = False
 ) -> Solution:
-    """With a ridge for each target. Singular values below `cut` times the greatest count as zero."""
+    """With a ridge for each target. Singular values below `cut` times the greatest are zero."""
     solve = _wide if is_wide(*problem.design.x.shape) else _tall
     return solve(problem, alphas / problem.weight_unit, cut, is_careful)
 

@@ -23,9 +23,9 @@ def probabilities_of(scores: Tensor, *, takes_log: bool = False) -> Tensor:
 
 
 class LogisticLoss:
-    """The mean loss + strength |coefficients|^2 / 2. A point has a row of Z's weights for each score.
+    """The mean loss + strength |coefficients|^2 / 2.
 
-    No sample's weight is above one.
+    A point has a row of Z's weights for each score. No sample's weight is above one.
     """
 
     def __init__(

@@ -14,6 +14,8 @@ _MEMORY = 20
 _TRIALS = 30
 _FLATTER = 0.9
 _DECREASE = 1e-4
+# The next step can understate the way that is left.
+_CAUTION = 0.1
 
 
 class Objective(Protocol):
@@ -107,7 +109,7 @@ def minimise(
             curvature.restart(objective.hessian(point), objective.eps)
             age = 0
         direction = curvature.direction(gradient)
-        is_settled = abs(direction).max() <= tolerance * abs(point).max()
+        is_settled = abs(direction).max() <= _CAUTION * tolerance * abs(point).max()
         if steepest <= floor or (steepest <= tolerance and is_settled):
             return Minimum(point + direction if is_settled else point, iteration, True)
         if iteration == most:

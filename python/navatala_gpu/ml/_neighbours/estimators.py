@@ -231,7 +231,7 @@ class _Averager(_KNeighbors):
         weights = np.asarray(on_host(self.weights(asked.result(distances))))
         if weights.shape != distances.shape:
             raise InvalidShapeError(
-                f"the weights function gave shape {weights.shape} for distances of {distances.shape}"
+                f"the weights function gave shape {weights.shape} for distances {distances.shape}"
             )
         if not weights.any(axis=1).all():
             raise InvalidArgumentError(

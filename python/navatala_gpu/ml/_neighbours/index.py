@@ -92,7 +92,7 @@ class Index:
         starts = np.concatenate([[0], np.cumsum(counts.to_numpy(), dtype=np.int64)])
         if starts[-1] >= 2**31:
             raise InvalidShapeError(
-                f"{starts[-1]:,} pairs are within the radius, but one call can list only 2**31 - 1; "
+                f"{starts[-1]:,} pairs are within the radius, but a call can list only 2**31 - 1; "
                 "ask for fewer queries at a time"
             )
         listed = empty(queries, int(starts[-1]), "int32")

@@ -18,7 +18,7 @@ _EDGES_AT_ONCE = 2**28
 
 @lru_cache(maxsize=64)
 def curve_of(spread: float, min_dist: float) -> tuple[float, float]:
-    """The a and b for which 1 / (1 + a d**(2 b)) is flat to min_dist, and then falls as spread says."""
+    """The a and b for which 1 / (1 + a d**(2 b)) is flat to min_dist, and then falls by spread."""
 
     def curve(distances: Host, a: float, b: float) -> Host:
         return np.asarray(1 / (1 + a * distances ** (2 * b)))
