@@ -8,8 +8,8 @@ SORT = ["primitives.move_by_digit", "primitives.move_by_digit_host", "primitives
 KRYLOV = ["solvers.update_residual", "solvers.accurate_residual"]
 MULTIGRID = ["amg.count_strong", "amg.relax_staged", "amg.relax_rows"]
 FACE_VALUES = ["cfd.fit_gradient", "cfd.face_values"]
-NEAREST = ["ml.nearest_device", "ml.nearest_host", "ml.search_tree"]
-WITHIN = ["ml.within_device", "ml.within_host"]
+NEAREST = ["ml.nearest_device", "ml.nearest_host", "ml.search_tree", "ml.search_products"]
+WITHIN = ["ml.within_device", "ml.within_host", "ml.search_products"]
 GRAM = ["ml.map_columns", *GEMM]
 
 OPERATIONS = {

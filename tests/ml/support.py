@@ -58,3 +58,9 @@ def assert_near(actual, expected, share):
 
 def by_type(dtype, single, double):
     return single if dtype == "float32" else double
+
+
+def with_spectrum(random, count, features, values):
+    left = np.linalg.qr(np.column_stack([np.ones(count), random.normal(size=(count, len(values)))]))
+    right = np.linalg.qr(random.normal(size=(features, len(values))))
+    return left[0][:, 1:] * values @ right[0].T

@@ -8,7 +8,7 @@ from sklearn.preprocessing import scale
 from navatala_gpu import ml
 from navatala_gpu.ml._linear import design
 
-from .support import assert_near, bundled, by_type
+from .support import assert_near, bundled, by_type, with_spectrum
 
 TIGHT = {"tol": 1e-12, "max_iter": 100_000}
 REGRESSORS = [
@@ -92,6 +92,20 @@ def test_powers_whose_normal_equations_are_singular(device, dtype, random, name)
     options = {"alpha": 1e-40} if name == "Ridge" else {}
     found = getattr(ml, name)(**options, backend=device).fit(X, y).coef_
     assert_near(found, exact_line(X, y), by_type(dtype, 1e-2, 1e-5))
+
+
+@pytest.mark.parametrize("shape", [(300, 12), (40, 150)])
+@pytest.mark.parametrize("name", ["LinearRegression", "Ridge"])
+def test_every_condition_number_keeps_its_digits(device, dtype, random, name, shape):
+    """The Gram matrix is trusted, then refined, and then given up."""
+    for spread in by_type(dtype, (3, 40, 1000), (30, 5000, 1e6)):
+        X = with_spectrum(random, *shape, np.geomspace(1, 1 / spread, min(shape) - 1))
+        X = (X + random.normal(size=shape) / spread / 30).astype(dtype)
+        y = (X @ random.normal(size=(shape[1], 2))).astype(dtype)
+        options = {"alpha": 0.01 / spread**2} if name == "Ridge" else {}
+        theirs = {"solver": "svd"} if name == "Ridge" else {"tol": 1e-11}
+        share = 20 * spread * np.finfo(dtype).eps
+        assert_same_line(name, options, device, X, y.astype(float), share, theirs=theirs)
 
 
 def test_columns_of_any_scale_and_origin(device, dtype, random):

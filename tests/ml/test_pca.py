@@ -4,7 +4,7 @@ from sklearn import decomposition
 
 from navatala_gpu import ml
 
-from .support import assert_near, bundled, by_type
+from .support import assert_near, bundled, by_type, with_spectrum
 
 ATTRIBUTES = [
     "components_",
@@ -49,12 +49,6 @@ def test_the_probabilistic_model(device, dtype):
     assert_near(ours.get_precision(), theirs.get_precision(), 1e-4)
     assert_near(ours.score_samples(X), theirs.score_samples(X), 1e-4)
     assert ours.score(X) == pytest.approx(theirs.score(X), 1e-4)
-
-
-def with_spectrum(random, count, features, values):
-    left = np.linalg.qr(np.column_stack([np.ones(count), random.normal(size=(count, len(values)))]))
-    right = np.linalg.qr(random.normal(size=(features, len(values))))
-    return left[0][:, 1:] * values @ right[0].T
 
 
 @pytest.mark.parametrize("shape", [(200, 9), (30, 150)])

@@ -70,7 +70,11 @@ class Estimator(BaseEstimator):
         return scratch
 
     def _fitted_to(self, X: Any, **attributes: object) -> None:
-        validate_data(self, stand_in(as_reals(X)) if is_foreign(X) else X, skip_check_array=True)
+        if is_foreign(X) or type(X) is np.ndarray:
+            self.n_features_in_ = X.shape[1]
+            self.__dict__.pop("feature_names_in_", None)
+        else:
+            validate_data(self, X, skip_check_array=True)
         self.__dict__.update(attributes, _resident={})
 
     def _queries(self, X: Any, dtype: Any = "float32") -> Samples:
@@ -79,20 +83,21 @@ class Estimator(BaseEstimator):
         self._check_parameters()
         return self._validated(X, "no_validation", False, str(dtype))[0]
 
+    def _is_plain(self, X: Any) -> bool:
+        """Whether validate_data would pass it as it is. Its verdict costs more than a small job."""
+        is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.dtype in REALS and len(X) > 0
+        is_unnamed = not hasattr(self, "feature_names_in_")
+        return is_matrix and is_unnamed and X.shape[1] == self.n_features_in_
+
     def _validated(
         self, X: Any, y: Any, reset: bool, narrowest: str, **checks: object
     ) -> tuple[Samples, Any]:
         foreign = X = as_reals(X) if is_foreign(X) else X
         has_y = not (y is None or (isinstance(y, str) and y == "no_validation"))
-        checked = validate_data(
-            self,
-            stand_in(X) if is_foreign(X) else X,
-            y,
-            reset,
-            dtype=REALS,
-            ensure_all_finite=False,
-            **checks,
-        )
+        checked = stand_in(X) if is_foreign(X) else X
+        if reset or not self._is_plain(checked):
+            checks |= {"dtype": REALS, "ensure_all_finite": False}
+            checked = validate_data(self, checked, y, reset, **checks)
         host, y = checked if has_y else (checked, None)
         if not is_foreign(X):
             X, foreign = host, None

@@ -13,13 +13,12 @@ from ...runtime import Device, Tensor
 from .._arrays import ceil_div, counting, empty, flagged, full, launch, rows, spans, take, upload
 from .._base import Estimator
 from .._inputs import Samples, checked_weights
-from .._neighbours.brute import Brute
+from .._neighbours.choice import index_of
 from .._neighbours.components import components_of
 from .._neighbours.estimators import SEARCH_RULES
 from .._neighbours.grid import Cells, Grid
 from .._neighbours.index import Index, Visit
 from .._neighbours.space import Space, metric_of
-from .._neighbours.tree import index_of
 from .._rules import POSITIVE, Rule, whole
 
 # Where all pairs meet, the points come in stages, and a query that is known to be core drops out.
@@ -32,13 +31,13 @@ def _find_cores(
 ) -> tuple[Tensor, Tensor]:
     """The numbers of the core points, and of the others."""
     points, count = index.points, index.count
-    is_staged = may_stop and isinstance(index, Brute)
+    is_staged = may_stop and index.meets_every_pair
     length = max(ceil_div(count, _MOST_STAGES), _STAGE_POINTS) if is_staged else count
     everyone = sparse = counting(points, count)
     masses = full(points, count, 0)
     is_core, is_sparse = empty(everyone, count), empty(everyone, count)
     for start, stop in spans(count, length):
-        stage = index if length >= count else Brute(rows(points, start, stop), index.space)
+        stage = index if length >= count else type(index)(rows(points, start, stop), index.space)
         queries = points if len(sparse) == count else take(points, sparse)
         splits = stage.splits(len(sparse))
         parts = empty(points, len(sparse) * splits)

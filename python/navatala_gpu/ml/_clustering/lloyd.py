@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from .._arrays import (
     variant,
 )
 from .._neighbours.brute import counterpart, panels_of
+from .._neighbours.screened import Screened, screening_pays
+from .._neighbours.space import Space
 
 _HOST_RUNS = 64
 
@@ -67,7 +70,10 @@ class Points:
         self.count, self.features = x.shape
         self._given_weights = weights
         self._weights = full(x, self.count, 1) if weights is None else upload(x, weights)
-        self._panels = panels_of(x)
+
+    @cached_property
+    def _panels(self) -> Tensor:
+        return panels_of(self.x)
 
     def _meet(self, centres: Tensor, factor: float, *arrays: Tensor, tabulates: bool) -> None:
         sizes = self.count, len(centres), self.features, factor
@@ -76,6 +82,9 @@ class Points:
 
     def assign(self, centres: Tensor) -> tuple[Tensor, Tensor]:
         """Each point's nearest centre, and its squared distance."""
+        space = Space("euclidean", centres.dtype, 1)
+        if screening_pays(centres, space):
+            return Screened(centres, space).least(self.x, 1)[::-1]
         labels, squares = empty(self.x, self.count, "int32"), empty(self.x, self.count)
         self._meet(centres, 1, empty(self.x, 0), labels, squares, tabulates=False)
         return labels, squares

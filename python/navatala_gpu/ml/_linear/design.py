@@ -6,7 +6,18 @@ import numpy as np
 
 from ... import linalg
 from ...runtime import Tensor
-from .._arrays import Host, empty, full, is_host, map_columns, maps_of, rows, spans, upload
+from .._arrays import (
+    Host,
+    download,
+    empty,
+    full,
+    is_host,
+    map_columns,
+    maps_of,
+    rows,
+    spans,
+    upload,
+)
 from .._moments import Moments
 
 _HOST_BLOCK = 2**21
@@ -73,6 +84,15 @@ class Design:
             product(block, right, rows(out, start, start + len(block)))
             start += len(block)
         return out
+
+    def pulls(self, y: Tensor, b: Host) -> Host:
+        """Z'(y - Z b)."""
+        pulls, start, minus_b = np.zeros(b.shape), 0, upload(y, -b)
+        for block in self.blocks():
+            residual = linalg.axpy(rows(y, start, start + len(block)), product(block, minus_b))
+            pulls += download(product(block.T, residual))
+            start += len(block)
+        return pulls
 
     @property
     def rounding(self) -> Host:

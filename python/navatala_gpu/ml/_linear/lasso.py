@@ -14,9 +14,9 @@ from sklearn.utils import check_random_state
 
 from ... import linalg
 from ...runtime import Device, Tensor
-from .._arrays import Host, download, launch, packed, reshaped, rows, upload
+from .._arrays import Host, launch, packed, reshaped, rows
 from .._rules import FLAG, FRACTION, SEED, Rule, one_of, real, whole
-from .design import Design, product
+from .design import Design
 from .normal import Normal
 from .problem import LinearRegressor, Problem, first_coefficients
 
@@ -62,7 +62,7 @@ class Descent:
         chosen, outcome = np.flatnonzero(w), None
         squares = float(linalg.dot(y, y)) / y_scale**2
         while True:
-            pulls = _pulls(design, y, w * y_scale / design.scales) / design.scales / y_scale
+            pulls = design.pulls(y, w * y_scale / design.scales) / design.scales / y_scale
             excess = (pulls if self.positive else abs(pulls)) - self.l1
             excess[chosen] = 0
             if outcome is not None and excess.max() <= 0:
@@ -74,16 +74,6 @@ class Descent:
             gram, products = normal.gram / scales / scales[:, None], normal.cross[:, 0] / scales
             outcome = self.on_gram(gram, products / y_scale, squares, part)
             w[chosen] = part
-
-
-def _pulls(design: Design, y: Tensor, b: Host) -> Host:
-    """Z'(y - Z b)."""
-    pulls, start, minus_b = np.zeros(len(b)), 0, upload(y, -b)
-    for block in design.blocks():
-        residual = linalg.axpy(rows(y, start, start + len(block)), product(block, minus_b))
-        pulls += download(product(block.T, residual))
-        start += len(block)
-    return pulls
 
 
 def _descend(problem: Problem, descent: Descent, coefficients: Host) -> list[Outcome]:

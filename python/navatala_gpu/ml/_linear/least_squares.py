@@ -1,5 +1,6 @@
 """Least squares, with a ridge or without, whatever the rank and the scales of the columns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +9,14 @@ import scipy.optimize
 
 from .._arrays import Host, download, upload
 from .design import Design, product
-from .normal import Normal, singular_rows, trusted_cholesky
+from .normal import TRUSTED, Cholesky, Normal, singular_rows
 from .problem import Problem
 
 # Up to this many features, the columns' Gram matrix is used however few the rows are.
 _FEW_FEATURES = 128
+# Up to these condition numbers, a step of refinement gains two digits or more.
+_REFINABLE = {"float32": 3e4, "float64": 1e9}
+_REFINEMENTS = 2
 
 
 @dataclass(frozen=True)
@@ -29,13 +33,18 @@ def is_wide(count: int, features: int) -> bool:
     return features > max(count, _FEW_FEATURES)
 
 
+def _noise(design: Design) -> Host:
+    """Of each column, from its own last bits and from the products."""
+    products = 4 * float(np.finfo(design.x.dtype).eps) * design.x.shape[1] ** 0.5
+    return np.asarray(design.rounding + products)
+
+
 def _without_noise(design: Design, r: Host, c: Host) -> tuple[Host, Host, Host]:
     """R and C less the directions that rounding alone could have made, and those directions.
 
     Each column is judged by its own noise, so a small one is kept beside a large one.
     """
-    features, eps = r.shape[1], float(np.finfo(design.x.dtype).eps)
-    noise = design.rounding + 4 * eps * features**0.5
+    features, eps, noise = r.shape[1], float(np.finfo(design.x.dtype).eps), _noise(design)
     if len(r) == 0:
         return r, c, np.eye(features)
     left, values, right = scipy.linalg.svd(r / noise)
@@ -76,26 +85,40 @@ def _ridged(r: Host, c: Host, penalties: Host) -> tuple[Host, Host]:
     )
 
 
-def _by_cholesky(gram: Host, cross: Host, ridges: Host, shape: Host, dtype: str) -> Host | None:
-    """Each target's solution with its ridge times `shape` on the diagonal, if all are trusted."""
-    solution = np.empty(cross.shape)
-    for ridge in np.unique(ridges):
-        upper = trusted_cholesky(gram + np.diag(ridge * shape), dtype)
-        if upper is None:
-            return None
-        solution[:, ridges == ridge] = scipy.linalg.cho_solve(
-            (upper, False), cross[:, ridges == ridge]
-        )
-    return solution
+def _by_cholesky(
+    gram: Host, right: Host, ridges: Host, shape: Host, dtype: str, residual: Callable[[Host], Host]
+) -> tuple[Host, Cholesky] | None:
+    """Solves with each target's ridge times `shape` on the diagonal, unless that is too inexact.
+
+    `residual` gives right - gram @ b from the data, without the rounding of the Gram matrix.
+    """
+    factors = {ridge: Cholesky.of(gram + np.diag(ridge * shape)) for ridge in np.unique(ridges)}
+    worst = max(factors.values(), key=lambda factor: factor.condition)
+    if worst.condition > _REFINABLE[dtype]:
+        return None
+    solution = np.zeros(right.shape)
+    for step in range(1 if worst.condition <= TRUSTED[dtype] else 1 + _REFINEMENTS):
+        left = residual(solution) - shape[:, None] * solution * ridges if step else right
+        for ridge, factor in factors.items():
+            solution[:, ridges == ridge] += factor.solve(left[:, ridges == ridge])
+    return solution, worst
 
 
 def _tall(problem: Problem, ridges: Host, cut: float, is_careful: bool) -> Solution:
-    design = problem.design
-    normal = Normal(design.blocks, design.x, problem.y)
-    if ridges.all() and not is_careful:
-        quick = _by_cholesky(normal.gram, normal.cross, ridges, design.scales**2, design.x.dtype)
-        if quick is not None:
-            return Solution(problem.unscaled(quick))
+    design, y = problem.design, problem.y
+    normal = Normal(design.blocks, design.x, y)
+
+    def residual(b: Host) -> Host:
+        return design.pulls(y, b.reshape(len(b), *y.shape[1:])).reshape(b.shape)
+
+    system = normal.gram, normal.cross, ridges, design.scales**2, design.x.dtype, residual
+    if cut == 0 and not is_careful and (quick := _by_cholesky(*system)):
+        coefficients, factor = problem.unscaled(quick[0]), quick[1]
+        if ridges.all():
+            return Solution(coefficients)
+        if factor.least_value**0.5 > 10 * _noise(design).max():
+            values = scipy.linalg.svdvals(factor.upper / design.scales, check_finite=False)
+            return Solution(coefficients, len(values), values)
     whole, whole_c = normal.reduced(is_careful=is_careful)
     singular_values = scipy.linalg.svdvals(whole / design.scales) if len(whole) else np.zeros(1)
     r, c, null = _without_noise(design, whole, whole_c)
@@ -121,10 +144,20 @@ def _wide(problem: Problem, ridges: Host, cut: float, is_careful: bool) -> Solut
     a, scale = design.whole(), design.scales[0]
     normal, y = Normal(lambda: [a.T], x), download(problem.y).reshape(len(x), -1)
     ridges = ridges * scale * scale
-    mix, rank, singular_values = None, None, None
-    if ridges.all() and not is_careful:
-        mix = _by_cholesky(normal.gram, y, ridges, np.ones(len(x)), x.dtype)
-    if mix is None:
+
+    def residual(mix: Host) -> Host:
+        return y - download(product(a, product(a.T, upload(x, mix))))
+
+    gram, rank, singular_values = normal.gram, None, None
+    if problem.is_centred:
+        # Centred rows sum to nothing. That direction is filled in, since y has no part in it.
+        roots = np.ones(len(x)) if problem.factors is None else download(problem.factors)
+        gram = gram + np.outer(roots, roots) * (np.trace(gram) / len(x) / problem.total)
+    system = gram, y, ridges, np.ones(len(x)), x.dtype, residual
+    quick = _by_cholesky(*system) if ridges.all() and not is_careful else None
+    if quick:
+        mix = quick[0]
+    else:
         values, vectors = singular_rows(normal.reduced(is_careful=is_careful)[0])
         means = abs(moments.means) * scale
         rounding = (np.linalg.norm(means) + means.max() * problem.total**0.5) / 2

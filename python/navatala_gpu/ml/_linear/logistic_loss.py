@@ -10,6 +10,7 @@ from .._arrays import Host, download, empty, full, is_host, launch, reshaped, ro
 from .._inputs import Samples
 from .._moments import moments_of
 from .design import Design, block_rows, product
+from .newton import dot
 
 _LARGEST_HESSIAN = 2048
 
@@ -82,7 +83,7 @@ class LogisticLoss:
         launch("logistic_loss", self._columns, scores, self._labels, self._weights, slopes, loss)
         gradient = download(product(self._z.T, slopes)).T / self._total
         pull = (point.reshape(self._columns, -1) * self._penalties).ravel()
-        return float(loss) / self._total + float(pull @ point) / 2, gradient.ravel() + pull
+        return float(loss) / self._total + dot(pull, point) / 2, gradient.ravel() + pull
 
     def hessian(self, point: Host) -> Host:
         z, columns, width = self._z, self._columns, self._width

@@ -37,11 +37,16 @@ class Minimum:
     is_converged: bool
 
 
+def dot(a: Host, b: Host) -> float:
+    """Without NumPy's BLAS, whose threads would then spin beside those of the next product."""
+    return float(np.einsum("i,i", a, b))
+
+
 class _Curvature:
     """An inverse Hessian, from the latest steps and their changes of gradient."""
 
     def __init__(self) -> None:
-        self._pairs: deque[tuple[Host, Host]] = deque(maxlen=_MEMORY)
+        self._pairs: deque[tuple[Host, Host, float]] = deque(maxlen=_MEMORY)
         self._solve: Callable[[Host], Host] = lambda gradient: gradient
         self._scale = 4.0
 
@@ -57,18 +62,18 @@ class _Curvature:
             jitter *= 30
 
     def learn(self, step: Host, change: Host) -> None:
-        if (bend := step @ change) > 0:
-            self._pairs.append((step, change))
-            self._scale = bend / (change @ self._solve(change))
+        if (bend := dot(step, change)) > 0:
+            self._pairs.append((step, change, bend))
+            self._scale = bend / dot(change, self._solve(change))
 
     def direction(self, gradient: Host) -> Host:
         direction, shares = -gradient, []
-        for step, change in reversed(self._pairs):
-            shares.append(step @ direction / (step @ change))
-            direction = direction - shares[-1] * change
+        for step, change, bend in reversed(self._pairs):
+            shares.append(dot(step, direction) / bend)
+            direction -= shares[-1] * change
         direction = self._scale * self._solve(direction)
-        for step, change in self._pairs:
-            direction += (shares.pop() - change @ direction / (step @ change)) * step
+        for step, change, bend in self._pairs:
+            direction += (shares.pop() - dot(change, direction) / bend) * step
         return direction
 
 
@@ -79,7 +84,7 @@ def _search(
     low, high, length = 0.0, np.inf, 1.0
     for _ in range(_TRIALS):
         found, gradient = objective.evaluate(point + length * direction)
-        new_slope = gradient @ direction
+        new_slope = dot(gradient, direction)
         is_lower = found <= value + _DECREASE * length * slope + 8 * objective.eps * abs(value)
         if new_slope < _FLATTER * slope:
             low = length
@@ -114,7 +119,7 @@ def minimise(
             return Minimum(point + direction if is_settled else point, iteration, True)
         if iteration == most:
             break
-        found = _search(objective, point, value, gradient @ direction, direction)
+        found = _search(objective, point, value, dot(gradient, direction), direction)
         if found is None:
             break
         step, value, new_gradient = found

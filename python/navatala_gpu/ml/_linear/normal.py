@@ -4,7 +4,10 @@ The normal equations square the condition number, so they are trusted only while
 Otherwise they whiten the matrix, whose second Gram matrix then has what the first had lost.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
@@ -25,14 +28,24 @@ def _unit_diagonal(gram: Host) -> tuple[Host, Host]:
     return gram / lengths / lengths[:, None], lengths
 
 
-def trusted_cholesky(gram: Host, dtype: str) -> Host | None:
-    """The upper factor, or None if it would lose too many digits."""
-    unit, lengths = _unit_diagonal(gram)
-    upper, failure = scipy.linalg.lapack.dpotrf(unit)
-    if failure:
-        return None
-    inverse_condition, _ = scipy.linalg.lapack.dpocon(upper, abs(unit).sum(axis=0).max())
-    return upper * lengths if inverse_condition * TRUSTED[dtype] >= 1 else None
+@dataclass(frozen=True)
+class Cholesky:
+    """A Gram matrix's upper factor, with estimates for its form with a unit diagonal."""
+
+    upper: Host
+    condition: float
+    least_value: float
+
+    @classmethod
+    def of(cls, gram: Host) -> Cholesky:
+        unit, lengths = _unit_diagonal(gram)
+        norm = abs(unit).sum(axis=0).max()
+        upper, failure = scipy.linalg.lapack.dpotrf(unit)
+        inverse = 0 if failure else scipy.linalg.lapack.dpocon(upper, norm)[0]
+        return cls(upper * lengths, 1 / max(inverse, 1e-300), inverse * norm)
+
+    def solve(self, right: Host) -> Host:
+        return np.asarray(scipy.linalg.lapack.dpotrs(self.upper, right)[0])
 
 
 class Normal:
@@ -57,9 +70,8 @@ class Normal:
     def reduced(self, *, is_careful: bool = False) -> tuple[Host, Host]:
         """R and C, such that |Z b - Y| and |R b - C| have the same least b, and R'R is Z'Z."""
         dtype = self._model.dtype
-        upper = None if is_careful else trusted_cholesky(self.gram, dtype)
-        if upper is not None:
-            return upper, scipy.linalg.solve_triangular(upper, self.cross, trans="T")
+        if not is_careful and (factor := Cholesky.of(self.gram)).condition <= TRUSTED[dtype]:
+            return factor.upper, scipy.linalg.solve_triangular(factor.upper, self.cross, trans="T")
         eps = float(np.finfo(dtype).eps)
         unit, lengths = _unit_diagonal(self.gram)
         values, vectors = scipy.linalg.eigh(unit, driver="evd")

@@ -26,6 +26,7 @@ class Problem:
         self.weight_unit = 1.0 if weights is None else float(weights.max())
         weights = None if weights is None else weights / self.weight_unit
         self.total = float(len(x) if weights is None else weights.sum())
+        self.is_centred = bool(owner.fit_intercept)
         self.factors = None if weights is None else upload(x, np.sqrt(weights))
 
         def standardised(matrix: Samples) -> Design:

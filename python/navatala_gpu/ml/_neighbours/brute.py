@@ -38,6 +38,8 @@ def counterpart(x: Tensor) -> Tensor:
 
 
 class Brute(Index):
+    meets_every_pair = True
+
     def __init__(self, points: Tensor, space: Space) -> None:
         super().__init__(points, space)
         self._panels = panels_of(points)

@@ -19,9 +19,9 @@ from .._arrays import Host, empty, launch, placed, reshaped, upload
 from .._base import Classifier, Estimator, Regressor, best_classes
 from .._inputs import Samples, encoded, on_host
 from .._rules import FUNCTION, JOBS, NO_OPTIONS, NONE, POSITIVE, Rule, one_of, real, whole
+from .choice import ALGORITHM, index_of
 from .index import Index
 from .space import METRIC, Space, metric_of
-from .tree import ALGORITHM, index_of
 
 SEARCH_RULES = {
     "algorithm": ALGORITHM,

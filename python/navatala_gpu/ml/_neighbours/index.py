@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import InvalidShapeError
 from ...runtime import Tensor
 from .._arrays import CONSTANTS, Host, counting, empty, launch, rows, spans, upload
-from .space import Space
+from .space import FARTHEST, Space
 
 # Takes the share of the queries that is done.
 Watcher = Callable[[float], None]
@@ -52,6 +52,8 @@ def paced(
 
 class Index:
     """Points and queries are rows, embedded in the space. Of equal distances the first wins."""
+
+    meets_every_pair = False
 
     def __init__(self, points: Tensor, space: Space) -> None:
         self.points = points
@@ -112,3 +114,24 @@ class Index:
         parents = counting(self.points, self.count)
         self.visit(self.points, Visit("link", bound, self.splits(self.count), marks=parents))
         return parents
+
+
+class WholeIndex(Index):
+    """One whose visit finds the nearest points too, in a single heap for each query."""
+
+    def visit(
+        self, queries: Tensor, visit: Visit, k: int = 0, watch: Watcher | None = None
+    ) -> None:
+        raise NotImplementedError
+
+    def least(self, queries: Tensor, k: int, watch: Watcher | None = None) -> tuple[Tensor, Tensor]:
+        """The heaps' sums and points."""
+        sums, numbers = empty(queries, len(queries) * k), empty(queries, len(queries) * k, "int32")
+        visit = Visit("nearest", FARTHEST[queries.dtype], marks=numbers, masses=sums)
+        self.visit(queries, visit, k, watch)
+        return sums, numbers
+
+    def heaps(
+        self, queries: Tensor, k: int, watch: Watcher | None
+    ) -> Iterator[tuple[int, int, int, Tensor, Tensor]]:
+        yield 0, len(queries), 1, *self.least(queries, k, watch)

@@ -1,27 +1,12 @@
-"""The k-d tree of kernels/ml/tree.py, and when it beats meeting every pair."""
-
-from collections.abc import Iterator
+"""The k-d tree of kernels/ml/tree.py."""
 
 from ... import tensor
 from ...runtime import Tensor
 from .._arrays import ceil_div, counting, empty, launch, reshaped, rows, take
-from .._rules import one_of
-from .brute import Brute
-from .index import Index, Visit, Watcher, paced
-from .space import FARTHEST, Space
+from .index import Visit, Watcher, WholeIndex, paced
+from .space import Space
 
-ALGORITHM = one_of("auto", "brute", "kd_tree")
 _QUERIES_PER_UNIT = 2**13
-
-
-def index_of(points: Tensor, space: Space, algorithm: str = "auto", leaf_size: int = 30) -> Index:
-    """A tree prunes little until it has many more leaves than a box has corners."""
-    count, features = points.shape
-    per_corner = 2048 if points.device.is_gpu else 64
-    pays = features <= 15 and count >= per_corner << features
-    if algorithm == "kd_tree" or (algorithm == "auto" and pays):
-        return Tree(points, space, leaf_size)
-    return Brute(points, space)
 
 
 def _halved(points: Tensor, order: Tensor, nodes: int) -> Tensor:
@@ -35,7 +20,7 @@ def _halved(points: Tensor, order: Tensor, nodes: int) -> Tensor:
     return reordered
 
 
-class Tree(Index):
+class Tree(WholeIndex):
     def __init__(self, points: Tensor, space: Space, leaf_size: int) -> None:
         super().__init__(points, space)
         depth = (ceil_div(self.count, leaf_size) - 1).bit_length()
@@ -63,11 +48,3 @@ class Tree(Index):
         for start, stop in paced(queries, len(queries), batch, watch):
             limits = k, visit.bound, visit.enough
             launch("search_tree", visit.task, stop - start, start, *tree, *limits, *arrays)
-
-    def heaps(
-        self, queries: Tensor, k: int, watch: Watcher | None
-    ) -> Iterator[tuple[int, int, int, Tensor, Tensor]]:
-        sums, numbers = empty(queries, len(queries) * k), empty(self._order, len(queries) * k)
-        visit = Visit("nearest", FARTHEST[queries.dtype], marks=numbers, masses=sums)
-        self.visit(queries, visit, k, watch)
-        yield 0, len(queries), 1, sums, numbers

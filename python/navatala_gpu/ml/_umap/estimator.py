@@ -14,10 +14,10 @@ from ...runtime import Device, Tensor
 from .._arrays import Host, empty, launch, upload
 from .._base import Transformer
 from .._inputs import Samples, on_host
+from .._neighbours.choice import index_of
 from .._neighbours.estimators import Searcher, sparse_rows
 from .._neighbours.index import Index
 from .._neighbours.space import METRIC, Space, metric_of
-from .._neighbours.tree import index_of
 from .._rules import (
     ARRAY,
     FLAG,
