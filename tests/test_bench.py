@@ -120,6 +120,11 @@ def test_a_wrong_flow_is_caught_and_not_timed(name, monkeypatch):
     assert (row.status, row.seconds) == ("wrong", None)
 
 
+def test_an_embedding_that_mixes_the_clouds_is_caught(random):
+    problem = tiny_jobs("umap")[0].build()
+    assert problem.error(random.random((701, 2))) > problem.tolerance
+
+
 def spoil(result):
     first = result[0] if isinstance(result, tuple) else result
     values = first.data if hasattr(first, "nnz") else first
@@ -127,7 +132,7 @@ def spoil(result):
 
 
 @pytest.mark.parametrize(
-    "name", sorted(OPERATIONS.keys() - {"first_call", "import", "random", *FLOWS})
+    "name", sorted(OPERATIONS.keys() - {"first_call", "import", "random", "umap", *FLOWS})
 )
 def test_one_wrong_element_is_caught_and_not_timed(name, monkeypatch):
     fetch = Ours.fetch

@@ -38,7 +38,7 @@ def _samples(dtype: str, n: int) -> tuple[Any, Any, Any]:
         rows = np.column_stack([x[part], y[part], np.ones(len(y[part]))])
         return rows.T @ rows
 
-    moments = sum(in_parts(n, gram, _FEATURES // 4)) / n
+    moments: Any = sum(in_parts(n, gram, _FEATURES // 4)) / n
     return x, y, moments[:-1, :-1] - np.outer(moments[-1, :-1], moments[-1, :-1])
 
 

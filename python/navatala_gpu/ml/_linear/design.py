@@ -14,6 +14,7 @@ from .._arrays import (
     is_host,
     map_columns,
     maps_of,
+    reshaped,
     rows,
     spans,
     upload,
@@ -87,11 +88,14 @@ class Design:
 
     def pulls(self, y: Tensor, b: Host) -> Host:
         """Z'(y - Z b)."""
-        pulls, start, minus_b = np.zeros(b.shape), 0, upload(y, -b)
+        pulls, minus_b = np.zeros(b.shape), upload(y, -b)
+        flat_y, start = reshaped(y, y.size), 0
         for block in self.blocks():
-            residual = linalg.axpy(rows(y, start, start + len(block)), product(block, minus_b))
+            residual = product(block, minus_b)
+            stop = start + residual.size
+            linalg.axpy(rows(flat_y, start, stop), reshaped(residual, residual.size))
             pulls += download(product(block.T, residual))
-            start += len(block)
+            start = stop
         return pulls
 
     @property

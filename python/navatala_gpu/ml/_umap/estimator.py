@@ -258,8 +258,9 @@ class UMAP(Transformer, Searcher):
     @property
     def graph_(self) -> Any:
         """The fuzzy graph, as a SciPy CSR matrix."""
-        parts = (np.array(on_host(part)) for part in (self._weights, self._columns, self._offsets))
-        graph = sparse_rows(*parts, width=len(self.embedding_))
+        parts = self._weights, self._columns, self._offsets
+        weights, columns, offsets = (np.array(on_host(part)) for part in parts)
+        graph = sparse_rows(weights, columns, offsets, len(self.embedding_))
         graph.eliminate_zeros()
         return graph
 
