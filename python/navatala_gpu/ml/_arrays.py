@@ -74,6 +74,10 @@ def reshaped(array: Tensor, *shape: int) -> Tensor:
     return Tensor(array, shape=shape, dtype=array.dtype)
 
 
+def flattened(array: Tensor) -> Tensor:
+    return array if array.ndim == 1 else reshaped(array, array.size)
+
+
 def packed(array: Tensor, dtype: str | None = None) -> Tensor:
     """Row-major and of that real type: the array itself, or a copy."""
     return Tensor._wrap(array._open().packed(dtype or array.dtype))

@@ -10,11 +10,11 @@ from .._arrays import (
     Host,
     download,
     empty,
+    flattened,
     full,
     is_host,
     map_columns,
     maps_of,
-    reshaped,
     rows,
     spans,
     upload,
@@ -89,11 +89,11 @@ class Design:
     def pulls(self, y: Tensor, b: Host) -> Host:
         """Z'(y - Z b)."""
         pulls, minus_b = np.zeros(b.shape), upload(y, -b)
-        flat_y, start = reshaped(y, y.size), 0
+        flat_y, start = flattened(y), 0
         for block in self.blocks():
             residual = product(block, minus_b)
             stop = start + residual.size
-            linalg.axpy(rows(flat_y, start, stop), reshaped(residual, residual.size))
+            linalg.axpy(rows(flat_y, start, stop), flattened(residual))
             pulls += download(product(block.T, residual))
             start = stop
         return pulls

@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 
 from ... import linalg
 from ...runtime import Device, Tensor
-from .._arrays import Host, launch, packed, reshaped, rows
+from .._arrays import Host, flattened, launch, packed, rows
 from .._rules import FLAG, FRACTION, SEED, Rule, one_of, real, whole
 from .design import Design
 from .normal import Normal
@@ -80,9 +80,8 @@ def _descend(problem: Problem, descent: Descent, coefficients: Host) -> list[Out
     """Improves the coefficients, which have a row for each target."""
     design, y_scales = problem.design, problem.targets.scales
     if design.x.shape[1] > _FEW_FEATURES:
-        targets = packed(problem.y.T) if problem.y.ndim == 2 else problem.y
+        flat = flattened(packed(problem.y.T)) if problem.y.ndim == 2 else problem.y
         count = len(design.x)
-        flat = reshaped(targets, targets.size)
         return [
             descent.on_working_set(design, rows(flat, i * count, (i + 1) * count), y_scales[i], w)
             for i, w in enumerate(coefficients)
