@@ -121,7 +121,8 @@ def pca(n: int, dtype: str, from_host: bool = False) -> Problem:
     variances = np.linalg.eigvalsh(covariance)[::-1][:k]
 
     def fit(make: Any, x: Any) -> Any:
-        model = make("PCA", n_components=k).fit(x)
+        # scikit-learn's default, except on so few samples that it would only approximate.
+        model = make("PCA", n_components=k, svd_solver="covariance_eigh").fit(x)
         return model.components_, model.explained_variance_
 
     def error(found: tuple[Any, Any]) -> float:
