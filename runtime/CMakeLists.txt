@@ -42,6 +42,7 @@ add_library(navatala_core STATIC
   src/core/shared_library.cpp
   src/backends/devices.cpp
   src/backends/inspection.cpp
+  src/backends/staging.cpp
   src/backends/timeline.cpp
   src/backends/cpu/compiler.cpp
   src/backends/cpu/device.cpp

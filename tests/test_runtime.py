@@ -3,6 +3,7 @@
 import importlib.metadata
 import pickle
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -159,6 +160,17 @@ def test_round_trip(device, name):
         assert (tensor.shape, tensor.dtype, tensor.nbytes) == (source.shape, name, source.nbytes)
         for back in (tensor.to_numpy(), np.asarray(tensor), np.asarray(tensor.to("cpu"))):
             np.testing.assert_array_equal(back, source, strict=True)
+
+
+def test_large_uploads_arrive_whole_from_several_threads(accelerator):
+    """They go in stages, and a thread that finds those taken goes round them."""
+    values = np.arange(13 * 2**20 + 7, dtype="int32")
+
+    def arrives(first):
+        return np.array_equal(ng.asarray(values[first:], accelerator).to_numpy(), values[first:])
+
+    with ThreadPoolExecutor(2) as threads:
+        assert all(threads.map(arrives, range(4)))
 
 
 def test_a_strided_tensor_is_read_in_order(device):

@@ -164,6 +164,8 @@ std::shared_ptr<Queue> CpuDevice::do_create_queue(Priority /*priority*/) {
 
 }  // namespace
 
+ThreadPool& host_pool() { return static_cast<CpuDevice&>(host_device()).pool(); }
+
 std::vector<Device*> cpu_devices() {
   const InstructionSet isa = choose_instruction_set();
   const int threads = host_thread_count();

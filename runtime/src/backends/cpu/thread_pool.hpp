@@ -48,4 +48,7 @@ class ThreadPool {
   std::condition_variable wake_;
 };
 
+// The CPU backend's.
+ThreadPool& host_pool();
+
 }  // namespace navatala::rt

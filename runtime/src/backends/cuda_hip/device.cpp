@@ -3,6 +3,7 @@
 
 #include "backends/cuda_hip/driver.hpp"
 #include "backends/cuda_hip/elf.hpp"
+#include "backends/staging.hpp"
 #include "core/arguments.hpp"
 #include "core/program_cache.hpp"
 
@@ -108,6 +109,7 @@ class GpuDevice final : public Device {
   }
 
   const Driver& api;
+  Staging staging;
 
  private:
   std::shared_ptr<Queue> do_start() override;
@@ -240,8 +242,12 @@ class Stream final : public Queue {
     gpu_.call("filling", gpu_.api.fill, byte_at(to, offset), pattern, bytes, stream_);
   }
   void do_upload(void* to, std::size_t offset, const void* from, std::size_t bytes) override {
-    gpu_.call("copying to the device", gpu_.api.copy, byte_at(to, offset), from, bytes, stream_);
-    finish();
+    const auto pin = [&](std::size_t size) { return gpu_.allocate(size, MemoryKind::pinned); };
+    const auto send = [&](std::size_t done, const void* part, std::size_t size) {
+      void* const target = byte_at(to, offset + done);
+      gpu_.call("copying to the device", gpu_.api.copy, target, part, size, stream_);
+    };
+    gpu_.staging.upload(*this, from, bytes, pin, send);
   }
   void do_download(void* to, void* from, std::size_t offset, std::size_t bytes) override {
     gpu_.call("copying to the host", gpu_.api.copy, to, byte_at(from, offset), bytes, stream_);

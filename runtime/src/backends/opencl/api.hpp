@@ -38,6 +38,8 @@
     (void*, void*, unsigned, size_t, size_t, void*, unsigned, void* const*, void**))              \
   X(write, clEnqueueWriteBuffer, int,                                                             \
     (void*, void*, unsigned, size_t, size_t, const void*, unsigned, void* const*, void**))        \
+  X(map, clEnqueueMapBuffer, void*,                                                               \
+    (void*, void*, unsigned, uint64_t, size_t, size_t, unsigned, void* const*, void**, int*))     \
   X(copy, clEnqueueCopyBuffer, int,                                                               \
     (void*, void*, void*, size_t, size_t, size_t, unsigned, void* const*, void**))                \
   X(fill, clEnqueueFillBuffer, int,                                                               \
@@ -80,6 +82,7 @@
   X(profiling_queue, CL_QUEUE_PROFILING_ENABLE, 2U)                                               \
   X(read_write_memory, CL_MEM_READ_WRITE, 1U)                                                     \
   X(host_memory, CL_MEM_ALLOC_HOST_PTR, 16U)                                                      \
+  X(map_for_writing, CL_MAP_WRITE, 2U)                                                            \
   X(binary_sizes, CL_PROGRAM_BINARY_SIZES, 0x1165U)                                               \
   X(binaries, CL_PROGRAM_BINARIES, 0x1166U)                                                       \
   X(build_log, CL_PROGRAM_BUILD_LOG, 0x1183U)                                                     \

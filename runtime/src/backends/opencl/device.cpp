@@ -1,5 +1,6 @@
 // OpenCL devices, queues and events.
 #include "backends/opencl/api.hpp"
+#include "backends/staging.hpp"
 #include "core/arguments.hpp"
 #include "core/program_cache.hpp"
 
@@ -33,7 +34,8 @@ constexpr size_t filler_bytes = size_t{16} << 20;
 
 class ClQueue final : public Queue {
  public:
-  ClQueue(Device& device, void* queue) : Queue(device), queue_(queue) {}
+  ClQueue(Device& device, void* queue, Staging& staging)
+      : Queue(device), queue_(queue), staging_(staging) {}
   // NOLINTNEXTLINE(bugprone-exception-escape): the driver was loaded before this was made
   ~ClQueue() override {
     if (!device().is_usable()) return;
@@ -69,6 +71,18 @@ class ClQueue final : public Queue {
     check(status, action);
     ++commands_;
     check(api().flush(queue_), action);
+  }
+
+  // OpenCL gives pinned memory only as a buffer that stays mapped.
+  void* pin(size_t bytes) {
+    void* const buffer = device().allocate(bytes, MemoryKind::pinned);
+    if (buffer == nullptr) return nullptr;
+    int status = 0;
+    void* const mapped =
+        api().map(queue_, buffer, 1, map_for_writing, 0, bytes, 0, nullptr, nullptr, &status);
+    if (status == 0) return mapped;
+    device().release(buffer, MemoryKind::pinned);
+    return nullptr;
   }
 
   void do_submit(const Dispatch& dispatch) override {
@@ -120,8 +134,11 @@ class ClQueue final : public Queue {
     }
   }
   void do_upload(void* to, size_t offset, const void* from, size_t bytes) override {
-    queued(api().write(queue_, to, 1, offset, bytes, from, 0, nullptr, nullptr), "uploading");
-    finish();
+    const auto send = [&](size_t done, const void* part, size_t size) {
+      queued(api().write(queue_, to, 0, offset + done, size, part, 0, nullptr, nullptr),
+             "uploading");
+    };
+    staging_.upload(*this, from, bytes, [this](size_t size) { return pin(size); }, send);
   }
   void do_download(void* to, void* from, size_t offset, size_t bytes) override {
     check(api().read(queue_, from, 1, offset, bytes, to, 0, nullptr, nullptr), "downloading");
@@ -144,6 +161,7 @@ class ClQueue final : public Queue {
   }
 
   void* queue_;
+  Staging& staging_;
   std::atomic<uint64_t> commands_{0};
   std::mutex tail_mutex_;
   Marker tail_;
@@ -224,7 +242,7 @@ class ClDevice final : public Device {
     int status = 0;
     void* queue = api().create_queue(context_, about_.handle, profiling_queue, &status);
     check(status, "creating a queue");
-    return std::make_shared<ClQueue>(*this, queue);
+    return std::make_shared<ClQueue>(*this, queue, staging_);
   }
 
   std::unique_ptr<Event> do_create_event(bool /*timed*/) override {
@@ -312,6 +330,7 @@ class ClDevice final : public Device {
   }
 
   Description about_;
+  Staging staging_;
   void* context_ = nullptr;
 };
 

@@ -2,6 +2,7 @@
 #include <cstring>
 #include <utility>
 
+#include "backends/staging.hpp"
 #include "backends/timeline.hpp"
 #include "backends/vulkan/commands.hpp"
 #include "backends/vulkan/pipeline.hpp"
@@ -190,7 +191,7 @@ class VulkanQueue final : public TimelineQueue {
     for (std::size_t done = 0; done < bytes; done += staging_bytes) {
       const Slot& staging = engine_.staging(done / staging_bytes);
       const std::size_t size = std::min(staging_bytes, bytes - done);
-      std::memcpy(staging.mapped(), static_cast<const std::byte*>(from) + done, size);
+      copy_with_threads(staging.mapped(), static_cast<const std::byte*>(from) + done, size);
       const Ticket ticket = start_copy(Slot::of(to), offset + done, staging, 0, size);
       engine_.flush(ticket);
       engine_.wait(std::exchange(previous, ticket));
