@@ -65,6 +65,16 @@ def distance_between(a: Array[T], b: Array[T], features: i32, absolute: i32) -> 
 
 
 @helper
+def distance_to_box(query: Array[T], box: Array[T], features: i32, absolute: i32) -> T:
+    """It rounds as a point's distance does, so it is never above that of a point inside."""
+    total = T(0)
+    for feature in range(features):
+        outside = max(box[feature] - query[feature], query[feature] - box[features + feature])
+        total += rounded_term(max(outside, 0), absolute)
+    return total
+
+
+@helper
 def add_tile(
     sums: Array[T], rows: Array[T], columns: Array[T], features: i32, width: i32, absolute: bool
 ) -> None:

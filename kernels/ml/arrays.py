@@ -45,6 +45,15 @@ def find_magnitude(x: Array[T], found: Array[T]) -> None:
     found[1] = spoilt
 
 
+@kernel(T=(f32, f64))
+def find_finest(x: Array[T], found: Array[T]) -> None:
+    """The least |x| that is not zero."""
+    least = T(math.inf)
+    for i in parallel(len(x)):
+        least = min(least, abs(x[i]) if x[i] != 0 else T(math.inf))
+    found[0] = least
+
+
 @kernel(on="device", T=(f32, f64))
 def sum_columns_device(
     rows: i32,

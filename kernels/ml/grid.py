@@ -1,6 +1,7 @@
 """A grid for DBSCAN in up to three dimensions, so fine that a cell's points are neighbours.
 
 Points are sorted by their cell's key, and only those keys are stored, so empty cells cost nothing.
+Runs of the sorted points have boxes, laid out as a tree's are.
 """
 
 import math
@@ -8,12 +9,13 @@ import math
 from navatala_gpu.lang import Array, T, f32, f64, helper, i32, i64, kernel, parallel
 
 from ..common import lower_bound
-from ..distances import distance_between
+from ..distances import distance_between, distance_to_box
 from ..neighbourhoods import LINK, WEIGH, first_tally, record, root_of, tallied
 
 # Of a key, for each axis.
 BITS = 20
-EXPORTS = {"grid_bits": BITS}
+RUN = 32
+EXPORTS = {"grid_bits": BITS, "grid_run": RUN}
 
 
 @helper
@@ -33,6 +35,21 @@ def end_of_cell(keys: Array[i64], first: i32) -> i32:
     while first + stride < len(keys) and keys[first + stride] == keys[first]:
         stride *= 2
     return first + lower_bound(keys[first:], min(stride, len(keys) - first), keys[first] + 1)
+
+
+@helper
+def out_of_reach(
+    query: Array[T], boxes: Array[T], place: i32, features: i32, absolute: i32, bound: T
+) -> i32:
+    """How many points can be skipped from a place that starts a run."""
+    node = len(boxes) // (4 * features) + place // RUN
+    skipped = 0
+    while distance_to_box(query, boxes[2 * node * features :], features, absolute) > bound:
+        skipped = max(2 * skipped, RUN)
+        if node % 2 == 1:
+            break
+        node //= 2
+    return skipped
 
 
 @kernel(T=(f32, f64))
@@ -72,6 +89,7 @@ def search_grid(
     points: Array[T],
     order: Array[i32],
     keys: Array[i64],
+    boxes: Array[T],
     weights: Array[T],
     marks: Array[i32],
     tallies: Array[i32],
@@ -108,12 +126,15 @@ def search_grid(
                     tally = root_of(marks, tally)
                     is_wanted = root_of(marks, order[place]) != tally
                 while is_wanted and place < end:
+                    skipped = 0
+                    if place % RUN == 0 and end - place >= RUN:
+                        skipped = out_of_reach(here, boxes, place, features, absolute, bound)
                     other = points[place * features :]
                     if distance_between(here, other, features, absolute) <= bound:
                         tally = tallied(task, tally, order[place], marks)
                         mass += weights[order[place]] if task == WEIGH else 0
                         is_wanted = task == WEIGH and mass < enough
-                    place += 1
+                    place += min(max(skipped, 1), end - place)
                 place = end
             line += 1
         record(task, query, tally, mass, tallies, masses)

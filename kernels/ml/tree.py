@@ -7,10 +7,10 @@ coordinates and then its greatest.
 
 import math
 
-from navatala_gpu.lang import Array, T, f32, f64, helper, i32, i64, kernel, parallel, private
+from navatala_gpu.lang import Array, T, f32, f64, i32, i64, kernel, parallel, private
 
 from ..common import quotient
-from ..distances import distance_between, rounded_term
+from ..distances import distance_between, distance_to_box
 from ..neighbourhoods import (
     COUNT,
     LEAST,
@@ -107,16 +107,6 @@ def fit_boxes(
             high = max(boxes[child + features], boxes[child + 3 * features])
         boxes[box] = low
         boxes[box + features] = high
-
-
-@helper
-def distance_to_box(query: Array[T], box: Array[T], features: i32, absolute: i32) -> T:
-    """It rounds as a point's distance does, so it is never above that of a point inside."""
-    total = T(0)
-    for feature in range(features):
-        outside = max(box[feature] - query[feature], query[feature] - box[features + feature])
-        total += rounded_term(max(outside, 0), absolute)
-    return total
 
 
 @kernel(T=(f32, f64))

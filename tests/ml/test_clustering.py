@@ -148,6 +148,12 @@ def test_dbscan_at_its_extremes(device, random, algorithm):
         assert set(assert_same_dbscan(X, device, None, algorithm, **options)) == labels
 
 
+def test_dbscan_of_crowded_cells_that_are_just_apart_or_just_touch(device, random):
+    sites = np.float32([[0, 0], [1.02, 0], [2.2, 0], [2.2, 1.2], [3.4, 1.2]])
+    X = sites[random.integers(0, 5, 700)] + random.normal(0, 0.005, (700, 2)).astype("float32")
+    assert len(set(assert_same_dbscan(X, device, eps=1))) == 4
+
+
 @pytest.mark.parametrize("features", [1, 8])
 def test_float32_dbscan_far_from_the_origin(device, features):
     X = np.pad(TWO_GROUPS.reshape(-1, 1), ((0, 0), (0, features - 1)))

@@ -139,6 +139,36 @@ def test_cupy_and_pytorch_arrays_come_back_as_such(cuda, library, name):
         assert b"torch" not in pickle.dumps(model)
 
 
+@pytest.mark.parametrize("name", ["KNeighborsClassifier", "UMAP"])
+def test_a_model_does_not_follow_changes_to_its_training_array(device, name):
+    expected = answer(small(name, backend=device).fit(X, Y), X)
+    host, tensor = X.copy(), ng.Tensor.from_numpy(X, device=device)
+    models = [small(name, backend=device).fit(given, Y) for given in (host, tensor)]
+    host[:] = np.nan
+    ng.linalg.gemm(ng.asarray(host, device), ng.asarray(X[:4], device), tensor)
+    for model in models:
+        np.testing.assert_array_equal(answer(model, X), expected)
+
+
+@pytest.mark.parametrize("name", ["KNeighborsClassifier", "KMeans", "DBSCAN"])
+def test_a_huge_row_is_refused_before_it_spoils_the_others(device, name):
+    model = small(name, backend=device).fit(X, Y)
+    with pytest.raises(ValueError, match=r"beside ones above 5.3e\+36"):
+        answer(model, np.float32([[0] * 4, [9.97e36] * 4, *X[: 9 * (name == "DBSCAN")]]))
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_parameters_may_be_numpys_scalars(name):
+    model = small(name, backend="cpu")
+    if "leaf_size" in model.get_params():
+        model.set_params(algorithm="kd_tree")
+    scalars = {
+        k: np.array(v)[()] for k, v in model.get_params().items() if type(v) in (int, float, bool)
+    }
+    expected = answer(clone(model).fit(X, Y), X)
+    np.testing.assert_array_equal(answer(model.set_params(**scalars).fit(X, Y), X), expected)
+
+
 def test_labels_of_any_kind():
     for labels in (np.array([-7, 2**40, 3]), np.array(["b", "a", "c"], object), [1.0, 9.0, 4.0]):
         y = np.asarray(labels)[Y]
@@ -195,6 +225,25 @@ def test_pickles_load_where_their_backend_is_absent(device, tmp_path):
     ):
         # UMAP's descent magnifies the rounding in which two backends differ.
         assert_near(found, before, 0.01 if name == "UMAP" and device != "cpu" else 1e-5)
+
+
+SEARCH_STATE = {"_points", "_magnitude", "_metric"}
+# What format 1 holds beside the parameters and the public attributes. A change needs a migration.
+PRIVATE_STATE = {
+    "NearestNeighbors": SEARCH_STATE,
+    "KNeighborsClassifier": {*SEARCH_STATE, "_codes"},
+    "KNeighborsRegressor": {*SEARCH_STATE, "_targets"},
+    "KMeans": {"_n_features_out"},
+    "PCA": {"_n_features_out", "_mean_error"},
+    "UMAP": {*SEARCH_STATE, "_n_features_out", "_n_neighbors", "_a", "_b"}
+    | {"_offsets", "_columns", "_weights"},
+}
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_format_1_holds_what_it_always_has(name):
+    held = small(name, backend="cpu").fit(X, Y).__getstate__()["attributes"]
+    assert {key for key in held if key.startswith("_")} == PRIVATE_STATE.get(name, set())
 
 
 def test_a_later_format_is_refused():

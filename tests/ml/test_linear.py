@@ -1,10 +1,12 @@
 import mpmath
 import numpy as np
 import pytest
+import scipy.linalg
 from sklearn import linear_model
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import scale
 
+import navatala_gpu as ng
 from navatala_gpu import ml
 from navatala_gpu.ml._linear import design
 
@@ -134,6 +136,73 @@ def test_dependent_columns_get_the_shortest_coefficients(device, dtype, random):
     assert_near(model.fit(X, y).coef_[:-1], expected[:-1], by_type(dtype, 1e-4, 1e-11))
 
 
+@pytest.mark.parametrize("name", ["LinearRegression", "Ridge"])
+def test_wide_data_with_one_large_column_predicts_well(device, dtype, random, name):
+    plain = random.normal(size=(40, 131))
+    y = plain[:, 1:6].sum(axis=1)
+    for size, origin in [
+        (100, 0),
+        (by_type(dtype, 5e3, 5e9), 0),
+        (1e12, 0),
+        (0, 1.7e9),
+        (1e3, 1e9),
+    ]:
+        X = np.column_stack([plain[:, 0] * size + origin, plain[:, 1:]]).astype(dtype)
+        model = getattr(ml, name)(backend=device).fit(X, y)
+        # With more features than samples the fit is exact, but for Ridge's penalty.
+        assert np.ptp(X.astype(float) @ model.coef_ - y) < (0.2 if name == "Ridge" else 1e-2)
+
+
+def test_very_wide_data_with_one_large_column_gets_a_warning(random):
+    X = random.normal(size=(9, 2100)).astype("float32")
+    X[:, 0] *= 1e8
+    with pytest.warns(scipy.linalg.LinAlgWarning, match="scale the features"):
+        ml.Ridge(backend="cpu").fit(X, X[:, 1])
+
+
+def test_a_ridge_shares_between_large_twins(device, dtype, random):
+    plain = random.normal(size=(200, 3))
+    y = plain[:, 0] + plain[:, 1] + random.normal(size=200)
+    expected = linear_model.Ridge().fit(plain * [1e3, 1, 1], y).coef_[[0, 1, 2, 0]] * [
+        500,
+        1,
+        1,
+        500,
+    ]
+    for size in (1e6, 1e9):
+        units = np.array([size, 1, 1, size])
+        X = (plain[:, [0, 1, 2, 0]] * units).astype(dtype)
+        assert_near(ml.Ridge(backend=device).fit(X, y).coef_ * units, expected, 1e-4)
+
+
+@pytest.mark.parametrize("options", [{}, {"solver": "svd"}, {"positive": True}])
+def test_a_ridge_keeps_a_column_that_differs_in_its_last_bit(device, random, options):
+    X = np.column_stack([random.integers(0, 2, 90), random.normal(size=90)]).astype("float32")
+    expected = linear_model.Ridge().fit(X, X @ [3, 1]).coef_
+    found = ml.Ridge(**options, backend=device).fit(X + np.float32([1e7, 0]), X @ [3, 1]).coef_
+    assert_near(found, expected, 1e-4)
+
+
+def test_targets_on_the_device(device):
+    X, y = (a.astype("float32") for a in bundled("linnerud"))
+    model = ml.Ridge(backend=device)
+    for given, plain in [
+        (ng.asarray(y.T.copy(), device).T, y),
+        (ng.asarray(y[:, :1], device), y[:, :1]),
+    ]:
+        np.testing.assert_array_equal(
+            model.fit(X, given).coef_, model.fit(X, plain).coef_, strict=True
+        )
+    for spoilt, words in [(y * np.nan, "y contains NaN"), (y[1:], "inconsistent numbers")]:
+        with pytest.raises(ValueError, match=words):
+            model.fit(X, ng.asarray(spoilt, device))
+
+
+def test_lasso_refuses_numbers_whose_squares_overflow(random):
+    with pytest.raises(ValueError, match="overflow"), np.errstate(all="ignore"):
+        ml.Lasso(backend="cpu").fit(random.normal(size=(9, 2)) * 1e160, np.arange(9))
+
+
 @pytest.mark.parametrize("name", ["LinearRegression", "Ridge", "Lasso"])
 def test_constant_data_gives_a_flat_line(device, name):
     for X in (np.full((4, 2), 0.1, "float32"), np.ones((1, 200), "float32")):
@@ -167,6 +236,22 @@ def test_logistic_options(device, dtype, random, classes, options):
         "LogisticRegression", options, device, X, y, 2e-4, weights, exactly
     )
     assert_near(ours.predict_log_proba(X), theirs.predict_log_proba(X.astype(float)), 2e-4)
+
+
+def test_an_outlier_does_not_end_a_logistic_fit_early(device, random):
+    X = random.normal(size=(300, 3))
+    y = 3 * X[:, 0] + random.logistic(size=300) > 0
+    X[0, 0], y[0] = 999_999_999, True
+    expected = linear_model.LogisticRegression(tol=1e-10).fit(X[1:], y[1:]).coef_
+    assert_near(ml.LogisticRegression(backend=device).fit(X, y).coef_, expected, 1e-4)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_warm_start_that_no_longer_suits_is_dropped(device):
+    X, y = bundled("breast_cancer")
+    model = ml.LogisticRegression(warm_start=True, backend=device)
+    before = model.fit(X, y).coef_
+    assert_near(model.fit(X + 1000, y).coef_, before, 1e-4)
 
 
 def test_balanced_classes(device):

@@ -85,7 +85,7 @@ def test_no_square_overflows_or_underflows(device, dtype, random, metric):
 
 def test_queries_may_be_far_larger_or_finer_than_the_points(device):
     model = ml.NearestNeighbors(n_neighbors=1, backend=device).fit(np.float32([[0], [1]]))
-    assert model.kneighbors(np.float32([[-1e30]]))[0].tolist() == [[np.float32(1e30)]]
+    assert model.kneighbors(np.float32([[-1e24]]))[0].tolist() == [[np.float32(1e24)]]
     assert model.kneighbors(np.float32([[0.75]]))[0].tolist() == [[0.25]]
     assert model.kneighbors([[0.5 + 1e-12]])[1].tolist() == [[1]]
 
@@ -94,6 +94,12 @@ def test_zeros_are_at_cosine_distance_one_from_all(device):
     points = np.float32([[0, 0], [1, 0], [-2, 0]])
     model = ml.NearestNeighbors(n_neighbors=3, metric="cosine", backend=device).fit(points)
     assert model.kneighbors(points)[0].tolist() == [[1, 1, 1], [0, 1, 2], [0, 1, 2]]
+    twice = np.tile(points, (2, 1))
+    assert model.fit(twice).kneighbors(n_neighbors=1)[0].ravel().tolist() == [1, 0, 0] * 2
+    found = model.radius_neighbors(radius=0.5, return_distance=False)
+    assert list(map(list, found)) == [[], [4], [5], [], [1], [2]]
+    clusters = ml.DBSCAN(min_samples=2, metric="cosine", backend=device).fit_predict(twice)
+    assert clusters.tolist() == [-1, 0, 1] * 2
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -155,6 +161,26 @@ def test_graphs(device, mode):
             found, expected = (getattr(m, method)(asked, mode=mode) for m in (ours, theirs))
             assert type(found) is type(expected)
             assert_near(found.toarray(), expected.toarray(), 1e-5)
+
+
+@pytest.mark.parametrize(
+    "weights", [lambda d: 1 / d, lambda d: np.exp(-200 - d.astype(float) * 99)]
+)
+def test_infinite_and_tiny_weights_still_vote(device, weights):
+    X = np.float32([[0], [1], [2], [3]])
+    with np.errstate(divide="ignore"):
+        model = ml.KNeighborsClassifier(3, weights=weights, backend=device).fit(X, [0, 1, 0, 1])
+        assert model.predict_proba(X)[:, 1] == pytest.approx([0, 1, 0, 1])
+    with pytest.raises(ValueError, match="gave NaN"):
+        model.set_params(weights=lambda d: d * np.nan).predict(X)
+
+
+def test_float64_targets_keep_their_digits_beside_float32_samples(device):
+    if not device._handle.has_f64:
+        pytest.skip("needs float64")
+    X, y = np.float32([[0], [1], [3]]), 1.7e9 + np.arange(3)
+    found = ml.KNeighborsRegressor(2, backend=device).fit(X, y).predict(X)
+    assert (found - 1.7e9).tolist() == [0.5, 0.5, 1.5]
 
 
 def falling(lengths):

@@ -82,6 +82,14 @@ def test_the_randomised_solver(device, dtype, random, shape, solver):
     assert_same_pca(X, device, 1e-4, n_components=4, svd_solver=solver, random_state=0)
 
 
+def test_the_randomised_solver_finds_the_noise_beside_a_large_column(device, random):
+    X = random.normal(size=(90, 40)).astype("float32")
+    X[:, 0] *= 1e5
+    found = ml.PCA(1, svd_solver="randomized", random_state=0, backend=device).fit(X)
+    expected = decomposition.PCA(1, svd_solver="full").fit(X.astype(float))
+    assert found.noise_variance_ == pytest.approx(expected.noise_variance_, rel=1e-4)
+
+
 def test_no_components_and_too_many(device):
     X = bundled("iris")[0].astype("float32")
     assert ml.PCA(0, backend=device).fit_transform(X).shape == (150, 0)

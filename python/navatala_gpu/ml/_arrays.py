@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _corpus, _primitives
+from ..errors import InvalidArgumentError
 from ..runtime import Device, Tensor, asarray
 
 Host = NDArray[Any]
@@ -90,6 +91,10 @@ def placed(array: Any, device: Device, dtype: str | None = None) -> Tensor:
     return packed(asarray(array, device), dtype)
 
 
+def copied(array: Tensor) -> Tensor:
+    return Tensor._wrap(array._open().copy_to(array.device._open(), None))
+
+
 def take(source: Tensor, indices: Tensor) -> Tensor:
     taken: Tensor = _primitives.gather(source, indices)
     return taken
@@ -128,6 +133,17 @@ def maps_of(model: Tensor, columns: int, shift: Any = 0, scale: Any = 1, offset:
 
 
 def scaled(x: Tensor, scale: float) -> Tensor:
+    """By a `safe_scale`. It refuses to make values so small that their distances would be lost."""
+    if scale < 1:
+        found, limits = empty(x, 1), np.finfo(x.dtype)
+        launch("find_finest", x, found)
+        if float(found) * scale * float(limits.eps) < math.sqrt(limits.tiny):
+            huge = 2.0 ** (roomy_exponent(x.dtype) - 1) / scale
+            raise InvalidArgumentError(
+                f"the data has values of {float(found):.1e} beside ones above {huge:.1e}, and "
+                f"{x.dtype} cannot hold the squares of both; remove the huge ones, which may "
+                "stand for missing values"
+            )
     return x if scale == 1 else map_columns(x, maps_of(x, x.shape[1], scale=scale))
 
 

@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from ..errors import InvalidArgumentError, InvalidShapeError
 from ..runtime import Tensor, asarray
 from ..sparse._placement import dtype_of
-from ._arrays import Host, empty, launch
+from ._arrays import Host, copied, empty, is_host, launch
 
 REALS = ("float64", "float32")
 
@@ -77,6 +77,10 @@ class Samples:
     magnitude: float
     # What came in, if it was foreign.
     foreign: Any = None
+
+    def owned(self) -> Tensor:
+        """x, or a copy if it may be the caller's own memory."""
+        return copied(self.x) if self.foreign is not None or is_host(self.x) else self.x
 
     def result(self, array: Tensor | Host) -> Any:
         """As the kind of array that came in. Labels that are not numbers stay NumPy's."""

@@ -22,6 +22,8 @@ from ._arrays import (
 _PIVOT_ROWS = 15
 _DEVICE_THREADS = 2**18
 _DEVICE_BLOCK = 4096
+# Of one column's sum. They are added on the host.
+_DEVICE_PARTS = 2**14
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ def moments_of(x: Tensor, magnitude: float, weights: Host | None = None) -> Mome
     if is_host(x):
         blocks = ceil_div(count, CONSTANTS["host_block"])
     else:
-        blocks = max(min(_DEVICE_THREADS // columns, count // 16), ceil_div(count, _DEVICE_BLOCK))
+        wanted = min(_DEVICE_THREADS // columns, _DEVICE_PARTS, count // 16)
+        blocks = max(wanted, ceil_div(count, _DEVICE_BLOCK))
     scale = scale_to(magnitude, roomy_exponent(x.dtype), x.dtype)
     on_device = upload(x, pivots), empty(x, 0) if weights is None else upload(x, weights)
     parts = empty(x, (blocks, columns)), empty(x, (blocks, columns))

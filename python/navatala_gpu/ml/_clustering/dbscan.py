@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import ClusterMixin
 
+from ... import linalg
 from ...runtime import Device, Tensor
 from .._arrays import ceil_div, counting, empty, flagged, full, launch, rows, spans, take, upload
 from .._base import Estimator
@@ -24,6 +25,14 @@ from .._rules import POSITIVE, Rule, whole
 # Where all pairs meet, the points come in stages, and a query that is known to be core drops out.
 _MOST_STAGES = 8
 _STAGE_POINTS = 2048
+
+
+def _without_zero_rows(points: Tensor, weights: Tensor) -> Tensor:
+    """Rows of zeros are embedded in one place, but no row is near to one by cosine distance."""
+    is_zero = linalg.gemv(
+        points, upload(points, np.eye(1, points.shape[1], points.shape[1] - 2)[0])
+    )
+    return upload(weights, weights.to_numpy() * (1 - is_zero.to_numpy()))
 
 
 def _find_cores(
@@ -107,6 +116,8 @@ class DBSCAN(ClusterMixin, Estimator):
 
         index = new_index(points)
         weights = full(x, len(x), 1) if given is None else upload(x, given)
+        if space.metric == "cosine" and self.eps < 1:
+            weights = _without_zero_rows(points, weights)
         may_stop = given is None or bool(given.min() >= 0)
         cores, others = _find_cores(index, bound, weights, self.min_samples, may_stop)
         self._fitted_to(

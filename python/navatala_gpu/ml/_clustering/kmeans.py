@@ -93,7 +93,7 @@ class KMeans(ClusterMixin, Transformer):
             if is_fixed:
                 return upload(x, fixed * scale)
             if callable(self.init):
-                made = self.init(samples.result(x), k, random_state=random)
+                made = self.init(samples.result(samples.owned()), k, random_state=random)
                 return upload(x, self._checked_centres(made, x) * scale)
             return points.drawn(k, random) if self.init == "random" else points.seeded(k, random)
 
@@ -144,7 +144,7 @@ class KMeans(ClusterMixin, Transformer):
         """The points and the centres at one scale, and that scale."""
         magnitude = max(asked.magnitude, float(abs(self.cluster_centers_).max()))
         scale = safe_scale(magnitude, asked.x.dtype)
-        centres = upload(asked.x, self.cluster_centers_.astype(np.float64) * scale)
+        centres = scaled(upload(asked.x, self.cluster_centers_), scale)
         return Points(scaled(asked.x, scale), weights), centres, scale
 
     def _asked(self, X: Any) -> Samples:

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import scipy.linalg
 
+from ... import linalg
 from ...runtime import Tensor
-from .._arrays import Host, download, upload
+from .._arrays import Host, download, flattened, upload
 from .._moments import Moments
 from .design import Design, product
 from .least_squares import is_wide
@@ -68,7 +69,10 @@ def exact_axes(x: Tensor, moments: Moments, choose: Chooser) -> tuple[Host, Host
 def randomised_axes(
     x: Tensor, moments: Moments, k: int, extra: int, powers: int, random: np.random.RandomState
 ) -> tuple[Host, Host]:
-    """The first k of both, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
+    """The first k of both, by subspace iteration (Halko, Martinsson and Tropp, 2011).
+
+    One more value is the length of all that they leave.
+    """
     centred, unit = _centred(x, moments)
     basis = random.normal(size=(x.shape[1], min(k + extra, *x.shape)))
     for _ in range(powers + 1):
@@ -76,4 +80,7 @@ def randomised_axes(
         basis = scipy.linalg.qr(powered, mode="economic", check_finite=False)[0]
     projected = product(centred, upload(x, basis))
     values, turns = singular_rows(Normal(lambda: [projected], x).reduced()[0])
-    return values[:k] * unit, turns[:k] @ basis.T
+    axes = turns[:k] @ basis.T
+    # Measured, since the whole less the part would cancel.
+    product(product(centred, upload(x, axes.T)), upload(x, -axes), centred, 1)
+    return np.append(values[:k], float(linalg.nrm2(flattened(centred)))) * unit, axes

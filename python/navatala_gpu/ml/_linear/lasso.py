@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, metadata_routing
 
 from ... import linalg
+from ...errors import InvalidArgumentError
 from ...runtime import Device, Tensor
 from .._arrays import Host, flattened, launch, packed, rows
 from .._rules import FLAG, FRACTION, SEED, Rule, one_of, real, whole
@@ -47,6 +49,8 @@ class Descent:
 
     def on_gram(self, gram: Host, products: Host, squares: float, w: Host) -> Outcome:
         """Improves w in place. Each step needs the one before, so it runs on the CPU."""
+        if not (np.isfinite(gram.diagonal()).all() and math.isfinite(squares)):
+            raise InvalidArgumentError("the squares of X or of y overflow float64; scale them down")
         products, pulls, outcome = np.ascontiguousarray(products), products - gram @ w, np.zeros(3)
         done = 0
         while done < self.epochs and not outcome[2]:
@@ -58,21 +62,25 @@ class Descent:
         return Outcome(done, float(outcome[1]), bool(outcome[2]))
 
     def on_working_set(self, design: Design, y: Tensor, y_scale: float, w: Host) -> Outcome:
-        """The set grows by the features that would move, until none would."""
-        chosen, outcome = np.flatnonzero(w), None
+        """The set grows by the features that would move, until none would.
+
+        Each round may take all of the epochs, and the outcome has the most that one took.
+        """
+        chosen, outcome, epochs = np.flatnonzero(w), None, 0
         squares = float(linalg.dot(y, y)) / y_scale**2
         while True:
             pulls = design.pulls(y, w * y_scale / design.scales) / design.scales / y_scale
             excess = (pulls if self.positive else abs(pulls)) - self.l1
             excess[chosen] = 0
             if outcome is not None and excess.max() <= 0:
-                return outcome
+                return replace(outcome, epochs=epochs)
             strongest = np.argsort(-excess)[: max(len(chosen), _FIRST_SET)]
             chosen = np.union1d(chosen, strongest[excess[strongest] > 0] if outcome else strongest)
             normal = Normal(partial(design.blocks, chosen), design.x, y)
             scales, part = design.scales[chosen], w[chosen]
             gram, products = normal.gram / scales / scales[:, None], normal.cross[:, 0] / scales
             outcome = self.on_gram(gram, products / y_scale, squares, part)
+            epochs = max(epochs, outcome.epochs)
             w[chosen] = part
 
 
@@ -96,6 +104,7 @@ def _descend(problem: Problem, descent: Descent, coefficients: Host) -> list[Out
 class ElasticNet(LinearRegressor):
     """Least squares with L1 and L2 penalties, by coordinate descent."""
 
+    __metadata_request__fit: ClassVar[dict[str, str]] = {"check_input": metadata_routing.UNUSED}
     _rules: ClassVar[dict[str, Rule]] = {
         "alpha": real(0),
         "l1_ratio": FRACTION,

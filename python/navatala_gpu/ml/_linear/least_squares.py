@@ -1,5 +1,6 @@
 """Least squares, with a ridge or without, whatever the rank and the scales of the columns."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import numpy as np
 import scipy.linalg
 import scipy.optimize
 
+from ...runtime import Tensor
 from .._arrays import Host, download, upload
 from .design import Design, product
 from .normal import TRUSTED, Cholesky, Normal, singular_rows
@@ -17,6 +19,13 @@ _FEW_FEATURES = 128
 # Up to these condition numbers, a step of refinement gains two digits or more.
 _REFINABLE = {"float32": 3e4, "float64": 1e9}
 _REFINEMENTS = 2
+# The rows' Gram matrix cannot be scaled by column. Past this ratio of one column's spread to the
+# usual one, the columns' is used if it is affordable.
+_UNEVEN = {"float32": 1e5, "float64": 1e12}
+_AFFORDABLE_FEATURES = 2048
+_ROW_REFINEMENTS = 6
+
+Solve = Callable[[Host], Host]
 
 
 @dataclass(frozen=True)
@@ -33,18 +42,18 @@ def is_wide(count: int, features: int) -> bool:
     return features > max(count, _FEW_FEATURES)
 
 
-def _noise(design: Design) -> Host:
-    """Of each column, from its own last bits and from the products."""
+def _noise(design: Design, ridges: Host) -> Host:
+    """Of each column: from the products, and unless a penalty tames it, from its own last bits."""
     products = 4 * float(np.finfo(design.x.dtype).eps) * design.x.shape[1] ** 0.5
-    return np.asarray(design.rounding + products)
+    return np.asarray(design.rounding * (not ridges.all()) + products)
 
 
-def _without_noise(design: Design, r: Host, c: Host) -> tuple[Host, Host, Host]:
+def _without_noise(design: Design, ridges: Host, r: Host, c: Host) -> tuple[Host, Host, Host]:
     """R and C less the directions that rounding alone could have made, and those directions.
 
     Each column is judged by its own noise, so a small one is kept beside a large one.
     """
-    features, eps, noise = r.shape[1], float(np.finfo(design.x.dtype).eps), _noise(design)
+    features, eps, noise = r.shape[1], float(np.finfo(design.x.dtype).eps), _noise(design, ridges)
     if len(r) == 0:
         return r, c, np.eye(features)
     left, values, right = scipy.linalg.svd(r / noise)
@@ -63,19 +72,16 @@ def _qr_solution(a: Host, b: Host) -> Host:
     return np.asarray(scipy.linalg.solve_triangular(upper, projected.T))
 
 
-def _shortest(design: Design, r: Host, c: Host, null: Host) -> Host:
-    """The solution of R b = C whose coefficients for X are shortest."""
-    if len(r) == 0:
-        return np.zeros((len(null), c.shape[1]))
-    basis, upper = scipy.linalg.qr(r.T, mode="economic")
-    solution: Host = basis @ scipy.linalg.solve_triangular(upper, c, trans="T")
-    if null.size:
-        scales = design.scales[:, None] / design.scales.max()
-        # From the largest scale, and without the unrelated columns, whose size would blur the rest.
-        order = np.argsort(-design.scales)
-        order = order[null[order].any(axis=1)]
-        solution -= null @ _qr_solution((null * scales)[order], (solution * scales)[order])
-    return solution
+def _shortened(design: Design, solution: Host, null: Host) -> Host:
+    """Moved along the null directions, to where its coefficients for X are shortest."""
+    if null.size == 0 or solution.size == 0:
+        return solution
+    scales = design.scales[:, None] / design.scales.max()
+    # From the largest scale, and without the unrelated columns, whose size would blur the rest.
+    order = np.argsort(-design.scales)
+    order = order[null[order].any(axis=1)]
+    moves = _qr_solution((null * scales)[order], (solution * scales)[order])
+    return np.asarray(solution - null @ moves)
 
 
 def _ridged(r: Host, c: Host, penalties: Host) -> tuple[Host, Host]:
@@ -85,56 +91,82 @@ def _ridged(r: Host, c: Host, penalties: Host) -> tuple[Host, Host]:
     )
 
 
-def _by_cholesky(
-    gram: Host, right: Host, ridges: Host, shape: Host, dtype: str, residual: Callable[[Host], Host]
-) -> tuple[Host, Cholesky] | None:
-    """Solves with each target's ridge times `shape` on the diagonal, unless that is too inexact.
+def _reduced_solution(design: Design, r: Host, c: Host, null: Host, ridge: float) -> Host:
+    if len(r) == 0:
+        return np.zeros((len(null), c.shape[1]))
+    if ridge == 0:
+        basis, upper = scipy.linalg.qr(r.T, mode="economic")
+        return _shortened(design, basis @ scipy.linalg.solve_triangular(upper, c, trans="T"), null)
+    a, b = _ridged(r, c, ridge**0.5 * design.scales)
+    if null.size == 0:
+        return _qr_solution(a, b)
+    # A large column's penalty is too weak to hold it against rounding, so only shortest ones vie.
+    is_tied = null.any(axis=1)
+    unit = np.eye(len(null))
+    across = unit[:, is_tied] @ scipy.linalg.qr(null[is_tied])[0][:, null.shape[1] :]
+    basis = np.hstack([unit[:, ~is_tied], _shortened(design, across, null)])
+    return np.asarray(basis @ _qr_solution(a @ basis, b))
 
-    `residual` gives right - gram @ b from the data, without the rounding of the Gram matrix.
+
+def _by_cholesky(
+    gram: Host, ridges: Host, shape: Host, dtype: str
+) -> tuple[Solve, int, Cholesky] | None:
+    """With each target's ridge times `shape` on the diagonal, unless that is too inexact.
+
+    Gives the solver, how often its solution must be refined, and the worst of its factors.
     """
     factors = {ridge: Cholesky.of(gram + np.diag(ridge * shape)) for ridge in np.unique(ridges)}
     worst = max(factors.values(), key=lambda factor: factor.condition)
     if worst.condition > _REFINABLE[dtype]:
         return None
-    solution = np.zeros(right.shape)
-    for step in range(1 if worst.condition <= TRUSTED[dtype] else 1 + _REFINEMENTS):
-        left = residual(solution) - shape[:, None] * solution * ridges if step else right
+
+    def solve(right: Host) -> Host:
+        solution = np.empty(right.shape)
         for ridge, factor in factors.items():
-            solution[:, ridges == ridge] += factor.solve(left[:, ridges == ridge])
-    return solution, worst
+            solution[:, ridges == ridge] = factor.solve(right[:, ridges == ridge])
+        return solution
+
+    return solve, 0 if worst.condition <= TRUSTED[dtype] else _REFINEMENTS, worst
 
 
 def _tall(problem: Problem, ridges: Host, cut: float, is_careful: bool) -> Solution:
-    design, y = problem.design, problem.y
+    design, y, shape = problem.design, problem.y, problem.design.scales**2
     normal = Normal(design.blocks, design.x, y)
-
-    def residual(b: Host) -> Host:
-        return design.pulls(y, b.reshape(len(b), *y.shape[1:])).reshape(b.shape)
-
-    system = normal.gram, normal.cross, ridges, design.scales**2, design.x.dtype, residual
+    system = normal.gram, ridges, shape, design.x.dtype
     if cut == 0 and not is_careful and (quick := _by_cholesky(*system)):
-        coefficients, factor = problem.unscaled(quick[0]), quick[1]
+        solve, refinements, factor = quick
+        b = solve(normal.cross)
+        for _ in range(refinements):
+            # From the data, without the rounding of the Gram matrix.
+            pulls = design.pulls(y, b.reshape(len(b), *y.shape[1:])).reshape(b.shape)
+            b += solve(pulls - shape[:, None] * b * ridges)
         if ridges.all():
-            return Solution(coefficients)
-        if factor.least_value**0.5 > 10 * _noise(design).max():
+            return Solution(problem.unscaled(b))
+        if factor.least_value**0.5 > 10 * _noise(design, ridges).max():
             values = scipy.linalg.svdvals(factor.upper / design.scales, check_finite=False)
-            return Solution(coefficients, len(values), values)
+            return Solution(problem.unscaled(b), len(values), values)
     whole, whole_c = normal.reduced(is_careful=is_careful)
     singular_values = scipy.linalg.svdvals(whole / design.scales) if len(whole) else np.zeros(1)
-    r, c, null = _without_noise(design, whole, whole_c)
+    r, c, null = _without_noise(design, ridges, whole, whole_c)
     if cut > 0 and len(r):
         found, _, rank, _ = scipy.linalg.lstsq(r / design.scales, c, cond=cut)
         return Solution(found / problem.targets.scales, min(rank, len(r)), singular_values)
     solution = np.empty(normal.cross.shape)
     for ridge in np.unique(ridges):
-        mine = c[:, ridges == ridge]
-        if ridge == 0:
-            solution[:, ridges == ridge] = _shortest(design, r, mine, null)
-        else:
-            solution[:, ridges == ridge] = _qr_solution(
-                *_ridged(r, mine, ridge**0.5 * design.scales)
-            )
+        is_mine = ridges == ridge
+        solution[:, is_mine] = _reduced_solution(design, r, c[:, is_mine], null, ridge)
     return Solution(problem.unscaled(solution), len(r), singular_values)
+
+
+def _mixed_rows(a: Tensor, y: Host, ridges: Host, solve: Solve, refinements: int) -> Host:
+    """A'mix, where (A A' + ridge) mix = y. That product cancels, so it is what gets refined."""
+    mix = solve(y)
+    solution = download(product(a.T, upload(a, mix)))
+    for _ in range(refinements):
+        change = solve(y - download(product(a, upload(a, solution))) - mix * ridges)
+        mix += change
+        solution += download(product(a.T, upload(a, change)))
+    return solution
 
 
 def _wide(problem: Problem, ridges: Host, cut: float, is_careful: bool) -> Solution:
@@ -143,42 +175,58 @@ def _wide(problem: Problem, ridges: Host, cut: float, is_careful: bool) -> Solut
     design = Design(x, moments, moments.deviations.max() * problem.total**0.5, problem.factors)
     a, scale = design.whole(), design.scales[0]
     normal, y = Normal(lambda: [a.T], x), download(problem.y).reshape(len(x), -1)
-    ridges = ridges * scale * scale
-
-    def residual(mix: Host) -> Host:
-        return y - download(product(a, product(a.T, upload(x, mix))))
-
-    gram, rank, singular_values = normal.gram, None, None
+    ridges, gram, unit = ridges * scale * scale, normal.gram, scale / problem.targets.scales
     if problem.is_centred:
         # Centred rows sum to nothing. That direction is filled in, since y has no part in it.
         roots = np.ones(len(x)) if problem.factors is None else download(problem.factors)
         gram = gram + np.outer(roots, roots) * (np.trace(gram) / len(x) / problem.total)
-    system = gram, y, ridges, np.ones(len(x)), x.dtype, residual
-    quick = _by_cholesky(*system) if ridges.all() and not is_careful else None
-    if quick:
-        mix = quick[0]
-    else:
-        values, vectors = singular_rows(normal.reduced(is_careful=is_careful)[0])
-        means = abs(moments.means) * scale
-        rounding = (np.linalg.norm(means) + means.max() * problem.total**0.5) / 2
-        noise = np.finfo(x.dtype).eps * (values[0] * x.shape[1] ** 0.5 + rounding)
-        rank, singular_values = int((values > max(noise, cut * values[0])).sum()), values / scale
-        mix = vectors[:rank].T @ (vectors[:rank] @ y / (values[:rank, None] ** 2 + ridges))
-    solution = download(product(a.T, upload(x, mix)))
-    return Solution(solution * scale / problem.targets.scales, rank, singular_values)
+    system = gram, ridges, np.ones(len(x)), x.dtype
+    if ridges.all() and not is_careful and (quick := _by_cholesky(*system)):
+        return Solution(_mixed_rows(a, y, ridges, *quick[:2]) * unit)
+    values, vectors = singular_rows(normal.reduced(is_careful=is_careful)[0])
+    # The last bits of a few distant columns can add only as few directions.
+    usual_mean = np.median(abs(moments.means) * (moments.deviations > 0)) * scale
+    rounding = 0 if ridges.all() else usual_mean * (x.shape[1] ** 0.5 + problem.total**0.5) / 2
+    noise = np.finfo(x.dtype).eps * (values[0] * x.shape[1] ** 0.5 + rounding)
+    rank = int((values > max(noise, cut * values[0])).sum())
+
+    def solve(right: Host) -> Host:
+        kept = vectors[:rank]
+        return np.asarray(kept.T @ (kept @ right / (values[:rank, None] ** 2 + ridges)))
+
+    is_trusted = rank == 0 or values[0] <= values[rank - 1] * TRUSTED[x.dtype] ** 0.5
+    solution = _mixed_rows(a, y, ridges, solve, 0 if is_trusted else _ROW_REFINEMENTS)
+    return Solution(solution * unit, rank, values / scale)
+
+
+def _goes_by_rows(design: Design) -> bool:
+    spreads = design.moments.deviations[design.moments.deviations > 0]
+    if not is_wide(*design.x.shape):
+        return False
+    if len(spreads) == 0 or spreads.max() <= _UNEVEN[design.x.dtype] * np.median(spreads):
+        return True
+    if design.x.shape[1] <= _AFFORDABLE_FEATURES:
+        return False
+    warnings.warn(
+        f"a feature's spread is {spreads.max() / np.median(spreads):.0e} times the usual one, so "
+        f"in {design.x.dtype} the fit may lose the others; scale the features",
+        scipy.linalg.LinAlgWarning,
+        stacklevel=4,
+    )
+    return True
 
 
 def least_squares(
     problem: Problem, alphas: Host, *, cut: float = 0, is_careful: bool = False
 ) -> Solution:
     """With a ridge for each target. Singular values below `cut` times the greatest are zero."""
-    solve = _wide if is_wide(*problem.design.x.shape) else _tall
+    solve = _wide if _goes_by_rows(problem.design) else _tall
     return solve(problem, alphas / problem.weight_unit, cut, is_careful)
 
 
 def nonnegative_least_squares(problem: Problem, alphas: Host) -> Host:
     design = problem.design
-    r, c, _ = _without_noise(design, *Normal(design.blocks, design.x, problem.y).reduced())
+    r, c, _ = _without_noise(design, alphas, *Normal(design.blocks, design.x, problem.y).reduced())
     solution = np.empty((r.shape[1], len(alphas)))
     for target, ridge in enumerate(alphas / problem.weight_unit):
         a, b = _ridged(r, c[:, [target]], ridge**0.5 * design.scales)

@@ -79,6 +79,14 @@ class LogisticRegression(Classifier):
         combined = of_classes[labels] * (1 if weights is None else weights)
         return checked_weights(combined, len(labels), name="class_weight")
 
+    def _first_point(self, loss: LogisticLoss, classes: int, features: int) -> Host:
+        """A warm start is taken only if it suits the new data better than zero does."""
+        coefficients = first_coefficients(self, classes if classes > 2 else 1, features)
+        intercepts = getattr(self, "intercept_", 0) if self.warm_start else 0
+        point = loss.point_of(coefficients, np.asarray(intercepts))
+        is_better = not point.any() or loss.evaluate(point)[0] < math.log(classes)
+        return point if is_better else np.zeros_like(point)
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> LogisticRegression:
         samples, y = self._training_set(X, y)
         classes, labels = encoded(y)
@@ -92,14 +100,11 @@ class LogisticRegression(Classifier):
         strength = 1 / ((math.inf if self.penalty is None else self.C) * total)
         weights = None if weights is None else weights / weights.max()
         loss = LogisticLoss(samples, labels, len(classes), weights, strength, self.fit_intercept)
-        first = first_coefficients(
-            self, len(classes) if len(classes) > 2 else 1, samples.x.shape[1]
-        )
-        intercepts = getattr(self, "intercept_", 0) if self.warm_start else 0
+        first = self._first_point(loss, len(classes), samples.x.shape[1])
         with self._progress(self.max_iter) as show:
             found = minimise(
                 loss,
-                loss.point_of(first, np.asarray(intercepts)),
+                first,
                 self.max_iter,
                 self.tol,
                 lambda done, gradient: show(done, f"iteration {done}, gradient {gradient:.2e}"),

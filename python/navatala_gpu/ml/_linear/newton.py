@@ -19,7 +19,7 @@ _CAUTION = 0.1
 
 
 class Objective(Protocol):
-    """Its variables are scaled so that its curvature is at most about one."""
+    """It is positive, and its variables are scaled so that its curvature is at most about one."""
 
     eps: float
     # How many evaluations cost as much as the Hessian.
@@ -106,7 +106,6 @@ def minimise(
     """It stops once the gradient is within tolerance, and so is the next step, beside the point."""
     value, gradient = objective.evaluate(point)
     curvature, age = _Curvature(), 0
-    floor = max(tolerance * tolerance, objective.eps)
     for iteration in range(most + 1):
         steepest = float(abs(gradient).max())
         watch(iteration, steepest)
@@ -114,8 +113,11 @@ def minimise(
             curvature.restart(objective.hessian(point), objective.eps)
             age = 0
         direction = curvature.direction(gradient)
-        is_settled = abs(direction).max() <= _CAUTION * tolerance * abs(point).max()
-        if steepest <= floor or (steepest <= tolerance and is_settled):
+        size = float(abs(point).max())
+        is_settled = abs(direction).max() <= _CAUTION * tolerance * size
+        # A small gradient is not enough: beside an outlier, the other samples' pull is tiny.
+        is_noise = steepest <= objective.eps * min(4 * value * max(size, 1), 1)
+        if is_noise or (steepest <= tolerance and (is_settled or value <= tolerance * tolerance)):
             return Minimum(point + direction if is_settled else point, iteration, True)
         if iteration == most:
             break

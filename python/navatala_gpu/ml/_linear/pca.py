@@ -88,9 +88,6 @@ class PCA(Transformer):
         signs = np.sign(axes[np.arange(k), abs(axes).argmax(axis=1)])
         length = scipy.linalg.norm(moments.deviations) * len(x) ** 0.5 or 1.0
         ratios, variances = (values / length) ** 2, values**2 / (len(x) - 1)
-        rest = variances[k:].sum()
-        if len(values) < most:
-            rest = max(1 - ratios.sum(), 0) * length**2 / (len(x) - 1)
         arrays = {
             "components_": axes * signs[:, None],
             "explained_variance_": variances[:k],
@@ -101,7 +98,7 @@ class PCA(Transformer):
         self._fitted_to(
             X,
             **{name: np.ascontiguousarray(array, x.dtype) for name, array in arrays.items()},
-            noise_variance_=float(rest / (most - k)) if k < most else 0.0,
+            noise_variance_=float(variances[k:].sum() / (most - k)) if k < most else 0.0,
             n_components_=k,
             n_samples_=len(x),
             _n_features_out=k,

@@ -1,15 +1,18 @@
 """What the linear regressors share: their weighted, standardised problem, and their predictions."""
 
+import math
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import MultiOutputMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ...errors import InvalidShapeError
-from .._arrays import Host, reshaped, upload
+from .._arrays import Host, copied, placed, reshaped, upload
 from .._base import Regressor
-from .._inputs import Samples, checked_weights, magnitude_of
+from .._inputs import Samples, as_reals, checked_weights, is_foreign, magnitude_of, stand_in
 from .._moments import moments_of
 from .design import Design, affine
 
@@ -20,7 +23,7 @@ class Problem:
     The weights are divided by the greatest, which is `weight_unit`, and then sum to `total`.
     """
 
-    def __init__(self, owner: Any, samples: Samples, y: Host, sample_weight: Any) -> None:
+    def __init__(self, owner: Any, samples: Samples, y: Any, sample_weight: Any) -> None:
         x = samples.x
         weights = checked_weights(sample_weight, len(x))
         self.weight_unit = 1.0 if weights is None else float(weights.max())
@@ -35,7 +38,10 @@ class Problem:
             return Design(matrix.x, moments, moments.deviations * self.total**0.5, self.factors)
 
         self.design = standardised(samples)
-        given = upload(x, y.reshape(len(x), -1))
+        if is_foreign(y):
+            given = reshaped(copied(placed(y, x.device, x.dtype)), len(x), math.prod(y.shape[1:]))
+        else:
+            given = upload(x, y.reshape(len(x), -1))
         self.targets = standardised(Samples(given, magnitude_of(given, owner, "y")))
         whole = self.targets.whole()
         self.y = reshaped(whole, len(x)) if whole.shape[1] == 1 else whole
@@ -62,8 +68,15 @@ def first_coefficients(owner: Any, targets: int, features: int) -> Host:
 
 class LinearRegressor(MultiOutputMixin, Regressor):
     def _problem(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Host]:
-        samples, y = self._training_set(X, y, multi_output=True, y_numeric=True)
-        return Problem(self, samples, y, sample_weight), y
+        """With y as it was checked. Of one on a device, that is only a stand-in for its shape."""
+        y = as_reals(y) if is_foreign(y) else y
+        stays = is_foreign(y)
+        # Problem checks the values, where they are.
+        with config_context(assume_finite=True) if stays else nullcontext():
+            samples, checked = self._training_set(
+                X, stand_in(y) if stays else y, multi_output=True, y_numeric=True
+            )
+        return Problem(self, samples, y if stays else checked, sample_weight), checked
 
     def _line(
         self, problem: Problem, coefficients: Host, *, is_flat: bool, is_single: bool

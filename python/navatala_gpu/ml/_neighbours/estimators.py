@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from ...errors import InvalidArgumentError, InvalidShapeError
 from ...runtime import Device, Tensor
 from ...sparse._placement import choose_device, dtype_of
-from .._arrays import Host, empty, launch, placed, reshaped, upload
+from .._arrays import Host, empty, launch, packed, placed, reshaped, upload
 from .._base import Classifier, Estimator, Regressor, best_classes
 from .._inputs import Samples, encoded, on_host
 from .._rules import FUNCTION, JOBS, NO_OPTIONS, NONE, POSITIVE, Rule, one_of, real, whole
@@ -67,7 +67,7 @@ class Searcher(Estimator):
             (device, space),
             lambda: self._new_index(space.embedded(placed(self._points, device, dtype)), space),
         )
-        if X is None:
+        if X is None and self._metric != "cosine":
             return asked, index, index.points
         return asked, index, space.embedded(asked.x, as_queries=tells_zeros_apart)
 
@@ -81,7 +81,7 @@ class _KNeighbors(MultiOutputMixin, Searcher):
             _metric=metric,
             effective_metric_params_={},
             n_samples_fit_=len(samples.x),
-            _points=samples.x,
+            _points=samples.owned(),
             _magnitude=samples.magnitude,
             **attributes,
         )
@@ -163,8 +163,8 @@ class NearestNeighbors(_KNeighbors):
             owners = np.repeat(np.arange(len(queries)), np.diff(starts))
             order = np.lexsort((numbers, values, owners)) if sorts else np.arange(len(numbers))
             if X is None:
-                order = order[numbers[order] != owners]
-                starts = starts - np.arange(len(starts))
+                is_other = numbers[order] != owners
+                order, starts = order[is_other], np.append(0, np.cumsum(is_other))[starts]
             values, numbers = values[order], numbers[order]
         return values, numbers, starts
 
@@ -201,6 +201,21 @@ class NearestNeighbors(_KNeighbors):
         return sparse_rows(*parts, self.n_samples_fit_)
 
 
+def _relative(given: Any, shape: tuple[int, ...]) -> Host:
+    """A function's weights, with each query's greatest as one. Infinite ones share the vote."""
+    weights = np.asarray(given, np.float64)
+    if weights.shape != shape:
+        raise InvalidShapeError(
+            f"the weights function gave shape {weights.shape} for distances {shape}"
+        )
+    greatest = abs(weights).max(axis=1, keepdims=True)
+    if not (greatest > 0).all():
+        raise InvalidArgumentError(
+            "the weights function gave NaN, or gave zero to all of a query's neighbours"
+        )
+    return np.asarray(np.divide(weights, greatest, np.sign(weights), where=~np.isinf(weights)))
+
+
 class _Averager(_KNeighbors):
     _rules: ClassVar[dict[str, Rule]] = {
         **SEARCH_RULES,
@@ -228,16 +243,8 @@ class _Averager(_KNeighbors):
         asked, distances, numbers = self._nearest(X)
         if not callable(self.weights):
             return asked, distances if self.weights == "distance" else empty(distances, 0), numbers
-        weights = np.asarray(on_host(self.weights(asked.result(distances))))
-        if weights.shape != distances.shape:
-            raise InvalidShapeError(
-                f"the weights function gave shape {weights.shape} for distances {distances.shape}"
-            )
-        if not weights.any(axis=1).all():
-            raise InvalidArgumentError(
-                "the weights function gave zero to all of a query's neighbours"
-            )
-        return asked, upload(distances, weights), numbers
+        given = on_host(self.weights(asked.result(distances)))
+        return asked, upload(distances, _relative(given, distances.shape)), numbers
 
     def _average(
         self, weights: Tensor, numbers: Tensor, columns: int, classes: Tensor, targets: Tensor
@@ -296,11 +303,13 @@ class KNeighborsRegressor(Regressor, _Averager):
 
     def fit(self, X: Any, y: Any) -> KNeighborsRegressor:
         samples, y = self._training_set(X, y, multi_output=True, y_numeric=True)
-        self._keep(X, samples, _targets=y.astype(np.float64))
+        self._keep(X, samples, _targets=y.astype(y.dtype if y.dtype == "float32" else "float64"))
         return self
 
     def predict(self, X: Any) -> Any:
         asked, weights, numbers = self._weighted_neighbours(X)
+        if self._targets.dtype == "float64" and weights.device._open().has_f64:
+            weights = packed(weights, "float64")
         key = weights.device, weights.dtype
         targets = self._cached("targets", key, lambda: upload(weights, self._targets))
         columns = targets.size // len(targets)

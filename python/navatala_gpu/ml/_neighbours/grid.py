@@ -10,6 +10,7 @@ from ...runtime import Tensor
 from .._arrays import CONSTANTS, counting, download, empty, launch, rows, take
 from .index import Index, Visit
 from .space import Space
+from .tree import boxes_of
 
 # Cells are this much smaller than they could be, for the rounding of a point's cell.
 _MARGIN = 1.05
@@ -50,11 +51,13 @@ class Grid(Index):
         launch("find_cells", self.features, cells.density, cells.reach, cells.origin, points, keys)
         self._keys, self._order = _primitives.sort_pairs(keys, counting(points, self.count))
         self._sorted = take(points, self._order)
+        self._boxes = boxes_of(self._sorted, CONSTANTS["grid_run"])
 
     def visit(self, queries: Tensor, visit: Visit) -> None:
         is_own, cells = queries is self.points, self._cells
         asked = (self._sorted, self._order) if is_own else (queries, empty(self._order, 0))
         sizes = len(queries), self.features, int(self.space.absolute)
         limits = cells.density, cells.reach, visit.bound, visit.enough
-        arrays = cells.origin, *asked, self._sorted, self._order, self._keys, *visit.arrays(queries)
+        grid = self._sorted, self._order, self._keys, self._boxes
+        arrays = cells.origin, *asked, *grid, *visit.arrays(queries)
         launch("search_grid", visit.task, *sizes, *limits, *arrays)

@@ -20,10 +20,23 @@ def _halved(points: Tensor, order: Tensor, nodes: int) -> Tensor:
     return reordered
 
 
+def _depth(count: int, leaf_size: int) -> int:
+    return (ceil_div(count, leaf_size) - 1).bit_length()
+
+
+def boxes_of(points: Tensor, size: int) -> Tensor:
+    """Of the nodes of a tree whose leaves are runs of that many points."""
+    depth = _depth(len(points), size)
+    boxes = empty(points, (2 << depth, 2 * points.shape[1]))
+    for level in range(depth, -1, -1):
+        launch("fit_boxes", 1 << level, 1 << depth, *points.shape, size, points, boxes)
+    return boxes
+
+
 class Tree(WholeIndex):
     def __init__(self, points: Tensor, space: Space, leaf_size: int) -> None:
         super().__init__(points, space)
-        depth = (ceil_div(self.count, leaf_size) - 1).bit_length()
+        depth = _depth(self.count, int(leaf_size))
         self._leaves = 1 << depth
         self._size = ceil_div(self.count, self._leaves)
         order = counting(points, self._leaves * self._size)
@@ -31,10 +44,7 @@ class Tree(WholeIndex):
             order = _halved(points, order, 1 << level)
         self._order = rows(order, 0, self.count)
         self._sorted = take(points, self._order)
-        self._boxes = empty(points, (2 * self._leaves, 2 * self.features))
-        for level in range(depth, -1, -1):
-            sizes = 1 << level, self._leaves, *points.shape, self._size
-            launch("fit_boxes", *sizes, self._sorted, self._boxes)
+        self._boxes = boxes_of(self._sorted, self._size)
 
     def visit(
         self, queries: Tensor, visit: Visit, k: int = 0, watch: Watcher | None = None

@@ -182,6 +182,9 @@ class UMAP(Transformer, Searcher):
         labels = column_or_1d(check_array(on_host(y), ensure_2d=False, dtype=None, input_name="y"))
         if len(labels) != count:
             raise InvalidShapeError(f"y has {len(labels)} labels, but X has {count} rows")
+        if labels.dtype.kind == "f" and (labels % 1).any():
+            message = "y is continuous, but UMAP takes each of its values for a class"
+            warnings.warn(message, stacklevel=4)
         classes = np.unique(labels, return_inverse=True)[1]
         return np.where(labels == -1, -1, classes)
 
@@ -217,7 +220,7 @@ class UMAP(Transformer, Searcher):
             X,
             embedding_=embedding,
             _metric=space.metric,
-            _points=x,
+            _points=samples.owned(),
             _magnitude=samples.magnitude,
             _offsets=graph.offsets,
             _columns=graph.columns,
@@ -244,7 +247,7 @@ class UMAP(Transformer, Searcher):
         distances, numbers = index.nearest(queries, self._n_neighbors)
         connectivity = max(self.local_connectivity - 1, 0)
         _, columns, weights = memberships(distances, numbers, connectivity, mirrors=False)
-        others = self._cached("places", weights.device, lambda: upload(weights, self.embedding_))
+        others = upload(weights, self.embedding_)
         (count, k), dims = distances.shape, others.shape[1]
         places, seeds = empty(others, (count, dims)), empty(others, count, "uint32")
         launch("start_new_points", k, dims, distances, columns, weights, others, places, seeds)
