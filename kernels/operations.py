@@ -57,7 +57,16 @@ OPERATIONS = {
     "ml.NearestNeighbors": (REALS, [*NEAREST, *WITHIN]),
     "ml.KNeighborsClassifier": (REALS, [*NEAREST, "ml.average_neighbours"]),
     "ml.KNeighborsRegressor": (REALS, [*NEAREST, "ml.average_neighbours"]),
-    "ml.KMeans": (REALS, ["ml.assign_device", "ml.assign_host", "ml.move_centres"]),
+    "ml.KMeans": (
+        REALS,
+        [
+            "ml.assign_device",
+            "ml.assign_host",
+            "ml.tabulate_device",
+            "ml.tabulate_host",
+            "ml.move_centres",
+        ],
+    ),
     "ml.DBSCAN": (REALS, [*WITHIN, "ml.search_grid", "ml.search_tree"]),
     "ml.LinearRegression": (REALS, GRAM),
     "ml.Ridge": (REALS, GRAM),

@@ -11,6 +11,7 @@ from navatala_gpu.lang import (
     T,
     barrier,
     ceil_div,
+    copy_aligned,
     f32,
     f64,
     groups,
@@ -38,33 +39,23 @@ from ..distances import (
     add_tile,
     my_row,
     my_strip,
+    term,
 )
 
-
-@helper
-def tabulated(total: T, point: i32, caps: Array[T], factor: T) -> T:
-    return min(total, caps[point]) if len(caps) > 0 else math.sqrt(total) * factor
+FEW_CENTRES = 8
 
 
-@kernel(on="device", T=(f32, f64), tabulates=(False, True))
+@kernel(on="device", T=(f32, f64))
 def assign_device(
     count: i32,
     k: i32,
     features: i32,
-    factor: T,
     points: Array[T],
     centres: Array[T],
-    caps: Array[T],
     labels: Array[i32],
     distances: Array[T],
-    *,
-    tabulates: bool,
 ) -> None:
-    """Each point's first nearest centre, and its squared distance. Both come in panels.
-
-    Or else a table with a row for each centre: of squares up to each point's cap, or with no caps,
-    of distances times `factor`.
-    """
+    """Each point's first nearest centre, and its squared distance. Both come in panels."""
     for panel in groups(ceil_div(count, TILE), size=THREADS, resident=8 // sizeof(T)):
         least = private(T, MY_ROWS, fill=math.inf)
         best = private(i32, MY_ROWS, fill=0)
@@ -76,38 +67,69 @@ def assign_device(
                 centre = tile + my_strip() * MY_COLS + j
                 for i in unrolled(MY_ROWS):
                     total = sums[i * MY_COLS + j]
-                    point = panel * TILE + my_row() + i
-                    if tabulates:
-                        if centre < k and point < count:
-                            distances[centre * count + point] = tabulated(
-                                total, point, caps, factor
-                            )
-                    elif centre < k and total < least[i]:
+                    if centre < k and total < least[i]:
                         least[i] = total
                         best[i] = centre
             barrier()
-        if not tabulates:
-            strip_least = shared(T, STRIPS, TILE)
-            strip_best = shared(i32, STRIPS, TILE)
-            for i in unrolled(MY_ROWS):
-                strip_least[my_strip(), my_row() + i] = least[i]
-                strip_best[my_strip(), my_row() + i] = best[i]
-            barrier()
-            me = local_id()
-            if me < TILE and panel * TILE + me < count:
-                nearest = strip_least[0, me]
-                label = strip_best[0, me]
-                for strip in range(1, STRIPS):
-                    other = strip_least[strip, me]
-                    if other < nearest or (other == nearest and strip_best[strip, me] < label):
-                        nearest = other
-                        label = strip_best[strip, me]
-                labels[panel * TILE + me] = label
-                distances[panel * TILE + me] = nearest
+        strip_least = shared(T, STRIPS, TILE)
+        strip_best = shared(i32, STRIPS, TILE)
+        for i in unrolled(MY_ROWS):
+            strip_least[my_strip(), my_row() + i] = least[i]
+            strip_best[my_strip(), my_row() + i] = best[i]
+        barrier()
+        me = local_id()
+        if me < TILE and panel * TILE + me < count:
+            nearest = strip_least[0, me]
+            label = strip_best[0, me]
+            for strip in range(1, STRIPS):
+                other = strip_least[strip, me]
+                if other < nearest or (other == nearest and strip_best[strip, me] < label):
+                    nearest = other
+                    label = strip_best[strip, me]
+            labels[panel * TILE + me] = label
+            distances[panel * TILE + me] = nearest
 
 
-@kernel(on="host", T=(f32, f64), tabulates=(False, True))
+@kernel(on="host", T=(f32, f64))
 def assign_host(
+    count: i32,
+    k: i32,
+    features: i32,
+    points: Array[T],
+    centres: Array[T],
+    labels: Array[i32],
+    distances: Array[T],
+) -> None:
+    """assign_device, for centres that are plain rows."""
+    width = HOST_PANEL_BYTES // sizeof(T)
+    for panel in parallel(ceil_div(count, width), cost=ceil_div(count, 8) * k * features):
+        first = panel * width
+        least = private(T, width, fill=math.inf)
+        best = private(i32, width, fill=0)
+        for top in range(0, k, HOST_ROWS):
+            sums = private(T, HOST_ROWS * width, fill=0)
+            few = centres[top * features :]
+            add_panel(sums, few, k - top, points[first * features :], features, False)
+            for j in range(width):
+                nearest = least[j]
+                label = best[j]
+                for i in unrolled(HOST_ROWS):
+                    label = top + i if sums[i * width + j] < nearest else label
+                    nearest = min(nearest, sums[i * width + j])
+                least[j] = nearest
+                best[j] = label
+        for j in range(min(width, count - first)):
+            labels[first + j] = best[j]
+            distances[first + j] = least[j]
+
+
+@helper
+def tabulated(total: T, point: i32, caps: Array[T], factor: T) -> T:
+    return min(total, caps[point]) if len(caps) > 0 else math.sqrt(total) * factor
+
+
+@kernel(on="device", T=(f32, f64))
+def tabulate_device(
     count: i32,
     k: i32,
     features: i32,
@@ -115,39 +137,62 @@ def assign_host(
     points: Array[T],
     centres: Array[T],
     caps: Array[T],
-    labels: Array[i32],
-    distances: Array[T],
-    *,
-    tabulates: bool,
+    table: Array[T],
 ) -> None:
-    """assign_device, for centres that are plain rows."""
+    """A row for each centre: of squares up to each point's cap, or with no caps, of distances
+    times `factor`. Points and centres come in panels.
+
+    It takes no tiles, since the few candidates of k-means++ would leave most of one idle.
+    """
+    lanes = TILE // MY_ROWS
+    strips = ceil_div(k, FEW_CENTRES)
+    for item in parallel(ceil_div(count, TILE) * strips * lanes):
+        panel = quotient(item // lanes, strips)
+        top = (item // lanes - panel * strips) * FEW_CENTRES
+        row = item % lanes * MY_ROWS
+        mine = points[panel * TILE * features + row :]
+        few = centres[top // TILE * TILE * features + top % TILE :]
+        sums = private(T, MY_ROWS * FEW_CENTRES, fill=0)
+        for line in range(0, features * TILE, TILE):
+            left = private(T, MY_ROWS)
+            right = private(T, FEW_CENTRES)
+            copy_aligned(left, mine[line:], MY_ROWS)
+            copy_aligned(right, few[line:], FEW_CENTRES)
+            for j in unrolled(FEW_CENTRES):
+                for i in unrolled(MY_ROWS):
+                    sums[j * MY_ROWS + i] += term(left[i] - right[j], False)
+        for j in unrolled(FEW_CENTRES):
+            for i in unrolled(MY_ROWS):
+                point = panel * TILE + row + i
+                if top + j < k and point < count:
+                    value = tabulated(sums[j * MY_ROWS + i], point, caps, factor)
+                    table[(top + j) * count + point] = value
+
+
+@kernel(on="host", T=(f32, f64))
+def tabulate_host(
+    count: i32,
+    k: i32,
+    features: i32,
+    factor: T,
+    points: Array[T],
+    centres: Array[T],
+    caps: Array[T],
+    table: Array[T],
+) -> None:
+    """tabulate_device, for centres that are plain rows."""
     width = HOST_PANEL_BYTES // sizeof(T)
     for panel in parallel(ceil_div(count, width), cost=ceil_div(count, 8) * k * features):
         first = panel * width
         filled = min(width, count - first)
-        least = private(T, width, fill=math.inf)
-        best = private(i32, width, fill=0)
         for top in range(0, k, HOST_ROWS):
             sums = private(T, HOST_ROWS * width, fill=0)
             few = centres[top * features :]
             add_panel(sums, few, k - top, points[first * features :], features, False)
-            if tabulates:
-                for i in range(min(HOST_ROWS, k - top)):
-                    for j in range(filled):
-                        value = tabulated(sums[i * width + j], first + j, caps, factor)
-                        distances[(top + i) * count + first + j] = value
-            else:
-                for j in range(width):
-                    nearest = least[j]
-                    label = best[j]
-                    for i in unrolled(HOST_ROWS):
-                        label = top + i if sums[i * width + j] < nearest else label
-                        nearest = min(nearest, sums[i * width + j])
-                    least[j] = nearest
-                    best[j] = label
-        for j in range(0 if tabulates else filled):
-            labels[first + j] = best[j]
-            distances[first + j] = least[j]
+            for i in range(min(HOST_ROWS, k - top)):
+                for j in range(filled):
+                    value = tabulated(sums[i * width + j], first + j, caps, factor)
+                    table[(top + i) * count + first + j] = value
 
 
 @kernel(on="device", T=(f32, f64))

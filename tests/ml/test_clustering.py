@@ -37,6 +37,7 @@ def test_weighted_lloyd_steps_are_scikit_learns(device, dtype, random, count, fe
     np.testing.assert_array_equal(ours.labels_, theirs.labels_)
     np.testing.assert_allclose(ours.cluster_centers_, theirs.cluster_centers_, atol=1e-6)
     assert ours.inertia_ == pytest.approx(theirs.inertia_, rel=by_type(dtype, 1e-5, 1e-12))
+    assert_near(ours.transform(X), distances(X, ours.cluster_centers_, "euclidean"), 1e-6)
 
 
 @pytest.mark.parametrize("init", ["k-means++", "random", lambda X, k, random_state: X[-k:] + 0])

@@ -75,10 +75,8 @@ class Points:
     def _panels(self) -> Tensor:
         return panels_of(self.x)
 
-    def _meet(self, centres: Tensor, factor: float, *arrays: Tensor, tabulates: bool) -> None:
-        sizes = self.count, len(centres), self.features, factor
-        both = self._panels, counterpart(centres)
-        launch(variant("assign", self.x), *sizes, *both, *arrays, tabulates=tabulates)
+    def _sizes(self, centres: Tensor) -> tuple[int, int, int]:
+        return self.count, len(centres), self.features
 
     def assign(self, centres: Tensor) -> tuple[Tensor, Tensor]:
         """Each point's nearest centre, and its squared distance."""
@@ -86,14 +84,16 @@ class Points:
         if screening_pays(centres, space):
             return Screened(centres, space).least(self.x, 1)[::-1]
         labels, squares = empty(self.x, self.count, "int32"), empty(self.x, self.count)
-        self._meet(centres, 1, empty(self.x, 0), labels, squares, tabulates=False)
+        arrays = self._panels, counterpart(centres), labels, squares
+        launch(variant("assign", self.x), *self._sizes(centres), *arrays)
         return labels, squares
 
     def table(self, centres: Tensor, factor: float = 1, caps: Tensor | None = None) -> Tensor:
         """A row for each centre: of distances times the factor, or of squares up to the caps."""
         table = empty(self.x, (len(centres), self.count))
         caps = empty(self.x, 0) if caps is None else caps
-        self._meet(centres, factor, caps, empty(self.x, 0, "int32"), table, tabulates=True)
+        arrays = self._panels, counterpart(centres), caps, table
+        launch(variant("tabulate", self.x), *self._sizes(centres), factor, *arrays)
         return table
 
     def inertia(self, squares: Tensor) -> float:
