@@ -1,6 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from sklearn import decomposition
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from navatala_gpu import ml
 
@@ -95,3 +98,11 @@ def test_no_components_and_too_many(device):
     assert ml.PCA(0, backend=device).fit_transform(X).shape == (150, 0)
     with pytest.raises(ValueError, match="n_components=5 must be between 0 and"):
         ml.PCA(5, backend=device).fit(X)
+
+
+def test_fits_in_several_threads_leave_the_blas_its_threads(random):
+    X = random.normal(size=(200, 40))
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        list(pool.map(lambda _: ml.PCA(backend="cpu").fit(X), range(40)))
+        assert threadpool_info() == before

@@ -16,7 +16,7 @@ from .machine import scale_of
 from .memory import measure_temporary, nbytes, peak_bytes
 from .plan import Job
 from .results import INDICES_ONLY, DeviceRecord, Row, Verdict, cause_of, without_folders
-from .timing import ON_DEVICE, ON_HOT_DEVICE, SOLVER_ON_DEVICE, Contender, Pace, race
+from .timing import BESIDE_HOST, ON_DEVICE, ON_HOT_DEVICE, SOLVER_ON_DEVICE, Contender, Pace, race
 
 _HOT_FLOPS = 1e11
 # Seconds, beside which the imports of a first call count for little.
@@ -192,6 +192,8 @@ def _run(
         pace = ON_HOT_DEVICE
     elif pace == ON_DEVICE and problem.is_solver:
         pace = SOLVER_ON_DEVICE
+    elif pace == ON_DEVICE and problem.races_host:
+        pace = BESIDE_HOST
     failures = race([entrant.contender for entrant in heat.entrants], pace)
     for position, entrant in enumerate(heat.entrants):
         if position in failures:

@@ -101,8 +101,13 @@ class Points:
 
     def drawn(self, count: int, random: np.random.RandomState) -> Tensor:
         """Different points, as likely as their weights say."""
-        weights = np.ones(self.count) if self._given_weights is None else self._given_weights
-        chosen = random.choice(self.count, count, replace=False, p=weights / weights.sum())
+        given = self._given_weights
+        if given is None and count == 1:
+            # What `choice` would draw, without its passes over the points.
+            chosen = np.array([int(random.random_sample() * self.count)])
+        else:
+            weights = np.ones(self.count) if given is None else given
+            chosen = random.choice(self.count, count, replace=False, p=weights / weights.sum())
         return take(self.x, upload(self.x, chosen, "int32"))
 
     def seeded(self, k: int, random: np.random.RandomState) -> Tensor:

@@ -10,6 +10,7 @@ from ...runtime import Tensor
 from .._arrays import Host, download, flattened, upload
 from .._moments import Moments
 from .design import Design, product
+from .lapack import eigh
 from .least_squares import is_wide
 from .normal import TRUSTED, Normal, singular_rows
 
@@ -21,7 +22,7 @@ def _spectrum(
     normal: Normal, lengths: Host | float, dtype: str, choose: Chooser
 ) -> tuple[Host, Host]:
     """Of Z with those lengths restored. The Gram matrix does, unless a wanted value is small."""
-    values, vectors = scipy.linalg.eigh(normal.gram * np.outer(lengths, lengths), driver="evd")
+    values, vectors = eigh(normal.gram * np.outer(lengths, lengths))
     values, vectors = np.sqrt(values[::-1].clip(0)), vectors.T[::-1]
     if values[max(choose(values), 1) - 1] * TRUSTED[dtype] ** 0.5 < values[0]:
         values, vectors = singular_rows(normal.reduced()[0] * lengths)

@@ -16,6 +16,7 @@ from ... import linalg
 from ...runtime import Tensor
 from .._arrays import Host, download, rows, upload
 from .design import product
+from .lapack import eigh
 
 # The condition numbers of a Gram matrix that leave about 4 and 10 digits.
 TRUSTED = {"float32": 200.0, "float64": 1e5}
@@ -74,12 +75,12 @@ class Normal:
             return factor.upper, scipy.linalg.solve_triangular(factor.upper, self.cross, trans="T")
         eps = float(np.finfo(dtype).eps)
         unit, lengths = _unit_diagonal(self.gram)
-        values, vectors = scipy.linalg.eigh(unit, driver="evd")
+        values, vectors = eigh(unit)
         roots = np.sqrt(np.maximum(values, eps * max(values[-1], 1)))
         whitening = upload(self._model, vectors / roots / lengths[:, None])
         gram, cross = self._products(product(block, whitening) for block in self._blocks())
         second, second_lengths = _unit_diagonal(gram)
-        values, turns = scipy.linalg.eigh(second, driver="evd")
+        values, turns = eigh(second)
         is_kept = values > eps * max(values[-1], 1)
         turns, sizes = turns[:, is_kept].T, np.sqrt(values[is_kept])[:, None]
         r = (sizes * turns * (second_lengths * roots)) @ (vectors.T * lengths)

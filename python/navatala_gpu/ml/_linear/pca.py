@@ -21,6 +21,7 @@ from .._moments import Moments, moments_of
 from .._rules import FLAG, NONE, SEED, Rule, one_of, real, whole
 from .axes import exact_axes, randomised_axes
 from .design import Design, affine
+from .lapack import eigh
 
 
 class PCA(Transformer):
@@ -160,7 +161,7 @@ class PCA(Transformer):
     def score_samples(self, X: Any) -> Any:
         """Each sample's log-likelihood under probabilistic PCA."""
         asked = self._asked(X)
-        variances, axes = scipy.linalg.eigh(self.get_covariance().astype(np.float64))
+        variances, axes = eigh(self.get_covariance().astype(np.float64))
         if variances[0] <= 0:
             return asked.result(np.full(len(asked.x), -np.inf, asked.x.dtype))
         whitened = self._centred_times(asked, axes / np.sqrt(variances))
