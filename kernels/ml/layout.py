@@ -115,16 +115,22 @@ def move_points(
         else:
             for axis in range(dims):
                 far[axis] = places[point * dims + axis]
-        edge = offsets[point]
+        start = offsets[point]
         stop = offsets[point + 1]
-        while edge < stop:
+        left = stop - start
+        # A point ends near the last neighbour that pulls it. Were that always the same one, a
+        # cluster would drain into several places.
+        edge = start + i32(u64(state) * u64(left) >> 32)
+        while left > 0:
             # Skipping in a loop of its own keeps a GPU's threads together for the heavy part.
-            while edge < stop and not is_due(weights[edge] * per_weight, epoch):
-                edge += 1
-            if edge == stop:
+            while left > 0 and not is_due(weights[edge] * per_weight, epoch):
+                edge = edge + 1 if edge + 1 < stop else start
+                left -= 1
+            if left == 0:
                 break
             neighbour = others[columns[edge] * dims :]
-            edge += 1
+            edge = edge + 1 if edge + 1 < stop else start
+            left -= 1
             for _ in range(pulls):
                 if planar:
                     nudge(here, neighbour, 2, a, b, push, rate, True)

@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 import scipy.optimize
@@ -14,6 +17,8 @@ from .support import METRICS, blobs, bundled, distances
 # scikit-learn's measure, with 5 neighbours, of umap-learn 0.6.1's default embedding: the mean of
 # the seeds 0, 1 and 2. That of 0.5.9 is 0.9872.
 UMAP_LEARN_ON_DIGITS = 0.9892
+# The same measure from the plane to the data, which falls when a cluster is torn apart.
+UMAP_LEARNS_CONTINUITY = 0.9912
 
 
 def test_digits_are_as_trustworthy_as_umap_learns(device):
@@ -21,6 +26,7 @@ def test_digits_are_as_trustworthy_as_umap_learns(device):
     embedding = ml.UMAP(random_state=0, backend=device).fit_transform(X)
     assert (embedding.shape, embedding.dtype) == ((1797, 2), np.float32)
     assert trustworthiness(X, embedding) >= UMAP_LEARN_ON_DIGITS - 0.01
+    assert trustworthiness(embedding, X) >= UMAP_LEARNS_CONTINUITY - 0.004
 
 
 def test_new_digits_land_among_their_kind(device):
@@ -105,3 +111,11 @@ def test_tiny_and_repeated_data_stays_finite(device):
         with pytest.warns(UserWarning, match="n_neighbors"):
             assert np.isfinite(model.fit_transform(X.astype("float32"))).all()
         assert np.isfinite(model.transform(X.astype("float32") + 1)).all()
+
+
+def test_the_example_ends_in_a_picture(tmp_path, monkeypatch, capsys):
+    pytest.importorskip("matplotlib")
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(Path(__file__).parents[2] / "examples" / "umap_digits.py")
+    assert (tmp_path / "umap_digits.png").read_bytes().startswith(b"\x89PNG")
+    assert "the trustworthiness is 0.9" in capsys.readouterr().out
