@@ -4,6 +4,12 @@
 set -euo pipefail
 
 kernel_tests=(tests/lang tests/cfd tests/test_{amg,gemm*,graphs,krylov,level?,primitives,raw_kernels,sort,sparse*}.py)
+# The estimators' kernels that share memory within a group, and then a case of most of the others.
+tile_tests=(tests/ml/test_clustering.py::test_weighted_lloyd_steps_are_scikit_learns
+  tests/ml/test_neighbours.py::test_a_tie_goes_to_the_first_point)
+estimator_tests=("${tile_tests[@]}" tests/ml/test_clustering.py::test_dbscan_with_weights
+  tests/ml/test_linear.py::test_{regressors_on_bundled_data,logistic_options}
+  tests/ml/test_umap.py::test_three_distant_blobs_stay_apart)
 # These tools are slow, and every kernel is compiled anew, so they see fewer cases. An operation's
 # instances differ little by type, so one type stands for the others.
 export NAVATALA_TEST_EXAMPLES=8 NAVATALA_TEST_KERNELS=4
@@ -42,9 +48,9 @@ pocl() {
   export NAVATALA_TEST_BACKENDS=opencl POCL_MAX_PTHREAD_COUNT=1
   ctest --test-dir build/python --output-on-failure -R c_abi_test
   local repeats='(not lang and (uint32 or int64)) or test_bench or operands1 or operands2'
-  repeats+=' or ((test_gemm or test_level or test_primitives or test_sort) and float64)'
+  repeats+=' or ((test_gemm or test_level or test_primitives or test_sort or ml) and float64)'
   repeats+=' or ((test_amg or test_krylov) and float32)'
-  "${pytest[@]}" -k "opencl and not ($repeats)"
+  "${pytest[@]}" -k "opencl and not ($repeats)" tests/{lang,cfd,test_*.py} "${estimator_tests[@]}"
 }
 
 # Every kernel, through NVRTC or hipRTC.
@@ -90,7 +96,7 @@ oclgrind() {
   large+=' or (sparse_ and (power or across or arrow or chain)) or power_iteration'
   # One direction stands for the other.
   large+=' or ((test_sort or triangular) and True)'
-  large+=' or (test_structure and medium) or (triangular and dense)'
+  large+=' or (test_structure and medium) or (triangular and dense) or 700-3-131'
   echo /usr/lib/oclgrind/liboclgrind-rt-icd.so >"$work/oclgrind.icd"
   OCL_ICD_VENDORS=$work OCLGRIND_DATA_RACES=1 OCLGRIND_LOCAL_MEM_SIZE=49152 \
     OCLGRIND_LOG=$work/messages NAVATALA_TEST_BACKENDS=opencl "${pytest[@]}" "$@" \
@@ -99,7 +105,7 @@ oclgrind() {
 }
 
 oclgrind_operations() {
-  oclgrind "${kernel_tests[@]:1}"
+  oclgrind "${kernel_tests[@]:1}" "${tile_tests[@]}"
 }
 
 # Oclgrind cannot run what its own optimiser makes of a quotient beside its remainder.
@@ -118,7 +124,7 @@ metal() {
   clang-tidy --quiet -p build/standin runtime/src/backends/metal/{device,pipeline}.cpp
   CPATH=$PWD/tests/metal/standin PYTHONPATH=$work/standin NAVATALA_TEST_BACKENDS=metal \
     "${pytest[@]}" -k "metal and not ($other_types or $most_solves or ($long) and not lang)" \
-    "${kernel_tests[@]}" tests/test_{batching,runtime}.py
+    "${kernel_tests[@]}" "${estimator_tests[@]}" tests/test_{batching,runtime}.py
 }
 
 # By itself, with no GPU backend, and then as an installed package.
