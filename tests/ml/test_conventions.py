@@ -4,6 +4,7 @@ import copy
 import inspect
 import pickle
 import pickletools
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -285,3 +286,8 @@ def test_without_scikit_learn_the_extra_is_named():
             print(error)
     """
     assert "navatala-gpu[ml]" in run_python(code)
+
+
+def test_the_manuals_example():
+    page = (Path(__file__).parents[2] / "docs/ML.md").read_text(encoding="utf-8")
+    assert float(run_python(page.split("```python")[1].split("```")[0])) > 0.96
