@@ -141,7 +141,16 @@ class ClQueue final : public Queue {
     staging_.upload(*this, from, bytes, [this](size_t size) { return pin(size); }, send);
   }
   void do_download(void* to, void* from, size_t offset, size_t bytes) override {
-    check(api().read(queue_, from, 1, offset, bytes, to, 0, nullptr, nullptr), "downloading");
+    if (device().traits().is_gpu) {
+      return check(api().read(queue_, from, 1, offset, bytes, to, 0, nullptr, nullptr),
+                   "downloading");
+    }
+    // PoCL's blocking read is a clFinish. On NVIDIA's driver this way would cost 10 us or more.
+    void* event = nullptr;
+    check(api().read(queue_, from, 0, offset, bytes, to, 0, nullptr, &event), "downloading");
+    const int status = api().wait(1, &event);
+    api().release_event(event);
+    check(status, "downloading");
   }
   void do_wait(Event& event) override;
 
