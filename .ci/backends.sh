@@ -43,11 +43,15 @@ reuse_translations() {
   cp -r build/python/translations "$1"
 }
 
-# PoCL takes a second to compile a kernel. One process compiles each only once.
+# PoCL takes seconds to compile a kernel, and half that unoptimised. One process compiles each once.
 pocl() {
   export NAVATALA_TEST_BACKENDS=opencl POCL_MAX_PTHREAD_COUNT=1
   ctest --test-dir build/python --output-on-failure -R c_abi_test
-  local repeats='(not lang and (uint32 or int64)) or test_bench or operands1 or operands2'
+  # These run a few kernels for long.
+  "${pytest[@]}" -k opencl tests/test_process.py
+  export POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable
+  local repeats='(not lang and (uint32 or int64)) or test_bench or test_process'
+  repeats+=' or operands1 or operands2'
   repeats+=' or ((test_gemm or test_level or test_primitives or test_sort or ml) and float64)'
   repeats+=' or ((test_amg or test_krylov) and float32)'
   "${pytest[@]}" -k "opencl and not ($repeats)" tests/{lang,cfd,test_*.py} "${estimator_tests[@]}"
@@ -84,9 +88,11 @@ khronos_validation.log_filename = $work/messages
 khronos_validation.report_flags = error,warn
 khronos_validation.enables = VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT,VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT
 SETTINGS
-  # One process, since each that starts would empty the log.
+  # One process, since each that starts would empty the log. Thousands of live arrays take the
+  # layers minutes.
   VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation VK_LAYER_SETTINGS_PATH=$work \
-    at_width 4 "${kernel_tests[@]}" tests/test_{batching,runtime}.py
+    at_width 4 "${kernel_tests[@]}" tests/test_{batching,runtime}.py \
+    --deselect tests/test_batching.py::test_more_small_arrays_than_a_driver_may_allocate
   require_empty "$work/messages"
 }
 
