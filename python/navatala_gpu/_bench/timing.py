@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .entry import Call
 
@@ -32,7 +32,7 @@ ON_HOT_DEVICE = Pace(turns=5, turn=0.015, batch=0.004, pause=0.06)
 SOLVER_ON_DEVICE = Pace(turns=3, turn=0.025, batch=0.008, patience=0.8, is_warm=True)
 # Other programs share the host. A BLAS leaves its threads spinning, which would slow the next.
 ON_HOST = Pace(turns=4, turn=0.08, batch=0.015, pause=0.12)
-BESIDE_HOST = Pace(turns=3, turn=0.025, batch=0.008, pause=0.15)
+BESIDE_HOST = replace(ON_DEVICE, pause=0.15)
 
 
 @dataclass
