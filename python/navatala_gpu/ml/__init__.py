@@ -20,12 +20,16 @@ from ._linear.logistic import LogisticRegression
 from ._linear.pca import PCA
 from ._linear.regression import LinearRegression, Ridge
 from ._neighbours.estimators import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
+from ._trees.forest import RandomForestClassifier, RandomForestRegressor
+from ._trees.single import DecisionTreeClassifier, DecisionTreeRegressor
 from ._umap.estimator import UMAP
 
 __all__ = [
     "DBSCAN",
     "PCA",
     "UMAP",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
     "ElasticNet",
     "KMeans",
     "KNeighborsClassifier",
@@ -34,6 +38,8 @@ __all__ = [
     "LinearRegression",
     "LogisticRegression",
     "NearestNeighbors",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
     "Ridge",
     "list_bindings",
     "supports",

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _corpus, _primitives
+from .._native import core
 from ..errors import InvalidArgumentError
 from ..runtime import Device, Tensor, asarray
 
@@ -28,7 +29,12 @@ def spans(count: int, length: int) -> Iterator[tuple[int, int]]:
 
 
 def is_host(array: Tensor) -> bool:
-    return array.device.backend == "cpu"
+    return bool(array._open().device.backend == "cpu")
+
+
+def widest_real(array: Tensor) -> str:
+    """The type in which its device keeps long sums."""
+    return "float64" if array.device._open().has_f64 else "float32"
 
 
 def variant(name: str, array: Tensor) -> str:
@@ -38,7 +44,9 @@ def variant(name: str, array: Tensor) -> str:
 
 def empty(model: Tensor, shape: int | tuple[int, ...], dtype: str | None = None) -> Tensor:
     """On the model's device, and by default of its type."""
-    return Tensor.empty(shape, dtype or model.dtype, model.device)
+    # Tensor.empty's checks would take longer than a small kernel.
+    array, extents = model._open(), shape if isinstance(shape, tuple) else (shape,)
+    return Tensor._wrap(core.empty(array.device, extents, dtype or model.dtype, "device", None))
 
 
 def full(
@@ -89,6 +97,12 @@ def placed(array: Any, device: Device, dtype: str | None = None) -> Tensor:
     if isinstance(array, np.ndarray) and array.flags.f_contiguous and not array.flags.c_contiguous:
         return packed(asarray(array.T, device).T, dtype)
     return packed(asarray(array, device), dtype)
+
+
+def placed_widest(array: Any, model: Tensor) -> Tensor:
+    """Of `widest_real`. An array of another type is converted on the host, which has both."""
+    real = widest_real(model)
+    return placed(array if array.dtype == real else np.asarray(array).astype(real), model.device)
 
 
 def copied(array: Tensor) -> Tensor:

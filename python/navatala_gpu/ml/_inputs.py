@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils import assert_all_finite, check_array
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from ..errors import InvalidArgumentError, InvalidShapeError
@@ -112,6 +113,26 @@ def checked_weights(
     if not weights.any():
         raise InvalidArgumentError(f"{name} must not be all zero")
     return weights
+
+
+def class_weights(given: Any, classes: Host, masses: Host) -> Host:
+    """Of each class, for a `class_weight`. "balanced" evens out their masses."""
+    if isinstance(given, str):
+        balanced: Host = masses.sum() / len(classes) / np.where(masses > 0, masses, np.inf)
+        return balanced
+    listed: Host = compute_class_weight(given, classes=classes, y=classes)
+    return listed
+
+
+def weighted_by_class(
+    given: Any, classes: Host, labels: Host, weights: Host | None, balances_weights: bool = True
+) -> Host | None:
+    """The samples' weights times their classes'. What is balanced is weights, or else counts."""
+    if given is None:
+        return weights
+    masses = np.bincount(labels, weights if balances_weights else None)
+    combined = class_weights(given, classes, masses)[labels] * (1 if weights is None else weights)
+    return checked_weights(combined, len(labels), name="class_weight")
 
 
 def encoded(labels: Host) -> tuple[Host, Host]:

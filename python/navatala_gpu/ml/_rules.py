@@ -71,6 +71,7 @@ ARRAY = Rule(
 FUNCTION = Rule("a function", callable)
 NO_OPTIONS = Rule("None", lambda value: value is None or (isinstance(value, dict) and not value))
 SEED = NONE | instance(Integral | np.random.RandomState, "an integer or a RandomState")
+CLASS_WEIGHT = one_of(None, "balanced") | instance(dict, "a dict")
 VERBOSE = FLAG | whole(0)
 BACKEND = instance(str | Device, "a backend's name or a Device")
 JOBS = Rule("None or -1, since a whole device does the work", one_of(None, -1).accepts)

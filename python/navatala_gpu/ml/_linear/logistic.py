@@ -8,15 +8,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
 from ...errors import InvalidArgumentError
 from ...runtime import Device, Tensor
 from .._arrays import Host
 from .._base import Classifier, best_classes
-from .._inputs import Samples, checked_weights, encoded
-from .._rules import FLAG, JOBS, SEED, VERBOSE, Rule, instance, one_of, real, whole
+from .._inputs import Samples, checked_weights, encoded, weighted_by_class
+from .._rules import CLASS_WEIGHT, FLAG, JOBS, SEED, VERBOSE, Rule, one_of, real, whole
 from .design import affine
 from .logistic_loss import LogisticLoss, probabilities_of
 from .newton import minimise
@@ -37,7 +36,7 @@ class LogisticRegression(Classifier):
         "tol": real(0),
         "fit_intercept": FLAG,
         "intercept_scaling": one_of(1),
-        "class_weight": one_of(None, "balanced") | instance(dict, "a dict"),
+        "class_weight": CLASS_WEIGHT,
         "random_state": SEED,
         "solver": one_of("lbfgs"),
         "max_iter": whole(0),
@@ -67,18 +66,6 @@ class LogisticRegression(Classifier):
     ) -> None:
         self._store(locals())
 
-    def _weights(self, classes: Host, labels: Host, sample_weight: Any) -> Host | None:
-        weights = checked_weights(sample_weight, len(labels))
-        if self.class_weight is None:
-            return weights
-        if self.class_weight == "balanced":
-            masses = np.bincount(labels, weights)
-            of_classes = masses.sum() / len(classes) / np.where(masses > 0, masses, np.inf)
-        else:
-            of_classes = compute_class_weight(self.class_weight, classes=classes, y=classes)
-        combined = of_classes[labels] * (1 if weights is None else weights)
-        return checked_weights(combined, len(labels), name="class_weight")
-
     def _first_point(self, loss: LogisticLoss, classes: int, features: int) -> Host:
         """A warm start is taken only if it suits the new data better than zero does."""
         coefficients = first_coefficients(self, classes if classes > 2 else 1, features)
@@ -95,7 +82,8 @@ class LogisticRegression(Classifier):
                 "This solver needs samples of at least 2 classes in the data, "
                 f"but the data contains only one class: {classes[0]!r}"
             )
-        weights = self._weights(classes, labels, sample_weight)
+        weights = checked_weights(sample_weight, len(labels))
+        weights = weighted_by_class(self.class_weight, classes, labels, weights)
         total = len(labels) if weights is None else float(weights.sum())
         strength = 1 / ((math.inf if self.penalty is None else self.C) * total)
         weights = None if weights is None else weights / weights.max()
