@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from navatala_gpu.lang import Array, T, helper, i32, u32
+from navatala_gpu.lang import Array, T, f32, f64, helper, i32, u32
 from navatala_gpu.lang.definition import Kernel
 from navatala_gpu.lang.types import TypeParameter
 
@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     Key = int
     Source = float
     Target = float
+    Wide = float
 else:
-    Key, Source, Target = map(TypeParameter, ("Key", "Source", "Target"))
+    Key, Source, Target, Wide = map(TypeParameter, ("Key", "Source", "Target", "Wide"))
 
 # Above every index.
 NONE = 2**31 - 1
@@ -30,6 +31,10 @@ def only(wanted: Callable[[dict[str, Any]], object]) -> Callable[[Kernel], Kerne
 
 def conversions(*pairs: tuple[type, type]) -> Callable[[Kernel], Kernel]:
     return only(lambda choices: (choices["Source"], choices["Target"]) in pairs)
+
+
+# For a kernel whose sums are of a type at least as wide as its data's.
+widening = only(lambda choices: (choices["T"], choices["Wide"]) != (f64, f32))
 
 
 @helper

@@ -4,7 +4,7 @@ Each is a sum over differences. The expansion |x|^2 + |y|^2 - 2 x y would take h
 instructions, but it loses every digit between near points that are far from the origin.
 
 Points come in panels: a fixed number of them side by side, feature after feature, with infinity
-where the last panel has no point.
+where the last panel has no point. With `product`, a helper sums products in place of distances.
 """
 
 from navatala_gpu.lang import (
@@ -51,6 +51,11 @@ def term(difference: T, absolute: bool) -> T:
 
 
 @helper
+def pair_term(a: T, b: T, absolute: bool, product: bool) -> T:
+    return a * b if product else term(a - b, absolute)
+
+
+@helper
 def rounded_term(difference: T, absolute: i32) -> T:
     """Never fused with its sum, so a point on a radius is judged alike by every backend."""
     return abs(difference) if absolute != 0 else fma(difference, difference, T(0))
@@ -76,7 +81,13 @@ def distance_to_box(query: Array[T], box: Array[T], features: i32, absolute: i32
 
 @helper
 def add_tile(
-    sums: Array[T], rows: Array[T], columns: Array[T], features: i32, width: i32, absolute: bool
+    sums: Array[T],
+    rows: Array[T],
+    columns: Array[T],
+    features: i32,
+    width: i32,
+    absolute: bool,
+    product: bool = False,
 ) -> None:
     """Adds this thread's patch to `sums`, if its strip starts within `width`.
 
@@ -110,12 +121,18 @@ def add_tile(
             copy_aligned(right, staged_columns[line + my_strip() * MY_COLS :], MY_COLS)
             for j in unrolled(MY_COLS):
                 for i in unrolled(MY_ROWS):
-                    sums[i * MY_COLS + j] += term(left[i] - right[j], absolute)
+                    sums[i * MY_COLS + j] += pair_term(left[i], right[j], absolute, product)
 
 
 @helper
 def add_panel(
-    sums: Array[T], rows: Array[T], count: i32, panel: Array[T], features: i32, absolute: bool
+    sums: Array[T],
+    rows: Array[T],
+    count: i32,
+    panel: Array[T],
+    features: i32,
+    absolute: bool,
+    product: bool = False,
 ) -> None:
     """Adds the distances of HOST_ROWS plain rows to `sums`. Past `count`, the last is repeated."""
     width = HOST_PANEL_BYTES // sizeof(T)
@@ -125,4 +142,4 @@ def add_panel(
             column = panel[feature * width + j]
             for i in unrolled(HOST_ROWS):
                 value = rows[min(i, count - 1) * features + feature]
-                sums[i * width + j] += term(column - value, absolute)
+                sums[i * width + j] += pair_term(column, value, absolute, product)

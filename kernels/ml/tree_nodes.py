@@ -29,7 +29,7 @@ from navatala_gpu.lang import (
     unrolled,
 )
 
-from ..common import NONE, Target, only
+from ..common import NONE, Wide, widening
 from ..tree_growth import (
     ALL_CONSTANT,
     CANDIDATE_FIELDS,
@@ -463,25 +463,25 @@ def open_children(
             tally[1 + parent[TREE]] = first_children[node + 1]
 
 
-@only(lambda choices: (choices["Target"], choices["T"]) != (f64, f32))
-@kernel(T=(f32, f64), Target=(f32, f64))
+@widening
+@kernel(T=(f32, f64), Wide=(f32, f64))
 def place_level(
     level: i32,
     trees: i32,
     shifts: Array[i32],
-    units: Array[T],
+    units: Array[Wide],
     nodes: Array[i32],
     splits: Array[i32],
     first_children: Array[i32],
-    thresholds: Array[Target],
-    values: Array[T],
-    summaries: Array[T],
+    thresholds: Array[T],
+    values: Array[Wide],
+    summaries: Array[Wide],
     all_links: Array[i32],
-    all_thresholds: Array[Target],
-    all_values: Array[T],
+    all_thresholds: Array[T],
+    all_values: Array[Wide],
     all_sizes: Array[i32],
-    all_masses: Array[T],
-    all_impurities: Array[T],
+    all_masses: Array[Wide],
+    all_impurities: Array[Wide],
 ) -> None:
     """Moves each node by the shift of its level and tree. A level with no splits is all leaves.
 
@@ -495,7 +495,7 @@ def place_level(
         is_split = len(splits) > 0 and splits[2 * node + 1] > 0
         all_links[2 * place] = splits[2 * node] if is_split else 0
         all_links[2 * place + 1] = first_children[node] + shift[trees] - place if is_split else 0
-        all_thresholds[place] = thresholds[node] if is_split else Target(math.inf)
+        all_thresholds[place] = thresholds[node] if is_split else T(math.inf)
         for channel in range(channels):
             all_values[place * channels + channel] = values[node * channels + channel] * units[0]
         all_sizes[place] = nodes[node * NODE_FIELDS + SIZE]

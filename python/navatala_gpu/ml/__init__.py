@@ -20,6 +20,7 @@ from ._linear.logistic import LogisticRegression
 from ._linear.pca import PCA
 from ._linear.regression import LinearRegression, Ridge
 from ._neighbours.estimators import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
+from ._svm.estimators import SVC, SVR
 from ._trees.forest import RandomForestClassifier, RandomForestRegressor
 from ._trees.single import DecisionTreeClassifier, DecisionTreeRegressor
 from ._umap.estimator import UMAP
@@ -27,6 +28,8 @@ from ._umap.estimator import UMAP
 __all__ = [
     "DBSCAN",
     "PCA",
+    "SVC",
+    "SVR",
     "UMAP",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",

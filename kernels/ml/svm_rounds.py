@@ -1,0 +1,532 @@
+"""Sequential minimal optimisation on a working set, for a batch of problems.
+
+Each minimises b'Kb / 2 - t'b + margin |b| with sum(b) = 0 and lows <= b <= highs, which is
+classification or regression. `gradient` is Kb - t. A pair of variables can lower the sum while the
+slope as one falls is above the slope as the other rises; the widest such difference is the gap.
+
+A problem's variables are dealt into buckets. A bucket has its own slots in the working set and its
+own rows in the cache, so it chooses both with no sort and no regard for the others.
+"""
+
+import math
+
+from navatala_gpu.lang import (
+    Array,
+    T,
+    atomic_max,
+    barrier,
+    bit_cast,
+    copy_aligned,
+    f32,
+    f64,
+    group_max,
+    group_min,
+    group_prefix_sum,
+    group_sum,
+    groups,
+    helper,
+    i32,
+    kernel,
+    local_id,
+    parallel,
+    private,
+    shared,
+    unrolled,
+)
+
+from ..common import NONE, Wide, quotient, widening
+from ..distances import pair_term
+from ..similarities import to_similarities
+
+MOST_BUCKETS = 256
+BUCKET_SLOTS = 4
+MOST_SLOTS = MOST_BUCKETS * BUCKET_SLOTS
+# For a pair along which the objective is straight or concave.
+LEAST_CURVATURE = 1e-12
+# A problem's progress. MIDDLE is that of the gap, and so the negative of the intercept.
+GAP, MIDDLE, STEPS, PROGRESS_FIELDS = range(4)
+# A round ends at this share of its first gap, unless it holds the whole problem.
+ROUND_SHARE = 0.1
+# Of the tolerance, for the last gap. A few more steps there spare whole rounds.
+LAST_SHARE = 0.25
+# The CPU's slots come in runs of this many.
+HOST_RUN = 32
+EXPORTS = {"most_slots": MOST_SLOTS, "bucket_slots": BUCKET_SLOTS, "host_slot_run": HOST_RUN}
+
+
+@helper
+def rise_offset(beta: Wide, high: Wide, margin: Wide) -> Wide:
+    """The slope as a variable rises, less its gradient. It is infinite at the bound."""
+    return math.inf if beta >= high else margin if beta >= 0 else -margin
+
+
+@helper
+def fall_offset(beta: Wide, low: Wide, margin: Wide) -> Wide:
+    return -math.inf if beta <= low else margin if beta > 0 else -margin
+
+
+@helper
+def rise_stop(beta: Wide, high: Wide) -> Wide:
+    """The slope changes at zero, so a step ends there."""
+    return 0 if beta < 0 else high
+
+
+@helper
+def fall_stop(beta: Wide, low: Wide) -> Wide:
+    return 0 if beta > 0 else low
+
+
+@helper
+def raised(beta: Wide, step: Wide, high: Wide) -> Wide:
+    """It lands on a stop exactly."""
+    stop = rise_stop(beta, high)
+    return stop if step >= stop - beta else min(beta + step, stop)
+
+
+@helper
+def bid(worth: f32, slot: i32) -> i32:
+    """An integer that rises with the worth, and whose last bits are the slot."""
+    bits = bit_cast(worth, i32)
+    return (bits ^ (bits >> 31 & NONE)) & -MOST_SLOTS | slot
+
+
+@helper
+def curvature_of(own: T, other: T, between: T) -> Wide:
+    return max(Wide(own) + Wide(other) - 2 * Wide(between), LEAST_CURVATURE)
+
+
+@helper
+def partner_bid(excess: Wide, curvature: Wide, tolerance: Wide, slot: i32) -> i32:
+    """By what the objective would lose, or -1 if the pair is near enough to optimal."""
+    worth = f32(excess) * f32(excess) / f32(curvature)
+    return bid(worth, slot) & NONE | -i32(not excess > tolerance)
+
+
+@helper
+def round_tolerance(gap: Wide, tolerance: Wide, is_whole: bool) -> Wide:
+    return max(LAST_SHARE * tolerance, 0 if is_whole else ROUND_SHARE * gap)
+
+
+@helper
+def admit(chosen: Array[i32], variable: i32) -> None:
+    """Into the first empty slot, unless it is there already."""
+    is_placed = variable < 0
+    for i in unrolled(BUCKET_SLOTS):
+        if not is_placed and chosen[i] < 0:
+            chosen[i] = variable
+        is_placed = is_placed or chosen[i] == variable
+
+
+@kernel(Wide=(f32, f64))
+def choose_working_set(
+    buckets: i32,
+    margin: Wide,
+    starts: Array[i32],
+    lows: Array[Wide],
+    highs: Array[Wide],
+    betas: Array[Wide],
+    gradient: Array[Wide],
+    working: Array[i32],
+) -> None:
+    """Each bucket's steepest variable each way, and then of its last set the free and the new.
+
+    A problem that fits is taken whole and in order, so that ties fall as they do in libsvm.
+    """
+    for item in parallel(len(working) // BUCKET_SLOTS, cost=4 * len(betas)):
+        problem = quotient(item, buckets)
+        bucket = item - problem * buckets
+        mine = working[item * BUCKET_SLOTS :]
+        if starts[problem + 1] - starts[problem] <= buckets * BUCKET_SLOTS:
+            for i in unrolled(BUCKET_SLOTS):
+                variable = starts[problem] + bucket * BUCKET_SLOTS + i
+                mine[i] = variable if variable < starts[problem + 1] else -1
+            continue
+        first = starts[problem] + bucket
+        members = quotient(starts[problem + 1] - first + buckets - 1, buckets)
+        least = Wide(math.inf)
+        greatest = Wide(-math.inf)
+        rising = -1
+        falling = -1
+        for member in range(members):
+            at = first + member * buckets
+            rise = gradient[at] + rise_offset(betas[at], highs[at], margin)
+            fall = gradient[at] + fall_offset(betas[at], lows[at], margin)
+            rising = at if rise < least else rising
+            falling = at if fall > greatest else falling
+            least = min(least, rise)
+            greatest = max(greatest, fall)
+        chosen = private(i32, BUCKET_SLOTS, fill=-1)
+        admit(chosen, rising)
+        admit(chosen, falling)
+        for i in unrolled(BUCKET_SLOTS):
+            old = mine[i]
+            if old >= 0 and betas[old] != 0 and lows[old] < betas[old] < highs[old]:
+                admit(chosen, old)
+        for i in unrolled(BUCKET_SLOTS):
+            admit(chosen, mine[i])
+        for i in unrolled(BUCKET_SLOTS):
+            admit(chosen, first + i * buckets)
+        for i in unrolled(BUCKET_SLOTS):
+            mine[i] = chosen[i]
+
+
+@widening
+@kernel(on="device", T=(f32, f64), Wide=(f32, f64))
+def optimise_device(
+    slots: i32,
+    round_steps: i32,
+    most_steps: Wide,
+    margin: Wide,
+    tolerance: Wide,
+    starts: Array[i32],
+    working: Array[i32],
+    table: Array[T],
+    lows: Array[Wide],
+    highs: Array[Wide],
+    gradient: Array[Wide],
+    betas: Array[Wide],
+    changes: Array[Wide],
+    progress: Array[Wide],
+) -> None:
+    """A round of steps within each working set, whose similarities are the table.
+
+    A thread holds a bucket. It bids for a place in the pair, and posts what the others will need
+    if it wins, so that a step takes two barriers.
+    """
+    for problem in groups(len(starts) - 1, size=MOST_BUCKETS):
+        me = local_id()
+        is_bucket = me * BUCKET_SLOTS < slots
+        mine = me * BUCKET_SLOTS if is_bucket else 0
+        rows = table[problem * slots * slots :]
+        slopes = private(Wide, BUCKET_SLOTS, fill=0)
+        held = private(Wide, BUCKET_SLOTS, fill=0)
+        low = private(Wide, BUCKET_SLOTS, fill=0)
+        high = private(Wide, BUCKET_SLOTS, fill=0)
+        selves = private(T, BUCKET_SLOTS)
+        my_least = Wide(math.inf)
+        my_greatest = Wide(-math.inf)
+        for k in unrolled(BUCKET_SLOTS):
+            variable = working[problem * slots + mine + k]
+            selves[k] = rows[(mine + k) * (slots + 1)]
+            if is_bucket and variable >= 0:
+                slopes[k] = gradient[variable]
+                held[k] = betas[variable]
+                low[k] = lows[variable]
+                high[k] = highs[variable]
+            my_least = min(my_least, slopes[k] + rise_offset(held[k], high[k], margin))
+            my_greatest = max(my_greatest, slopes[k] + fall_offset(held[k], low[k], margin))
+        state = progress[problem * PROGRESS_FIELDS :]
+        taken = state[STEPS]
+        # Two for even steps and two for odd, so that one pair is cleared while the other is used.
+        winners = shared(i32, 4)
+        posted = shared(Wide, 4, MOST_BUCKETS)
+        if me < 4:
+            winners[me] = -NONE
+        barrier()
+        least = group_min(my_least)
+        gap = group_max(my_greatest) - least
+        enough = round_tolerance(gap, tolerance, starts[problem + 1] - starts[problem] <= slots)
+        allowed = i32(min(most_steps - taken, Wide(round_steps))) if gap >= tolerance else 0
+        rise = least
+        steps = 0
+        while steps < allowed:
+            turn = steps % 2 * 2
+            my_bid = -NONE
+            my_slope = Wide(0)
+            my_room = Wide(0)
+            my_self = T(0)
+            for k in unrolled(BUCKET_SLOTS):
+                slope = slopes[k] + rise_offset(held[k], high[k], margin)
+                offer = bid(f32(rise - slope), me * BUCKET_SLOTS + k)
+                if offer > my_bid:
+                    my_bid = offer
+                    my_slope = slope
+                    my_room = rise_stop(held[k], high[k]) - held[k]
+                    my_self = selves[k]
+            posted[0, me] = my_slope
+            posted[1, me] = my_room
+            posted[2, me] = Wide(my_self)
+            atomic_max(winners, turn, my_bid)
+            barrier()
+            if me < 2:
+                winners[2 - turn + me] = -NONE
+            up = winners[turn] & (MOST_SLOTS - 1)
+            up_row = private(T, BUCKET_SLOTS)
+            copy_aligned(up_row, rows[min(up, slots - 1) * slots + mine :], BUCKET_SLOTS)
+            rise = posted[0, up // BUCKET_SLOTS]
+            up_room = posted[1, up // BUCKET_SLOTS]
+            up_self = T(posted[2, up // BUCKET_SLOTS])
+            my_bid = -1
+            my_curvature = Wide(1)
+            for k in unrolled(BUCKET_SLOTS):
+                excess = slopes[k] + fall_offset(held[k], low[k], margin) - rise
+                curvature = curvature_of(up_self, selves[k], up_row[k])
+                offer = partner_bid(excess, curvature, enough, me * BUCKET_SLOTS + k)
+                if offer > my_bid:
+                    my_bid = offer
+                    my_slope = excess
+                    my_room = held[k] - fall_stop(held[k], low[k])
+                    my_curvature = curvature
+            atomic_max(winners, turn + 1, my_bid)
+            posted[3, me] = min(my_slope / my_curvature, my_room, up_room)
+            barrier()
+            won = winners[turn + 1]
+            if won < 0:
+                break
+            down = won & (MOST_SLOTS - 1)
+            down_row = private(T, BUCKET_SLOTS)
+            copy_aligned(down_row, rows[down * slots + mine :], BUCKET_SLOTS)
+            step = posted[3, down // BUCKET_SLOTS]
+            for k in unrolled(BUCKET_SLOTS):
+                slopes[k] += step * (Wide(up_row[k]) - Wide(down_row[k]))
+                if me * BUCKET_SLOTS + k == up:
+                    held[k] = raised(held[k], step, high[k])
+                if me * BUCKET_SLOTS + k == down:
+                    held[k] = -raised(-held[k], step, -low[k])
+            steps += 1
+        for k in unrolled(BUCKET_SLOTS):
+            variable = working[problem * slots + mine + k]
+            if is_bucket:
+                changes[problem * slots + mine + k] = (
+                    held[k] - betas[variable] if variable >= 0 else 0
+                )
+                if variable >= 0:
+                    betas[variable] = held[k]
+        if me == 0:
+            state[GAP] = gap
+            state[MIDDLE] = least + gap / 2
+            state[STEPS] = taken + Wide(steps)
+
+
+@helper
+def fill_row(
+    row: Array[T],
+    slot: i32,
+    used: i32,
+    slots: i32,
+    features: i32,
+    kind: i32,
+    degree: i32,
+    gamma: T,
+    offset: T,
+    points: Array[T],
+    product: bool,
+) -> None:
+    """The similarities of one point to all, or with a slot of -1, of each to itself."""
+    for first in range(0, used, HOST_RUN):
+        sums = private(T, HOST_RUN, fill=0)
+        for feature in range(features):
+            line = points[feature * slots + first :]
+            if slot >= 0:
+                value = points[feature * slots + slot]
+                for i in range(HOST_RUN):
+                    sums[i] += pair_term(line[i], value, False, product)
+            elif product:
+                for i in range(HOST_RUN):
+                    sums[i] += line[i] * line[i]
+        to_similarities(sums, HOST_RUN, kind, degree, gamma, offset, product)
+        for i in range(HOST_RUN):
+            row[first + i] = sums[i]
+
+
+@kernel(on="host", T=(f32, f64), Wide=(f64,), product=(False, True))
+def optimise_host(
+    slots: i32,
+    round_steps: i32,
+    most_steps: Wide,
+    margin: Wide,
+    tolerance: Wide,
+    starts: Array[i32],
+    working: Array[i32],
+    table: Array[T],
+    lows: Array[Wide],
+    highs: Array[Wide],
+    gradient: Array[Wide],
+    betas: Array[Wide],
+    changes: Array[Wide],
+    progress: Array[Wide],
+    features: i32,
+    kind: i32,
+    degree: i32,
+    gamma: T,
+    offset: T,
+    chosen_points: Array[T],
+    *,
+    product: bool,
+) -> None:
+    """optimise_device. It fills a row of the table when it needs one, from a panel of the set.
+
+    A step's time goes by the slots, so a long round keeps only those that its first steps used.
+    """
+    for problem in parallel(len(starts) - 1, cost=16 * len(table)):
+        variables = working[problem * slots :]
+        rows = table[problem * slots * slots :]
+        points = chosen_points[problem * slots * features :]
+        slopes = private(Wide, MOST_SLOTS)
+        held = private(Wide, MOST_SLOTS)
+        rises = private(Wide, MOST_SLOTS)
+        falls = private(Wide, MOST_SLOTS)
+        selves = private(T, MOST_SLOTS)
+        is_filled = private(i32, MOST_SLOTS)
+        # Each slot's place in the working set.
+        homes = private(i32, MOST_SLOTS)
+        least = Wide(math.inf)
+        greatest = Wide(-math.inf)
+        for slot in range(slots):
+            at = variables[slot]
+            slopes[slot] = gradient[at] if at >= 0 else 0
+            held[slot] = betas[at] if at >= 0 else 0
+            rises[slot] = rise_offset(held[slot], highs[at] if at >= 0 else 0, margin)
+            falls[slot] = fall_offset(held[slot], lows[at] if at >= 0 else 0, margin)
+            is_filled[slot] = 0
+            homes[slot] = slot
+            changes[problem * slots + slot] = 0
+            least = min(least, slopes[slot] + rises[slot])
+            greatest = max(greatest, slopes[slot] + falls[slot])
+        state = progress[problem * PROGRESS_FIELDS :]
+        gap = greatest - least
+        enough = round_tolerance(gap, tolerance, starts[problem + 1] - starts[problem] <= slots)
+        allowed = i32(min(most_steps - state[STEPS], Wide(round_steps))) if gap >= tolerance else 0
+        used = slots
+        rise = least
+        steps = 0
+        while steps < allowed:
+            if steps == slots:
+                kept = 0
+                for slot in range(slots):
+                    if is_filled[slot] != 0:
+                        homes[kept] = slot
+                        slopes[kept] = slopes[slot]
+                        held[kept] = held[slot]
+                        rises[kept] = rises[slot]
+                        falls[kept] = falls[slot]
+                        is_filled[slot] = 0
+                        for line in range(features):
+                            points[line * slots + kept] = points[line * slots + slot]
+                        kept += 1
+                used = kept
+            if steps == 0 or steps == slots:
+                fill_row(
+                    selves, -1, used, slots, features, kind, degree, gamma, offset, points, product
+                )
+            won = -NONE
+            for slot in range(used):
+                won = max(won, bid(f32(rise - (slopes[slot] + rises[slot])), slot))
+            up = won & (MOST_SLOTS - 1)
+            rise = slopes[up] + rises[up]
+            up_row = rows[up * slots :]
+            if is_filled[up] == 0:
+                fill_row(
+                    up_row, up, used, slots, features, kind, degree, gamma, offset, points, product
+                )
+                is_filled[up] = 1
+            up_self = selves[up]
+            won = -1
+            for slot in range(used):
+                curvature = curvature_of(up_self, selves[slot], up_row[slot])
+                won = max(
+                    won, partner_bid(slopes[slot] + falls[slot] - rise, curvature, enough, slot)
+                )
+            if won < 0:
+                break
+            down = won & (MOST_SLOTS - 1)
+            row = rows[down * slots :]
+            if is_filled[down] == 0:
+                fill_row(
+                    row, down, used, slots, features, kind, degree, gamma, offset, points, product
+                )
+                is_filled[down] = 1
+            high = highs[variables[homes[up]]]
+            low = lows[variables[homes[down]]]
+            room = min(
+                rise_stop(held[up], high) - held[up], held[down] - fall_stop(held[down], low)
+            )
+            excess = slopes[down] + falls[down] - rise
+            step = min(excess / curvature_of(up_self, selves[down], up_row[down]), room)
+            for slot in range(used):
+                slopes[slot] += step * (Wide(up_row[slot]) - Wide(row[slot]))
+            held[up] = raised(held[up], step, high)
+            held[down] = -raised(-held[down], step, -low)
+            for side in range(2):
+                moved = up if side == 0 else down
+                rises[moved] = rise_offset(held[moved], highs[variables[homes[moved]]], margin)
+                falls[moved] = fall_offset(held[moved], lows[variables[homes[moved]]], margin)
+            steps += 1
+        for slot in range(used):
+            at = variables[homes[slot]]
+            if at >= 0:
+                changes[problem * slots + homes[slot]] = held[slot] - betas[at]
+                betas[at] = held[slot]
+        state[GAP] = gap
+        state[MIDDLE] = least + gap / 2
+        state[STEPS] += Wide(steps)
+
+
+@kernel(Wide=(f32, f64))
+def list_moves(
+    slots: i32,
+    capacity: i32,
+    clock: i32,
+    starts: Array[i32],
+    working: Array[i32],
+    changes: Array[Wide],
+    row_of: Array[i32],
+    owners: Array[i32],
+    stamps: Array[i32],
+    counts: Array[i32],
+    listed: Array[i32],
+    amounts: Array[Wide],
+    places: Array[i32],
+) -> None:
+    """Lists the variables that changed: first the fresh ones, whose rows are not in the cache.
+
+    `counts` gets where each kind ends, and `places` where a row is or is to be kept, or -1. A fresh
+    row takes the place of its bucket's least recently used, unless this round uses that too.
+    """
+    buckets = slots // BUCKET_SLOTS
+    for problem in groups(len(starts) - 1, size=MOST_BUCKETS):
+        me = local_id()
+        mine = problem * slots + me * BUCKET_SLOTS
+        first_row = problem * capacity
+        is_bucket = me < buckets
+        # 1 for a fresh row, and 2**16 for a cached one, so that one sum counts both.
+        kinds = private(i32, BUCKET_SLOTS, fill=0)
+        tally = 0
+        for k in unrolled(BUCKET_SLOTS):
+            if is_bucket and changes[mine + k] != 0:
+                row = row_of[working[mine + k]]
+                kinds[k] = 1 if row < 0 else 2**16
+                tally += kinds[k]
+                if row >= 0:
+                    stamps[first_row + row] = clock
+        before = group_prefix_sum(tally)
+        total = group_sum(tally)
+        fresh = total % 2**16
+        for k in unrolled(BUCKET_SLOTS):
+            if kinds[k] != 0:
+                variable = working[mine + k]
+                if kinds[k] == 1:
+                    oldest = -1
+                    age = clock
+                    for way in range((capacity - me + buckets - 1) // buckets):
+                        stamp = stamps[first_row + me + way * buckets]
+                        oldest = me + way * buckets if stamp < age else oldest
+                        age = min(age, stamp)
+                    if oldest >= 0:
+                        if age >= 0:
+                            row_of[owners[first_row + oldest]] = -1
+                        owners[first_row + oldest] = variable
+                        stamps[first_row + oldest] = clock
+                        row_of[variable] = oldest
+                move = problem * slots + (
+                    before % 2**16 if kinds[k] == 1 else fresh + before // 2**16
+                )
+                before += kinds[k]
+                kept = row_of[variable]
+                size = starts[problem + 1] - starts[problem]
+                listed[move] = variable
+                amounts[move] = changes[mine + k]
+                places[move] = starts[problem] * capacity + kept * size if kept >= 0 else -1
+        if me == 0:
+            counts[2 * problem] = fresh
+            counts[2 * problem + 1] = fresh + total // 2**16
