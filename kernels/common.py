@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from navatala_gpu.lang import Array, T, f32, f64, helper, i32, u32
+from navatala_gpu.lang import Array, T, bit_cast, f32, f64, helper, i32, i64, sizeof, u32
 from navatala_gpu.lang.definition import Kernel
 from navatala_gpu.lang.types import TypeParameter
 
@@ -41,6 +41,14 @@ widening = only(lambda choices: (choices["T"], choices["Wide"]) != (f64, f32))
 def quotient(a: i32, b: i32) -> i32:
     """a // b where neither is negative, which spares the rounding of a negative quotient."""
     return i32(u32(a) // u32(b))
+
+
+@helper
+def octave_below(x: T) -> T:
+    """A normal power of two, by which a number is scaled exactly."""
+    if sizeof(T) == 4:
+        return bit_cast(max(bit_cast(x, i32) >> 23, 1) << 23, T)
+    return bit_cast(max(bit_cast(x, i64) >> 52, 1) << 52, T)
 
 
 @helper

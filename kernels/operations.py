@@ -10,6 +10,13 @@ MULTIGRID = ["amg.count_strong", "amg.relax_staged", "amg.relax_rows"]
 FACE_VALUES = ["cfd.fit_gradient", "cfd.face_values"]
 NEAREST = ["ml.nearest_device", "ml.nearest_host", "ml.search_tree", "ml.search_products"]
 WITHIN = ["ml.within_device", "ml.within_host", "ml.search_products"]
+TREES = ["ml.describe_nodes", "ml.search_large_nodes", "ml.search_nodes_host", "ml.find_leaves"]
+MACHINES = [
+    "ml.optimise_device",
+    "ml.optimise_host",
+    "ml.move_gradient_device",
+    "ml.move_gradient_host",
+]
 GRAM = ["ml.map_columns", *GEMM]
 
 OPERATIONS = {
@@ -75,6 +82,15 @@ OPERATIONS = {
     "ml.LogisticRegression": (REALS, ["ml.logistic_loss", *GRAM]),
     "ml.PCA": (REALS, GRAM),
     "ml.UMAP": (REALS, ["ml.move_points", "ml.find_memberships", "ml.filter_block", *NEAREST]),
+    "ml.DecisionTreeClassifier": (REALS, TREES),
+    "ml.DecisionTreeRegressor": (REALS, TREES),
+    "ml.RandomForestClassifier": (REALS, [*TREES, "ml.draw_samples"]),
+    "ml.RandomForestRegressor": (REALS, [*TREES, "ml.draw_samples"]),
+    "ml.SVC": (REALS, MACHINES),
+    "ml.SVR": (REALS, MACHINES),
+    "ml.ARIMA": (REALS, ["ml.filter_complete", "ml.filter_gaps", "ml.advance_searches"]),
+    "ml.TreeExplainer": (REALS, ["ml.trace_paths", "ml.explain_paths"]),
+    "ml.KernelExplainer": (REALS, ["ml.blend_samples", "ml.average_answers", *GEMM]),
     "tensor.sort": (NUMBERS, SORT),
     "tensor.argsort": (NUMBERS, SORT),
     "tensor.topk": (NUMBERS, ["primitives.pick_digit", *SORT]),

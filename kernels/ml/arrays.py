@@ -176,6 +176,16 @@ def pack_panels(
 
 
 @kernel(T=(f32, f64))
+def turn_columns(
+    count: i32, features: i32, first: i32, height: i32, x: Array[T], turned: Array[T]
+) -> None:
+    """Columns of x, from `first` on, as rows that zeros pad to that height."""
+    for row in parallel(height, cost=len(turned)):
+        for column in range(quotient(len(turned), height)):
+            turned[column * height + row] = x[row * features + first + column] if row < count else 0
+
+
+@kernel(T=(f32, f64))
 def best_columns(columns: i32, scores: Array[T], best: Array[i32]) -> None:
     """The first greatest column of each row. With one column, whether it is positive."""
     for row in parallel(len(best), cost=len(best) * columns):

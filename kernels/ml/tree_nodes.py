@@ -25,11 +25,10 @@ from navatala_gpu.lang import (
     local_id,
     parallel,
     private,
-    sizeof,
     unrolled,
 )
 
-from ..common import NONE, Wide, widening
+from ..common import NONE, Wide, octave_below, widening
 from ..tree_growth import (
     ALL_CONSTANT,
     CANDIDATE_FIELDS,
@@ -84,14 +83,6 @@ def summed(value: Any, lanes: int) -> Any:
     if lanes == 1:
         return value
     return group_sum(value)
-
-
-@helper
-def octave_below(x: T) -> T:
-    """A normal power of two. To scale by one keeps the ties that whole numbers have."""
-    if sizeof(T) == 4:
-        return bit_cast(max(bit_cast(x, i32) >> 23, 1) << 23, T)
-    return bit_cast(max(bit_cast(x, i64) >> 52, 1) << 52, T)
 
 
 @helper

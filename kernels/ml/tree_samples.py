@@ -7,14 +7,6 @@ from ..tree_growth import KEY, NODE_FIELDS, SIZE, START, TREE, random_bits, rand
 
 
 @kernel(T=(f32, f64))
-def turn_columns(count: i32, features: i32, first: i32, x: Array[T], turned: Array[T]) -> None:
-    """Columns of x, from `first` on, as rows."""
-    for row in parallel(count, cost=len(turned)):
-        for column in range(quotient(len(turned), count)):
-            turned[column * count + row] = x[row * features + first + column]
-
-
-@kernel(T=(f32, f64))
 def mark_rises(values: Array[T], rises: Array[i32]) -> None:
     """Whether the next value differs."""
     for i in parallel(len(values)):

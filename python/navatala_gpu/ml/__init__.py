@@ -13,8 +13,11 @@ if importlib.util.find_spec("sklearn") is None:
         "navatala_gpu.ml needs scikit-learn: pip install 'navatala-gpu[ml]'", name="sklearn"
     )
 
+from ._arima.estimator import ARIMA
 from ._clustering.dbscan import DBSCAN
 from ._clustering.kmeans import KMeans
+from ._explainers.kernel import KernelExplainer
+from ._explainers.tree import TreeExplainer
 from ._linear.lasso import ElasticNet, Lasso
 from ._linear.logistic import LogisticRegression
 from ._linear.pca import PCA
@@ -26,6 +29,7 @@ from ._trees.single import DecisionTreeClassifier, DecisionTreeRegressor
 from ._umap.estimator import UMAP
 
 __all__ = [
+    "ARIMA",
     "DBSCAN",
     "PCA",
     "SVC",
@@ -37,6 +41,7 @@ __all__ = [
     "KMeans",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
+    "KernelExplainer",
     "Lasso",
     "LinearRegression",
     "LogisticRegression",
@@ -44,6 +49,7 @@ __all__ = [
     "RandomForestClassifier",
     "RandomForestRegressor",
     "Ridge",
+    "TreeExplainer",
     "list_bindings",
     "supports",
 ]

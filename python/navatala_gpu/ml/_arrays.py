@@ -11,6 +11,7 @@ from .. import _corpus, _primitives
 from .._native import core
 from ..errors import InvalidArgumentError
 from ..runtime import Device, Tensor, asarray
+from ..sparse._placement import dtype_of
 
 Host = NDArray[Any]
 CONSTANTS = _corpus.constants("ml")
@@ -100,9 +101,15 @@ def placed(array: Any, device: Device, dtype: str | None = None) -> Tensor:
 
 
 def placed_widest(array: Any, model: Tensor) -> Tensor:
-    """Of `widest_real`. An array of another type is converted on the host, which has both."""
+    """Of `widest_real`. A device that lacks float64 gets that converted on the host."""
     real = widest_real(model)
-    return placed(array if array.dtype == real else np.asarray(array).astype(real), model.device)
+    is_held = not isinstance(array, np.ndarray) and real in ("float64", dtype_of(array))
+    held = (
+        array
+        if is_held
+        else np.asarray(array if isinstance(array, np.ndarray) else asarray(array), real)
+    )
+    return placed(held, model.device, real)
 
 
 def copied(array: Tensor) -> Tensor:

@@ -57,11 +57,12 @@ def stand_in(array: Any) -> Host:
     return np.broadcast_to(np.zeros((), dtype_of(array)), tuple(array.shape))
 
 
-def magnitude_of(x: Tensor, owner: object, name: str = "X") -> float:
+def magnitude_of(x: Tensor, owner: object, name: str = "X", *, takes_nan: bool = False) -> float:
     """The greatest |x|. NaN and infinity raise scikit-learn's errors."""
     found = empty(x, 2)
     launch("find_magnitude", x, found)
     magnitude, spoilt = found.to_numpy()
+    spoilt = 0 if takes_nan else spoilt
     if math.isnan(spoilt) or math.isinf(magnitude):
         culprit = np.array([spoilt if math.isnan(spoilt) else magnitude])
         assert_all_finite(culprit, estimator_name=type(owner).__name__, input_name=name)

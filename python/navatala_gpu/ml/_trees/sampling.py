@@ -25,7 +25,7 @@ def ranks_of(x: Tensor) -> Tensor:
     ranks = empty(x, (features, count), "int32")
     for first, last in spans(features, max(_SORTED_AT_ONCE // count, 1)):
         turned = empty(x, (last - first, count))
-        launch("turn_columns", count, features, first, x, turned)
+        launch("turn_columns", count, features, first, count, x, turned)
         values, order = tensor.sort(turned, return_indices=True)
         rises = empty(x, turned.size, "int32")
         launch("mark_rises", values, rises)

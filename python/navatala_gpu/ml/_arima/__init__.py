@@ -1,0 +1,1 @@
+"""Seasonal ARIMA models of many series at once."""

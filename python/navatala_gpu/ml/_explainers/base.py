@@ -1,0 +1,62 @@
+"""What the explainers share: their samples on the way in, and shap's shapes on the way out."""
+
+import importlib
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from ...errors import InvalidArgumentError, InvalidShapeError
+from ...runtime import Device
+from .._inputs import REALS, as_reals, is_foreign, on_host, stand_in
+from .._rules import BACKEND
+
+
+def as_matrix(X: Any, name: str = "X") -> tuple[Any, bool]:
+    """A NumPy or foreign matrix of reals, and whether it came as one sample. NaN may be in it."""
+    given = as_reals(X) if is_foreign(X) else X
+    checks = {"dtype": REALS, "ensure_all_finite": False, "ensure_2d": False, "input_name": name}
+    checked = check_array(stand_in(given) if is_foreign(X) else given, **checks)
+    matrix = given if is_foreign(X) else checked
+    if checked.ndim == 2:
+        return matrix, False
+    return (matrix if hasattr(matrix, "reshape") else on_host(matrix)).reshape(1, -1), True
+
+
+def names_in(X: Any) -> list[Any] | None:
+    return list(X.columns) if hasattr(X, "columns") else None
+
+
+class Explainer(ABC):
+    expected_value: Any
+
+    def __init__(self, features: int, names: list[Any] | None, backend: Device | str) -> None:
+        BACKEND.check(self, "backend", backend)
+        self._features, self._names, self.backend = features, names, backend
+
+    @abstractmethod
+    def shap_values(self, X: Any) -> Any: ...
+
+    def _matrix(self, X: Any) -> tuple[Any, bool]:
+        matrix, is_single = as_matrix(X)
+        if matrix.shape[1] != self._features:
+            raise InvalidShapeError(
+                f"X has {matrix.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self._features} features as input"
+            )
+        if self._names and names_in(X) not in (None, self._names):
+            raise InvalidArgumentError(f"the columns of X must be {self._names}, in that order")
+        return matrix, is_single
+
+    def __call__(self, X: Any, **options: Any) -> Any:
+        """The values as a shap.Explanation, for shap's plots. `options` go to shap_values."""
+        try:
+            shap = importlib.import_module("shap")
+        except ModuleNotFoundError as error:
+            words = "an Explanation needs the shap package: pip install shap, or call shap_values"
+            raise ModuleNotFoundError(words, name="shap") from error
+        values, data = on_host(self.shap_values(X, **options)), np.asarray(on_host(X))
+        base = np.squeeze(self.expected_value)
+        bases = np.broadcast_to(base, (*data.shape[:-1], *base.shape)).copy()[()]
+        return shap.Explanation(values, bases, data, feature_names=names_in(X) or self._names)
