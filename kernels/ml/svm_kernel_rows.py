@@ -44,7 +44,10 @@ FEATURES_AT_ONCE = 8
 # The panels that a CPU thread takes together, so that it reads a cached row in long runs.
 HOST_PANELS = 16
 EXPORTS = {
-    "similarities": {"linear": LINEAR, "poly": POLYNOMIAL, "rbf": RADIAL, "sigmoid": SIGMOID}
+    "linear_similarity": LINEAR,
+    "poly_similarity": POLYNOMIAL,
+    "rbf_similarity": RADIAL,
+    "sigmoid_similarity": SIGMOID,
 }
 
 

@@ -68,13 +68,11 @@ EXPORTS = {
     "node_fields": NODE_FIELDS,
     "node_size": SIZE,
     "candidate_fields": CANDIDATE_FIELDS,
-    "criteria": {
-        "gini": GINI,
-        "entropy": ENTROPY,
-        "log_loss": ENTROPY,
-        "squared_error": SQUARED_ERROR,
-        "poisson": POISSON,
-    },
+    "gini_criterion": GINI,
+    "entropy_criterion": ENTROPY,
+    "log_loss_criterion": ENTROPY,
+    "squared_error_criterion": SQUARED_ERROR,
+    "poisson_criterion": POISSON,
 }
 
 

@@ -31,7 +31,11 @@ from ..common import Wide, quotient, widening
 POINTS = 4
 # The samples that a thread explains side by side.
 WIDTHS = {"device": 4, "host": 16}
-EXPORTS = {"rule_block": POINTS, "explained_together": WIDTHS}
+EXPORTS = {
+    "rule_block": POINTS,
+    "explained_on_host": WIDTHS["host"],
+    "explained_on_device": WIDTHS["device"],
+}
 
 
 @widening

@@ -8,7 +8,8 @@ from sklearn import datasets
 
 from navatala_gpu import ml
 
-ESTIMATORS = list(ml.list_bindings())
+# Those that follow scikit-learn's conventions.
+ESTIMATORS = [name for name in ml.list_bindings() if name != "ARIMA" and "Explainer" not in name]
 METRICS = ["euclidean", "manhattan", "cosine"]
 
 
@@ -38,6 +39,10 @@ def small(name, **parameters):
         "UMAP": {"n_neighbors": 5, "n_epochs": 12, "random_state": 0},
         "Lasso": {"alpha": 0.01},
         "ElasticNet": {"alpha": 0.01},
+        "DecisionTreeClassifier": {"random_state": 0},
+        "DecisionTreeRegressor": {"random_state": 0},
+        "RandomForestClassifier": {"n_estimators": 2, "random_state": 0},
+        "RandomForestRegressor": {"n_estimators": 2, "random_state": 0},
     }
     return getattr(ml, name)(**suited.get(name, {}) | parameters)
 

@@ -25,11 +25,14 @@ from support import absent_backend, run_python, skip_on_software
 
 from .support import ESTIMATORS, answer, assert_near, blobs, bundled, small
 
-# scikit-learn's own estimators fail the same two.
+WEIGHTS_AS_REPEATS = "check_sample_weight_equivalence_on_dense_data"
+# scikit-learn's own estimators fail the same.
 EXPECTED_FAILURES = {
-    "KMeans": {
-        "check_sample_weight_equivalence_on_dense_data": "repeating rows changes the random start"
-    },
+    "KMeans": {WEIGHTS_AS_REPEATS: "repeating rows changes the random start"},
+    "RandomForestClassifier": {WEIGHTS_AS_REPEATS: "repeating rows changes the draws"},
+    "RandomForestRegressor": {WEIGHTS_AS_REPEATS: "repeating rows changes the draws"},
+    "SVC": {WEIGHTS_AS_REPEATS: "gamma='scale' takes no weights"},
+    "SVR": {WEIGHTS_AS_REPEATS: "gamma='scale' takes no weights"},
     "Ridge": {"check_non_transformer_estimators_n_iter": "it is solved with no iteration"},
 }
 X, Y = blobs(48, 4)
@@ -75,6 +78,11 @@ def test_every_parameter_is_scikit_learns_and_has_a_rule(name):
         ("LogisticRegression", "penalty", "l1"),
         ("PCA", "n_components", "mle"),
         ("UMAP", "densmap", True),
+        ("DecisionTreeClassifier", "splitter", "random"),
+        ("RandomForestRegressor", "criterion", "absolute_error"),
+        ("RandomForestRegressor", "monotonic_cst", [1, 0, 0, 0]),
+        ("SVC", "probability", True),
+        ("SVR", "kernel", "precomputed"),
     ],
 )
 def test_what_is_not_supported_is_refused_by_name(name, parameter, value):
@@ -173,12 +181,14 @@ def test_parameters_may_be_numpys_scalars(name):
 def test_labels_of_any_kind():
     for labels in (np.array([-7, 2**40, 3]), np.array(["b", "a", "c"], object), [1.0, 9.0, 4.0]):
         y = np.asarray(labels)[Y]
-        for name in ("KNeighborsClassifier", "LogisticRegression"):
+        for name in ("KNeighborsClassifier", "LogisticRegression", "DecisionTreeClassifier", "SVC"):
             found = small(name, backend="cpu").fit(X.tolist(), y).predict(X.tolist())
             assert (found.dtype, found.tolist()) == (y.dtype, y.tolist())
 
 
-@pytest.mark.parametrize("name", ["KMeans", "DBSCAN", "UMAP", "LogisticRegression"])
+@pytest.mark.parametrize(
+    "name", ["KMeans", "DBSCAN", "UMAP", "LogisticRegression", "RandomForestRegressor", "SVC"]
+)
 def test_a_seed_gives_the_same_bits_with_repeated_rows(device, name):
     is_quick = device.is_gpu or device == "cpu"
     rows = np.tile(np.arange(48), 60 if is_quick else 2)
@@ -229,6 +239,7 @@ def test_pickles_load_where_their_backend_is_absent(device, tmp_path):
 
 
 SEARCH_STATE = {"_points", "_magnitude", "_metric"}
+TREE_STATE = {"_starts", "_links", "_thresholds", "_values", "_sizes", "_masses", "_impurities"}
 # What format 1 holds beside the parameters and the public attributes. A change needs a migration.
 PRIVATE_STATE = {
     "NearestNeighbors": SEARCH_STATE,
@@ -238,6 +249,12 @@ PRIVATE_STATE = {
     "PCA": {"_n_features_out", "_mean_error"},
     "UMAP": {*SEARCH_STATE, "_n_features_out", "_n_neighbors", "_a", "_b"}
     | {"_offsets", "_columns", "_weights"},
+    "DecisionTreeClassifier": TREE_STATE,
+    "DecisionTreeRegressor": TREE_STATE,
+    "RandomForestClassifier": {*TREE_STATE, "_seeds", "_tried"},
+    "RandomForestRegressor": {*TREE_STATE, "_seeds", "_tried"},
+    "SVC": {"_normals", "_similarity"},
+    "SVR": {"_normals", "_similarity"},
 }
 
 
@@ -264,7 +281,13 @@ def test_a_fitted_model_moves_to_another_backend(accelerator):
 
 @pytest.mark.parametrize(
     ("name", "words"),
-    [("KMeans", "inertia"), ("LogisticRegression", "gradient"), ("UMAP", "epoch 12 of 12")],
+    [
+        ("KMeans", "inertia"),
+        ("LogisticRegression", "gradient"),
+        ("UMAP", "epoch 12 of 12"),
+        ("RandomForestClassifier", "2 of 2 trees"),
+        ("SVC", "3 of 3 solved"),
+    ],
 )
 def test_verbose_reports_on_stderr(capsys, name, words):
     small(name, backend="cpu").fit(X, Y)

@@ -96,7 +96,7 @@ class Problem:
     is_solver: bool = False
     # Each contender's time is divided by its own iterations.
     per_iteration: bool = False
-    # For a solver: its peak memory is measured, and given as a multiple of this many bytes.
+    # With this, the peak memory is measured, and given as a multiple of this many bytes.
     memory_unit: int = 0
     # Whether scikit-learn runs beside a GPU too. At a GPU's sizes it may take minutes.
     races_host: bool = False

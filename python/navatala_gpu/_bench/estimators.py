@@ -11,10 +11,12 @@ import numpy as np
 from ..errors import UnsupportedBackendError
 from ..runtime import Device
 from .data import in_parts
-from .entry import Call, Prepared
+from .entry import Call, Prepared, Target, cpu_speedup
 
 # Takes a function that makes an estimator from its name and parameters, and then the arguments.
 Use = Callable[..., Any]
+NEAR_SCIKIT_LEARN = cpu_speedup(0.5, "scikit-learn")
+WITHIN_HALF_AGAIN = Target("share_of_cuda", 1 / 1.5, ("opencl", "vulkan"))
 
 
 def require_scikit_learn() -> None:
@@ -34,6 +36,36 @@ def ours(use: Use) -> Prepared:
         return partial(use, maker(device), *arguments)
 
     return Prepared(prepare)
+
+
+def ours_prepared(prepare: Use) -> Prepared:
+    """For a use that does its untimed work, and then gives the call."""
+    require_scikit_learn()
+    return Prepared(lambda device, *arguments: prepare(maker(device), *arguments))
+
+
+def times_the_host(speedup: float) -> Target:
+    return Target("speedup", speedup, peer="scikit-learn on the host")
+
+
+@lru_cache(maxsize=2)
+def curved(dtype: str, count: int, features: int, seed: int = 0) -> tuple[Any, Any, Any]:
+    """Standard normal points, a noisy curved function of them, and whether that is positive.
+
+    Later features count for less. Do not write to the arrays.
+    """
+    x, y = np.empty((count, features), dtype), np.empty(count)
+    slopes = 1 / np.arange(1, features + 1)
+
+    def fill(part: slice) -> None:
+        random = np.random.default_rng([2, seed, part.start])
+        x[part] = points = random.standard_normal(x[part].shape, np.float32)
+        bends = points[:, 0] * points[:, 1] + np.sin(2 * points[:, 2])
+        noise = random.normal(0, 0.3, len(points))
+        y[part] = np.einsum("ij,j", points, slopes) + bends / 2 + noise
+
+    in_parts(count, fill, features)
+    return x, y, (y > 0).astype(np.int32)
 
 
 @lru_cache(maxsize=1)

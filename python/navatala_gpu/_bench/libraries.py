@@ -21,8 +21,19 @@ from .results import cause_of
 # The modules that hold each one's estimators.
 ESTIMATOR_PEERS = {
     "scikit-learn": [
-        f"sklearn.{name}" for name in ("cluster", "decomposition", "linear_model", "neighbors")
+        f"sklearn.{name}"
+        for name in (
+            "cluster",
+            "decomposition",
+            "ensemble",
+            "linear_model",
+            "neighbors",
+            "svm",
+            "tree",
+        )
     ],
+    "shap": ["shap"],
+    "statsmodels": ["statsmodels.tsa.arima.model"],
     "umap-learn": ["umap"],
 }
 

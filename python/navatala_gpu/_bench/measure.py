@@ -181,7 +181,7 @@ def _run(
             if family in peers.libraries and (problem.races_host or not is_gpu):
                 label = f"{name} on the host" if is_gpu else name
                 # umap-learn compiles in its first call.
-                most = _LONG_FIT if family == "scikit-learn" else math.inf
+                most = math.inf if family == "umap-learn" else _LONG_FIT
                 heat.enter_peer(label, function, peers.libraries[family], right, most)
         # At a GPU's sizes, a solver on the host would take minutes.
         elif family in peers.libraries and not (is_elsewhere and problem.is_solver):
@@ -204,11 +204,11 @@ def _run(
             [row] = entrant.rows
             size, library = argument_bytes[row.device]
             with _recording_failure([row]):
-                if not problem.is_solver:
-                    measure_temporary(entrant.contender, library, size, row)
-                elif problem.memory_unit:
+                if problem.memory_unit:
                     peak = peak_bytes(entrant.contender, library, size, idle_bytes[row.device])
                     row.memory_ratio = peak / problem.memory_unit
+                elif not problem.is_solver:
+                    measure_temporary(entrant.contender, library, size, row)
     for station, row in zip(stations, rows, strict=True):
         if row.status == "ok":
             row.comparison = problem.comparison(row, station.device)

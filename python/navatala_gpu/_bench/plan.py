@@ -11,7 +11,7 @@ from ..errors import InvalidArgumentError
 from . import user_kernel
 from .entry import Case, Operation, Probe, Problem, Scale
 from .matrices import cube_side
-from .operations import OPERATIONS, linear_models, neighbours
+from .operations import MACHINE_LEARNING, OPERATIONS
 
 # The operations that each name stands for. The library's own names serve too.
 _NAMES = {
@@ -23,11 +23,7 @@ _NAMES = {
         if hasattr(module, name)
     },
     **{name: ["dam_break", "dam_break_3d"] for name in ("cfd", "vof")},
-    "ml": [
-        name
-        for name, operation in OPERATIONS.items()
-        if operation.build.__module__ in (neighbours.__name__, linear_models.__name__)
-    ],
+    "ml": MACHINE_LEARNING,
     "matmul": ["gemm"],
     "matvec": ["spmv"],
     **{name: ["amg_setup", "amg_update", "amg_solve"] for name in ("amg", "sparse.amg")},

@@ -38,9 +38,13 @@ def widest_real(array: Tensor) -> str:
     return "float64" if array.device._open().has_f64 else "float32"
 
 
+def side_of(array: Tensor) -> str:
+    return "host" if is_host(array) else "device"
+
+
 def variant(name: str, array: Tensor) -> str:
     """Of a kernel that is written once for the CPU and once for GPUs."""
-    return f"{name}_host" if is_host(array) else f"{name}_device"
+    return f"{name}_{side_of(array)}"
 
 
 def empty(model: Tensor, shape: int | tuple[int, ...], dtype: str | None = None) -> Tensor:

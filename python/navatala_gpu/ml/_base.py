@@ -1,7 +1,6 @@
-"""What every estimator shares: its checks, its device, its progress and its pickles."""
+"""What every estimator shares: its checks, its device and its progress."""
 
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar
@@ -19,24 +18,22 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._progress import progress_display
-from ..errors import InvalidArgumentError, InvalidDTypeError, NotFoundError, UnsupportedBackendError
-from ..runtime import Device, Tensor
-from ..runtime.device import resolve_device
+from ..errors import InvalidDTypeError
+from ..runtime import Tensor
 from ..sparse._placement import choose_device, dtype_of
 from ._arrays import Host, empty, launch, placed
 from ._inputs import REALS, Samples, as_reals, is_foreign, magnitude_of, on_host, stand_in
+from ._portable import Portable
 from ._rules import BACKEND, Rule
 
-FORMAT_VERSION = 1
 # Takes how much is done, and words.
 Progress = Callable[[float, str], None]
 
 
-class Estimator(BaseEstimator):
+class Estimator(Portable, BaseEstimator):
     """Fitted attributes are host arrays. A large private one may be a Tensor until pickled."""
 
     _rules: ClassVar[dict[str, Rule]]
-    backend: Device | str
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keeps a constructor's `locals()` untouched, as scikit-learn requires."""
@@ -105,13 +102,6 @@ class Estimator(BaseEstimator):
         x = placed(X, choose_device(self.backend, dtype, [X]), dtype)
         return Samples(x, magnitude_of(x, self), foreign), y
 
-    def _cached(self, name: str, key: object, make: Callable[[], Any]) -> Any:
-        """What is made from the fitted state for one device, and kept while the key is the same."""
-        known = self._resident.get(name)
-        if known is None or known[0] != key:
-            known = self._resident[name] = key, make()
-        return known[1]
-
     @contextmanager
     def _progress(self, total: float) -> Iterator[Progress]:
         """With `verbose`, a display on stderr, which leaves its last words there."""
@@ -128,33 +118,6 @@ class Estimator(BaseEstimator):
 
             yield show
         print(last, file=sys.stderr)
-
-    def __getstate__(self) -> dict[str, Any]:
-        kept = {name: on_host(value) for name, value in vars(self).items() if name != "_resident"}
-        if isinstance(self.backend, Device):
-            kept["backend"] = str(self.backend)
-        return {"format_version": FORMAT_VERSION, "attributes": kept}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("format_version") != FORMAT_VERSION:
-            raise InvalidArgumentError(
-                f"this {type(self).__name__} was saved in format {state.get('format_version')!r}, "
-                f"but this release reads format {FORMAT_VERSION}; upgrade navatala-gpu"
-            )
-        self.__dict__.update(state["attributes"])
-        if not hasattr(self, "n_features_in_"):
-            return
-        self._resident: dict[str, tuple[object, Any]] = {}
-        try:
-            if self.backend != "auto":
-                resolve_device(self.backend)
-        except (NotFoundError, UnsupportedBackendError):
-            warnings.warn(
-                f"this {type(self).__name__} was fitted with backend={self.backend!r}, "
-                "which is not on this machine; it now has backend='auto'",
-                stacklevel=2,
-            )
-            self.backend = "auto"
 
 
 def best_classes(scores: Tensor, classes: Host) -> Host:

@@ -4,6 +4,14 @@ from ..entry import OPERATIONS
 
 # isort: off
 from . import vectors, dense, ordering, primitives, sparse, solvers, flows  # noqa: F401
-from . import neighbours, linear_models, launches  # noqa: F401
+from . import neighbours, linear_models, trees, svms, time_series, explainers
+from . import launches  # noqa: F401
 
-__all__ = ["OPERATIONS"]
+_ESTIMATORS = neighbours, linear_models, trees, svms, time_series, explainers
+MACHINE_LEARNING = [
+    name
+    for name, operation in OPERATIONS.items()
+    if operation.build.__module__ in {module.__name__ for module in _ESTIMATORS}
+]
+
+__all__ = ["MACHINE_LEARNING", "OPERATIONS"]

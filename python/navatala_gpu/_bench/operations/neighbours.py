@@ -13,11 +13,10 @@ import scipy.special
 from ...runtime import Device, asarray
 from ..checks import close_to, holds, tolerance
 from ..data import in_parts, uniform
-from ..entry import Call, Case, Prepared, Problem, Target, cpu_speedup, operation
-from ..estimators import blobs, ours, require_scikit_learn, squared_distances
+from ..entry import Call, Case, Prepared, Problem, Target, operation
+from ..estimators import NEAR_SCIKIT_LEARN, blobs, ours, require_scikit_learn, squared_distances
 
 NEAR_CUDA = Target("share_of_cuda", 1 / 1.4, ("opencl", "vulkan"))
-NEAR_SCIKIT_LEARN = cpu_speedup(0.5, "scikit-learn")
 _NEAREST = 10
 _CHECKED_QUERIES = 32
 _TORCH_DISTANCES = 2**30

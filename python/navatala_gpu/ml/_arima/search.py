@@ -86,6 +86,5 @@ def find_peaks(
     is_best = losses <= losses.min(axis=1, keepdims=True) + _SAME_PEAK / series.length
     best = np.argmax(is_best * (1 + is_converged), axis=1) + np.arange(len(chosen)) * tries
     iterations = fields[best, CONSTANTS["search_iterations"]].astype(np.int32)
-    return Peaks(
-        download(points)[best], *fields[best, :3].T, iterations, is_converged.ravel()[best]
-    )
+    loss, mean, variance = fields[best, :3].T
+    return Peaks(download(points)[best], loss, mean, variance, iterations, is_converged.flat[best])

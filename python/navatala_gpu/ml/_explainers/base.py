@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 from ...errors import InvalidArgumentError, InvalidShapeError
 from ...runtime import Device
 from .._inputs import REALS, as_reals, is_foreign, on_host, stand_in
+from .._portable import Portable
 from .._rules import BACKEND
 
 
@@ -28,22 +29,23 @@ def names_in(X: Any) -> list[Any] | None:
     return list(X.columns) if hasattr(X, "columns") else None
 
 
-class Explainer(ABC):
+class Explainer(Portable, ABC):
     expected_value: Any
 
     def __init__(self, features: int, names: list[Any] | None, backend: Device | str) -> None:
         BACKEND.check(self, "backend", backend)
-        self._features, self._names, self.backend = features, names, backend
+        self.n_features_in_, self._names, self.backend = features, names, backend
+        self._resident = {}
 
     @abstractmethod
     def shap_values(self, X: Any) -> Any: ...
 
     def _matrix(self, X: Any) -> tuple[Any, bool]:
         matrix, is_single = as_matrix(X)
-        if matrix.shape[1] != self._features:
+        if matrix.shape[1] != self.n_features_in_:
             raise InvalidShapeError(
                 f"X has {matrix.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self._features} features as input"
+                f"{self.n_features_in_} features as input"
             )
         if self._names and names_in(X) not in (None, self._names):
             raise InvalidArgumentError(f"the columns of X must be {self._names}, in that order")

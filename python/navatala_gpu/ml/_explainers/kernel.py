@@ -70,7 +70,7 @@ class KernelExplainer(Explainer):
         given = Samples(samples, 0, self._foreign).result(samples)
         answers = self._model(self._frame(given, columns=self._names) if self._frame else given)
         answers = as_reals(answers) if is_foreign(answers) else np.asarray(answers)
-        if dtype_of(answers).startswith(("str", "object", "bytes", "complex")):
+        if isinstance(answers, np.ndarray) and answers.dtype.kind not in "biuf":
             raise InvalidArgumentError("the model must give numbers, as predict_proba does")
         shape = tuple(answers.shape)
         outputs = np.shape(getattr(self, "expected_value", np.empty(shape[1:2])))
@@ -92,8 +92,8 @@ class KernelExplainer(Explainer):
         chosen = upload(x, flags, "int32"), upload(x, places, "int32")
         means = empty(weights, (pairs, outputs))
         for start, stop in spans(pairs, max(_BLENDED // background.size, 1)):
-            blended = empty(x, ((stop - start) * len(background), self._features))
-            sources = self._features, len(flags), start, *chosen, x, background
+            blended = empty(x, ((stop - start) * len(background), self.n_features_in_))
+            sources = self.n_features_in_, len(flags), start, *chosen, x, background
             launch("blend_samples", *sources, blended, len(blended))
             answers = placed_widest(self._asked(blended), x)
             launch("average_answers", outputs, weights, answers, rows(means, start, stop))
@@ -113,7 +113,7 @@ class KernelExplainer(Explainer):
         # A feature that is the same throughout is owed nothing.
         first = self._background[0]
         is_same = _equal(samples, first) & _equal(self._background, first).all(axis=0)
-        counts, outputs = self._features - is_same.sum(axis=1), np.size(self.expected_value)
+        counts, outputs = self.n_features_in_ - is_same.sum(axis=1), np.size(self.expected_value)
         values, random = np.zeros((*samples.shape, outputs)), check_random_state(self._random_state)
         for players in np.unique(counts[counts > 0]).tolist():
             budget = 2 * players + _USUAL_COALITIONS if nsamples == "auto" else int(nsamples)
@@ -123,8 +123,9 @@ class KernelExplainer(Explainer):
                 part = alike[start:stop]
                 x, plays = self._beside(samples[part]), ~is_same[part]
                 gains = self._gains(x, np.where(plays, plays.cumsum(axis=1) - 1, -1), flags)
-                both = (placed_widest(a, x) for a in (gains.reshape(-1, len(flags)), solver))
-                solved = download(product(*both)).reshape(len(part), outputs, players)
+                lines = placed_widest(gains.reshape(-1, len(flags)), x)
+                solved = download(product(lines, placed_widest(solver, x)))
+                solved = solved.reshape(len(part), outputs, players)
                 sample, feature = plays.nonzero()
                 values[part[sample], feature] = solved.swapaxes(1, 2).reshape(-1, outputs)
         shaped = values.reshape(*samples.shape[is_single:], *np.shape(self.expected_value))

@@ -15,6 +15,7 @@ from .._arrays import (
     is_host,
     launch,
     rows,
+    side_of,
     spans,
     upload,
     widest_real,
@@ -86,7 +87,7 @@ class Paths:
         leaves, *nodes, values, rules = self._beside(x)
         (count, features), outputs, room = x.shape, values.shape[1], self._room
         on_cpu, units = is_host(x), x.device._open().compute_units
-        width = CONSTANTS["explained_together"]["host" if on_cpu else "device"]
+        width = CONSTANTS[f"explained_on_{side_of(x)}"]
         most_sums, most_tests = (
             (_HOST_SUMS * units, _HOST_TESTS) if on_cpu else (_DEVICE_SUMS, _DEVICE_TESTS)
         )
@@ -114,7 +115,8 @@ class Paths:
                 )
                 launch("trace_paths", room, rows(leaves, first, last), *nodes, *traced)
                 sizes, paths = (height, features, outputs, splits, room), rows(values, first, last)
-                launch("explain_paths", *sizes, rules, *traced, paths, columns, owed, width=width)
+                arrays = rules, *traced, paths, columns, owed
+                launch("explain_paths", *sizes, *arrays, width=side_of(x))
                 # So that Ctrl-C is seen.
                 x.device.sync()
             sizes = stop - start, height, features, outputs, self._completes

@@ -103,10 +103,10 @@ def _histogram_boosted(model: Any) -> Source:
     for stage in model._predictors:
         for output, member in enumerate(stage):
             nodes = member.nodes
-            children = (nodes[side].astype(np.int64) for side in ("left", "right"))
+            lefts, rights = (nodes[side].astype(np.int64) for side in ("left", "right"))
             tests = nodes["feature_idx"], nodes["num_threshold"], nodes["missing_go_to_left"] != 0
             values = _spread(nodes["value"], output, len(stage))
-            trees.append(Nodes(*children, *tests, nodes["count"], values))
+            trees.append(Nodes(lefts, rights, *tests, nodes["count"], values))
     return Source(Nodes.joined(trees), 1, model._baseline_prediction.ravel(), takes_nan=True)
 
 

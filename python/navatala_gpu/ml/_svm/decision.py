@@ -14,6 +14,7 @@ from .._arrays import (
     placed,
     placed_widest,
     rows,
+    side_of,
     spans,
     upload,
 )
@@ -61,7 +62,7 @@ class Decider:
             table, parts = empty(x, (len(vectors), height)), empty(decisions, (lines, height))
             similarity.compare(1, x.shape[1], panels_of(rows(x, start, stop)), others, table)
             weighed = height, rivals, self._runs, self._coefficients, table, parts
-            launch("weigh_runs", *weighed, width=8 if on_cpu else 1)
+            launch("weigh_runs", *weighed, width=side_of(x))
             layout = self._pairs, self._first_runs, self._intercepts
             launch("add_runs", height, rivals, *layout, parts, rows(decisions, start, stop))
         return decisions

@@ -27,7 +27,7 @@ class Similarity:
         return self.kernel != "rbf"
 
     def arguments(self) -> tuple[int, int, float, float]:
-        return CONSTANTS["similarities"][self.kernel], self.degree, self.gamma, self.offset
+        return CONSTANTS[f"{self.kernel}_similarity"], self.degree, self.gamma, self.offset
 
     def suited(self, magnitude: float, *sets: Tensor) -> tuple[Similarity, list[Tensor]]:
         """The same function of the scaled sets, and those. It refuses values that overflow."""

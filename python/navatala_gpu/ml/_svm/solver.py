@@ -96,8 +96,11 @@ class Solver:
         entries = slots * max(slots, self._x.shape[1])
         most = max(min(_BATCH_ENTRIES // entries, _BATCH_VARIABLES // size), 1)
         for first in range(0, len(problems), most):
-            batch = problems[first : first + most]
-            yield from self._solve_batch(batch, lambda n, gap, done=first: watch(done + n, gap))
+
+            def watch_batch(solved: int, gap: float, before: int = first) -> None:
+                watch(before + solved, gap)
+
+            yield from self._solve_batch(problems[first : first + most], watch_batch)
 
     def _solve_batch(
         self, problems: Sequence[Sequence[Part]], watch: Callable[[int, float], None]

@@ -69,10 +69,10 @@ class Forest(TreeModel):
                 name = "oob_score" if self.oob_score else "max_samples"
                 raise InvalidArgumentError(f"{name} is only available if bootstrap=True")
             return None
-        draws = len(task.x) if self.max_samples is None else self.max_samples
+        draws: Any = len(task.x) if self.max_samples is None else self.max_samples
         if not isinstance(draws, Integral):
             draws = max(draws * (len(task.x) if task.weights is None else task.weights.sum()), 1)
-        if draws > _MOST_DRAWS:
+        if float(draws) > _MOST_DRAWS:
             raise InvalidArgumentError(
                 f"max_samples={self.max_samples} asks for {draws:.3g} draws; a fraction is one of "
                 "the total weight, so give a number or scale the weights"
@@ -134,7 +134,7 @@ class Forest(TreeModel):
         trees = self._host_trees()
 
         def member(index: int) -> SingleTree:
-            tree = self.estimator_.set_params(random_state=int(self._seeds[index]))
+            tree: SingleTree = self.estimator_.set_params(random_state=int(self._seeds[index]))
             described = {name: vars(self)[name] for name in _DESCRIPTION if name in vars(self)}
             vars(tree).update(described, **trees.tree(index).attributes())
             vars(tree).update(max_features_=self._tried, _resident={})

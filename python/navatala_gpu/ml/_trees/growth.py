@@ -68,7 +68,7 @@ class _Level:
 class Grower:
     def __init__(self, task: Task) -> None:
         self.task, x, real = task, task.x, widest_real(task.x)
-        self._criterion = CONSTANTS["criteria"][task.criterion]
+        self._criterion = CONSTANTS[f"{task.criterion}_criterion"]
         self._ranks = ranks_of(x)
         has_labels = task.y.ndim == 1
         self.labels = upload(x, task.y if has_labels else (), "int32")
@@ -143,7 +143,8 @@ class Grower:
         tree_masses = empty(self._units, trees)
         room = empty(nodes, positions // self._largest + 1)
         large = upload(nodes, () if is_host(x) else self._large_roots(nodes))
-        levels, ends = [], np.arange(1, trees + 1)
+        levels: list[_Level] = []
+        ends = np.arange(1, trees + 1)
         while count := len(nodes):
             if count * task.channels > _ANY_SIZE:
                 raise _too_large(count, task.channels)

@@ -43,7 +43,7 @@ class SingleTree(TreeModel):
         return self.tree_.max_depth
 
     def get_n_leaves(self) -> int:
-        return self.tree_.n_leaves
+        return int(self.tree_.n_leaves)
 
     def apply(self, X: Any) -> Any:
         """The number of each sample's leaf."""
