@@ -22,6 +22,7 @@ from navatala_gpu.lang import (
     parallel,
     private,
     sizeof,
+    unrolled,
 )
 
 from ..common import quotient
@@ -34,7 +35,8 @@ AR, MA, COLUMN, STATE, ONES_STATE, GAIN, FACTOR, MODEL_ROWS = range(8)
 WHOLE_AR, LEAD, DIFFUSE_COLUMN, OLD_STATE, OLD_ONES_STATE, WORK_ROWS = range(6)
 # A filter's sums, over the errors of the data and of the ones.
 SQUARES, PRODUCTS, ONES_SQUARES, LOGS, VARIANCES, SUMS = range(6)
-EXPORTS = {"model_rows": MODEL_ROWS, "work_rows": WORK_ROWS}
+HELD_STATES = 2, 4
+EXPORTS = {"model_rows": MODEL_ROWS, "work_rows": WORK_ROWS, "held_states": HELD_STATES}
 
 
 @kernel(T=(f32, f64), interleaved=(False, True))
@@ -103,10 +105,10 @@ def prepare_models(
 
 
 @helper
-def take_in(sums: Array[T], error: T, ones_error: T, variance: T) -> None:
-    sums[SQUARES] += error * error / variance
-    sums[PRODUCTS] += error * ones_error / variance
-    sums[ONES_SQUARES] += ones_error * ones_error / variance
+def take_in(sums: Array[T], error: T, ones_error: T, variance: T, precision: T) -> None:
+    sums[SQUARES] += error * precision * error
+    sums[PRODUCTS] += error * precision * ones_error
+    sums[ONES_SQUARES] += ones_error * precision * ones_error
     # One logarithm serves many steps.
     sums[VARIANCES] *= variance if variance > 0 else math.nan
     if sums[VARIANCES] > 1e9:
@@ -127,6 +129,44 @@ def conclude(sums: Array[T], terms: i32, has_mean: bool, result: Array[T]) -> No
     result[0] = (math.log(variance) + (sums[LOGS] + math.log(sums[VARIANCES])) / T(terms)) / 2
     result[1] = mean
     result[2] = variance
+
+
+@helper
+def run_recursions(
+    elements: int, step: int, ar: Array[T], state: Array[T], ones_state: Array[T], gain: Array[T],
+    factor: Array[T], variance: T, has_mean: bool, changes: Array[T], terms: i32, result: Array[T],
+) -> None:  # fmt: skip
+    precision = 1 / variance
+    weight = -precision
+    sums = private(T, SUMS, fill=0)
+    sums[VARIANCES] = 1
+    for t in range(terms):
+        predicted = state[0]
+        predicted_one = ones_state[0]
+        error = changes[t] - predicted
+        take_in(sums, error, 1 - predicted_one, variance, precision)
+        pull = error * precision
+        ones_pull = (1 - predicted_one) * precision
+        head = factor[0]
+        push = weight * head
+        weight += push * push * precision
+        variance += push * head
+        if head != 0:
+            precision = 1 / variance
+        for i in range(elements):
+            at = i * step
+            old_gain = gain[at]
+            moved = ar[at] * head + factor[at + step]
+            state[at] = ar[at] * predicted + state[at + step] + old_gain * pull
+            if has_mean:
+                ones_state[at] = (
+                    ar[at] * predicted_one + ones_state[at + step] + old_gain * ones_pull
+                )
+            gain[at] = old_gain + moved * push
+            moved -= gain[at] * head * precision
+            # It is dropped once it no longer counts, before it turns subnormal and slow.
+            factor[at] = moved if abs(moved) > 1e-15 else 0
+    conclude(sums, terms, has_mean, result)
 
 
 @kernel(T=(f32, f64), interleaved=(False, True))
@@ -158,45 +198,59 @@ def filter_complete(
         step = trials if interleaved else 1
         row = size * step
         model = models[trial if interleaved else trial * MODEL_ROWS * size :]
-        state = model[STATE * row :]
-        ones_state = model[ONES_STATE * row :]
-        gain = model[GAIN * row :]
-        factor = model[FACTOR * row :]
         variance = model[COLUMN * row]
         for i in range(size - 1):
-            gain[i * step] = model[i * step] * variance + model[COLUMN * row + (i + 1) * step]
-            factor[i * step] = gain[i * step]
-        weight = -1 / variance
-        sums = private(T, SUMS, fill=0)
-        sums[VARIANCES] = 1
+            at = i * step
+            model[GAIN * row + at] = (
+                model[AR * row + at] * variance + model[COLUMN * row + at + step]
+            )
+            model[FACTOR * row + at] = model[GAIN * row + at]
         start = facts[3 * series] + lags
-        for t in range(start, facts[3 * series + 1]):
-            predicted = state[0]
-            predicted_one = ones_state[0]
-            error = changes[series * length + t] - predicted
-            take_in(sums, error, 1 - predicted_one, variance)
-            head = factor[0]
-            following = variance + head * head * weight
-            pull = error / variance
-            ones_pull = (1 - predicted_one) / variance
-            fading = head / following
-            for i in range(size - 1):
-                at = i * step
-                ar = model[AR * row + at]
-                old_gain = gain[at]
-                moved = ar * head + factor[at + step]
-                state[at] = ar * predicted + state[at + step] + old_gain * pull
-                if lags == 0:
-                    ones_state[at] = (
-                        ar * predicted_one + ones_state[at + step] + old_gain * ones_pull
-                    )
-                gain[at] = old_gain + moved * weight * head
-                moved -= gain[at] * fading
-                # It is dropped once it no longer counts, before it turns subnormal and slow.
-                factor[at] = moved if abs(moved) > 1e-15 else 0
-            weight += weight * weight * head * head / variance
-            variance = following
-        conclude(sums, facts[3 * series + 1] - start, lags == 0, results[3 * trial :])
+        run_recursions(
+            size - 1, step, model[AR * row :], model[STATE * row :], model[ONES_STATE * row :],
+            model[GAIN * row :], model[FACTOR * row :], variance, lags == 0,
+            changes[series * length + start :], facts[3 * series + 1] - start, results[3 * trial :],
+        )  # fmt: skip
+
+
+@kernel(T=(f32, f64), most={f"of{size}": size for size in HELD_STATES})
+def filter_complete_held(
+    each: i32,
+    size: i32,
+    length: i32,
+    lags: i32,
+    outcomes: Array[i32],
+    series_of: Array[i32],
+    facts: Array[i32],
+    changes: Array[T],
+    models: Array[T],
+    results: Array[T],
+    *,
+    most: int,
+) -> None:
+    """filter_complete, for a state that fits in `most` registers. Models are not interleaved."""
+    for trial in parallel(len(results) // 3, cost=len(models) * length):
+        search = quotient(trial, each)
+        if outcomes[search] != 0:
+            continue
+        series = series_of[search]
+        model = models[trial * MODEL_ROWS * size :]
+        variance = model[COLUMN * size]
+        ar = private(T, most, fill=0)
+        gain = private(T, most, fill=0)
+        factor = private(T, most + 1, fill=0)
+        state = private(T, most + 1, fill=0)
+        ones_state = private(T, most + 1, fill=0)
+        for i in unrolled(most):
+            if i < size - 1:
+                ar[i] = model[AR * size + i]
+                gain[i] = ar[i] * variance + model[COLUMN * size + i + 1]
+                factor[i] = gain[i]
+        start = facts[3 * series] + lags
+        run_recursions(
+            most, 1, ar, state, ones_state, gain, factor, variance, lags == 0,
+            changes[series * length + start :], facts[3 * series + 1] - start, results[3 * trial :],
+        )  # fmt: skip
 
 
 @helper
@@ -279,6 +333,7 @@ def filter_fully(
         y = levels[series * length + t] if t < length else math.nan
         is_seen = not math.isnan(y)
         variance = covariance[0]
+        precision = 1 / variance
         ignorance = diffuse[0] if unknown > 0 else 0
         greatest = max(greatest, ignorance)
         is_diffuse = is_seen and ignorance > greatest * (1e-4 if sizeof(T) == 4 else 1e-10)
@@ -292,7 +347,7 @@ def filter_fully(
             old_state[k] = state[k]
             old_ones_state[k] = ones_state[k]
             if k < size - 1:
-                known = -covariance[k + 1] / variance if is_seen else whole_ar[k]
+                known = -covariance[k + 1] * precision if is_seen else whole_ar[k]
                 lead[k] = -diffuse[k + 1] / ignorance if is_diffuse else known
         meet(lanes)
         for k in range(lane, size - 1, lanes):
@@ -307,7 +362,7 @@ def filter_fully(
         if is_diffuse:
             unknown -= 1
         elif is_seen:
-            take_in(sums, error, ones_error, variance)
+            take_in(sums, error, ones_error, variance, precision)
         if t >= length and lane == 0:
             at = 2 * (trial * steps + t - length)
             forecasts[at] = predicted + mean_of(sums, lags == 0) * (1 - predicted_one)

@@ -52,9 +52,11 @@ def spell_trials(
     rows: Array[T],
     coefficients: Array[T],
 ) -> None:
-    """Each trial's `count` coefficients. A search that has ended gives those of its point."""
+    """Each trial's `count` coefficients. A search that has ended has only one, its point."""
     for trial in parallel(len(outcomes) * each, cost=16 * len(coefficients)):
         search = quotient(trial, each)
+        if outcomes[search] != RUNNING and each > 1:
+            continue
         nudged = trial - search * each - 1
         mine = rows[search * (SEARCH_ROWS + count) * count :]
         step = fields[search * SEARCH_FIELDS + STEP] if outcomes[search] == RUNNING else 0

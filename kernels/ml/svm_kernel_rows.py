@@ -1,7 +1,7 @@
 """Similarities between points: as tables, and as sums that move a gradient or give a decision.
 
 Points come in the panels of kernels/distances.py, but padded with zeros. On the CPU the second set
-is plain rows. svm_rounds.py describes the problems and their variables.
+is plain rows. kernels/dual_problems.py describes the problems and their variables.
 """
 
 from navatala_gpu.lang import (

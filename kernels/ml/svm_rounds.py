@@ -1,11 +1,6 @@
 """Sequential minimal optimisation on a working set, for a batch of problems.
 
-Each minimises b'Kb / 2 - t'b + margin |b| with sum(b) = 0 and lows <= b <= highs, which is
-classification or regression. `gradient` is Kb - t. A pair of variables can lower the sum while the
-slope as one falls is above the slope as the other rises; the widest such difference is the gap.
-
-A problem's variables are dealt into buckets. A bucket has its own slots in the working set and its
-own rows in the cache, so it chooses both with no sort and no regard for the others.
+kernels/dual_problems.py states them.
 """
 
 import math
@@ -21,8 +16,6 @@ from navatala_gpu.lang import (
     f64,
     group_max,
     group_min,
-    group_prefix_sum,
-    group_sum,
     groups,
     helper,
     i32,
@@ -34,13 +27,11 @@ from navatala_gpu.lang import (
     unrolled,
 )
 
-from ..common import NONE, Wide, quotient, widening
+from ..common import NONE, Wide, widening
 from ..distances import pair_term
+from ..dual_problems import BUCKET_SLOTS, MOST_BUCKETS, MOST_SLOTS, fall_offset, rise_offset
 from ..similarities import to_similarities
 
-MOST_BUCKETS = 256
-BUCKET_SLOTS = 4
-MOST_SLOTS = MOST_BUCKETS * BUCKET_SLOTS
 # For a pair along which the objective is straight or concave.
 LEAST_CURVATURE = 1e-12
 # A problem's progress. MIDDLE is that of the gap, and so the negative of the intercept.
@@ -52,17 +43,6 @@ LAST_SHARE = 0.25
 # The CPU's slots come in runs of this many.
 HOST_RUN = 32
 EXPORTS = {"most_slots": MOST_SLOTS, "bucket_slots": BUCKET_SLOTS, "host_slot_run": HOST_RUN}
-
-
-@helper
-def rise_offset(beta: Wide, high: Wide, margin: Wide) -> Wide:
-    """The slope as a variable rises, less its gradient. It is infinite at the bound."""
-    return math.inf if beta >= high else margin if beta >= 0 else -margin
-
-
-@helper
-def fall_offset(beta: Wide, low: Wide, margin: Wide) -> Wide:
-    return -math.inf if beta <= low else margin if beta > 0 else -margin
 
 
 @helper
@@ -107,69 +87,6 @@ def round_tolerance(gap: Wide, tolerance: Wide, is_whole: bool) -> Wide:
     return max(LAST_SHARE * tolerance, 0 if is_whole else ROUND_SHARE * gap)
 
 
-@helper
-def admit(chosen: Array[i32], variable: i32) -> None:
-    """Into the first empty slot, unless it is there already."""
-    is_placed = variable < 0
-    for i in unrolled(BUCKET_SLOTS):
-        if not is_placed and chosen[i] < 0:
-            chosen[i] = variable
-        is_placed = is_placed or chosen[i] == variable
-
-
-@kernel(Wide=(f32, f64))
-def choose_working_set(
-    buckets: i32,
-    margin: Wide,
-    starts: Array[i32],
-    lows: Array[Wide],
-    highs: Array[Wide],
-    betas: Array[Wide],
-    gradient: Array[Wide],
-    working: Array[i32],
-) -> None:
-    """Each bucket's steepest variable each way, and then of its last set the free and the new.
-
-    A problem that fits is taken whole and in order, so that ties fall as they do in libsvm.
-    """
-    for item in parallel(len(working) // BUCKET_SLOTS, cost=4 * len(betas)):
-        problem = quotient(item, buckets)
-        bucket = item - problem * buckets
-        mine = working[item * BUCKET_SLOTS :]
-        if starts[problem + 1] - starts[problem] <= buckets * BUCKET_SLOTS:
-            for i in unrolled(BUCKET_SLOTS):
-                variable = starts[problem] + bucket * BUCKET_SLOTS + i
-                mine[i] = variable if variable < starts[problem + 1] else -1
-            continue
-        first = starts[problem] + bucket
-        members = quotient(starts[problem + 1] - first + buckets - 1, buckets)
-        least = Wide(math.inf)
-        greatest = Wide(-math.inf)
-        rising = -1
-        falling = -1
-        for member in range(members):
-            at = first + member * buckets
-            rise = gradient[at] + rise_offset(betas[at], highs[at], margin)
-            fall = gradient[at] + fall_offset(betas[at], lows[at], margin)
-            rising = at if rise < least else rising
-            falling = at if fall > greatest else falling
-            least = min(least, rise)
-            greatest = max(greatest, fall)
-        chosen = private(i32, BUCKET_SLOTS, fill=-1)
-        admit(chosen, rising)
-        admit(chosen, falling)
-        for i in unrolled(BUCKET_SLOTS):
-            old = mine[i]
-            if old >= 0 and betas[old] != 0 and lows[old] < betas[old] < highs[old]:
-                admit(chosen, old)
-        for i in unrolled(BUCKET_SLOTS):
-            admit(chosen, mine[i])
-        for i in unrolled(BUCKET_SLOTS):
-            admit(chosen, first + i * buckets)
-        for i in unrolled(BUCKET_SLOTS):
-            mine[i] = chosen[i]
-
-
 @widening
 @kernel(on="device", T=(f32, f64), Wide=(f32, f64))
 def optimise_device(
@@ -202,6 +119,8 @@ def optimise_device(
         held = private(Wide, BUCKET_SLOTS, fill=0)
         low = private(Wide, BUCKET_SLOTS, fill=0)
         high = private(Wide, BUCKET_SLOTS, fill=0)
+        rises = private(Wide, BUCKET_SLOTS)
+        falls = private(Wide, BUCKET_SLOTS)
         selves = private(T, BUCKET_SLOTS)
         my_least = Wide(math.inf)
         my_greatest = Wide(-math.inf)
@@ -213,8 +132,10 @@ def optimise_device(
                 held[k] = betas[variable]
                 low[k] = lows[variable]
                 high[k] = highs[variable]
-            my_least = min(my_least, slopes[k] + rise_offset(held[k], high[k], margin))
-            my_greatest = max(my_greatest, slopes[k] + fall_offset(held[k], low[k], margin))
+            rises[k] = rise_offset(held[k], high[k], margin)
+            falls[k] = fall_offset(held[k], low[k], margin)
+            my_least = min(my_least, slopes[k] + rises[k])
+            my_greatest = max(my_greatest, slopes[k] + falls[k])
         state = progress[problem * PROGRESS_FIELDS :]
         taken = state[STEPS]
         # Two for even steps and two for odd, so that one pair is cleared while the other is used.
@@ -236,7 +157,7 @@ def optimise_device(
             my_room = Wide(0)
             my_self = T(0)
             for k in unrolled(BUCKET_SLOTS):
-                slope = slopes[k] + rise_offset(held[k], high[k], margin)
+                slope = slopes[k] + rises[k]
                 offer = bid(f32(rise - slope), me * BUCKET_SLOTS + k)
                 if offer > my_bid:
                     my_bid = offer
@@ -256,19 +177,23 @@ def optimise_device(
             rise = posted[0, up // BUCKET_SLOTS]
             up_room = posted[1, up // BUCKET_SLOTS]
             up_self = T(posted[2, up // BUCKET_SLOTS])
-            my_bid = -1
+            # Compared crosswise, so that a step has one division.
+            my_slot = -1
+            my_slope = 0
             my_curvature = Wide(1)
             for k in unrolled(BUCKET_SLOTS):
-                excess = slopes[k] + fall_offset(held[k], low[k], margin) - rise
+                excess = slopes[k] + falls[k] - rise
                 curvature = curvature_of(up_self, selves[k], up_row[k])
-                offer = partner_bid(excess, curvature, enough, me * BUCKET_SLOTS + k)
-                if offer > my_bid:
-                    my_bid = offer
+                is_better = excess * excess * my_curvature >= my_slope * my_slope * curvature
+                if is_better and excess > enough:
+                    my_slot = me * BUCKET_SLOTS + k
                     my_slope = excess
                     my_room = held[k] - fall_stop(held[k], low[k])
                     my_curvature = curvature
-            atomic_max(winners, turn + 1, my_bid)
-            posted[3, me] = min(my_slope / my_curvature, my_room, up_room)
+            if my_slot >= 0:
+                my_step = my_slope / my_curvature
+                atomic_max(winners, turn + 1, bid(f32(my_slope * my_step), my_slot))
+                posted[3, me] = min(my_step, my_room, up_room)
             barrier()
             won = winners[turn + 1]
             if won < 0:
@@ -279,10 +204,14 @@ def optimise_device(
             step = posted[3, down // BUCKET_SLOTS]
             for k in unrolled(BUCKET_SLOTS):
                 slopes[k] += step * (Wide(up_row[k]) - Wide(down_row[k]))
-                if me * BUCKET_SLOTS + k == up:
-                    held[k] = raised(held[k], step, high[k])
-                if me * BUCKET_SLOTS + k == down:
-                    held[k] = -raised(-held[k], step, -low[k])
+            if me == up // BUCKET_SLOTS or me == down // BUCKET_SLOTS:
+                for k in unrolled(BUCKET_SLOTS):
+                    if me * BUCKET_SLOTS + k == up:
+                        held[k] = raised(held[k], step, high[k])
+                    if me * BUCKET_SLOTS + k == down:
+                        held[k] = -raised(-held[k], step, -low[k])
+                    rises[k] = rise_offset(held[k], high[k], margin)
+                    falls[k] = fall_offset(held[k], low[k], margin)
             steps += 1
         for k in unrolled(BUCKET_SLOTS):
             variable = working[problem * slots + mine + k]
@@ -460,73 +389,3 @@ def optimise_host(
         state[GAP] = gap
         state[MIDDLE] = least + gap / 2
         state[STEPS] += Wide(steps)
-
-
-@kernel(Wide=(f32, f64))
-def list_moves(
-    slots: i32,
-    capacity: i32,
-    clock: i32,
-    starts: Array[i32],
-    working: Array[i32],
-    changes: Array[Wide],
-    row_of: Array[i32],
-    owners: Array[i32],
-    stamps: Array[i32],
-    counts: Array[i32],
-    listed: Array[i32],
-    amounts: Array[Wide],
-    places: Array[i32],
-) -> None:
-    """Lists the variables that changed: first the fresh ones, whose rows are not in the cache.
-
-    `counts` gets where each kind ends, and `places` where a row is or is to be kept, or -1. A fresh
-    row takes the place of its bucket's least recently used, unless this round uses that too.
-    """
-    buckets = slots // BUCKET_SLOTS
-    for problem in groups(len(starts) - 1, size=MOST_BUCKETS):
-        me = local_id()
-        mine = problem * slots + me * BUCKET_SLOTS
-        first_row = problem * capacity
-        is_bucket = me < buckets
-        # 1 for a fresh row, and 2**16 for a cached one, so that one sum counts both.
-        kinds = private(i32, BUCKET_SLOTS, fill=0)
-        tally = 0
-        for k in unrolled(BUCKET_SLOTS):
-            if is_bucket and changes[mine + k] != 0:
-                row = row_of[working[mine + k]]
-                kinds[k] = 1 if row < 0 else 2**16
-                tally += kinds[k]
-                if row >= 0:
-                    stamps[first_row + row] = clock
-        before = group_prefix_sum(tally)
-        total = group_sum(tally)
-        fresh = total % 2**16
-        for k in unrolled(BUCKET_SLOTS):
-            if kinds[k] != 0:
-                variable = working[mine + k]
-                if kinds[k] == 1:
-                    oldest = -1
-                    age = clock
-                    for way in range((capacity - me + buckets - 1) // buckets):
-                        stamp = stamps[first_row + me + way * buckets]
-                        oldest = me + way * buckets if stamp < age else oldest
-                        age = min(age, stamp)
-                    if oldest >= 0:
-                        if age >= 0:
-                            row_of[owners[first_row + oldest]] = -1
-                        owners[first_row + oldest] = variable
-                        stamps[first_row + oldest] = clock
-                        row_of[variable] = oldest
-                move = problem * slots + (
-                    before % 2**16 if kinds[k] == 1 else fresh + before // 2**16
-                )
-                before += kinds[k]
-                kept = row_of[variable]
-                size = starts[problem + 1] - starts[problem]
-                listed[move] = variable
-                amounts[move] = changes[mine + k]
-                places[move] = starts[problem] * capacity + kept * size if kept >= 0 else -1
-        if me == 0:
-            counts[2 * problem] = fresh
-            counts[2 * problem + 1] = fresh + total // 2**16

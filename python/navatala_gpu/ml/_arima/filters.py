@@ -101,7 +101,8 @@ class Filter:
     def run(self, coefficients: Tensor, steps: int = 0) -> Tensor:
         """Fills `results`. It gives each trial's forecasts and their variances for unit shocks."""
         series, sizes, trials = self._series, (self._each, self._size), len(self.results)
-        interleaved = not (self._has_gaps or is_host(coefficients))
+        held = [most for most in CONSTANTS["held_states"] if most >= self._size - 1]
+        interleaved = not (self._has_gaps or held or is_host(coefficients))
         given = self.orders, self.outcomes, coefficients, self._models
         launch("prepare_models", trials, *sizes, *given, interleaved=interleaved)
         forecasts = empty(coefficients, (trials, steps, 2))
@@ -114,5 +115,8 @@ class Filter:
         else:
             data = series.length, series.orders.lags, *whose, series.changes
             filled = self._models, self.results
-            launch("filter_complete", *sizes, *data, *filled, interleaved=interleaved)
+            if held:
+                launch("filter_complete_held", *sizes, *data, *filled, most=f"of{held[0]}")
+            else:
+                launch("filter_complete", *sizes, *data, *filled, interleaved=interleaved)
         return forecasts

@@ -5,11 +5,13 @@ from functools import cache
 
 import numpy as np
 
-from .._arrays import CONSTANTS, Host, download, empty, launch, upload
+from .._arrays import CONSTANTS, Host, download, empty, is_host, launch, upload
 from .filters import Filter, Orders, Series
 
 # Rounds for each iteration that is allowed, so that backtracking is bounded too.
 _ROUNDS_PER_ITERATION = 5
+# Rounds between two looks at a GPU's progress.
+_UNWATCHED_ROUNDS = 4
 # In the log-likelihood.
 _SAME_PEAK = 1e-3
 
@@ -68,13 +70,14 @@ def find_peaks(
     first_fields[:, CONSTANTS["search_iterations"]] = -1
     state = kalman.outcomes, upload(model, first_fields), upload(model, first_rows)
     coefficients, running = empty(model, (searches * each, count)), empty(model, 1, "int32")
-    for _ in range(_ROUNDS_PER_ITERATION * (most_iterations + 4)):
+    unwatched = 1 if is_host(model) else _UNWATCHED_ROUNDS
+    for done in range(_ROUNDS_PER_ITERATION * (most_iterations + 4)):
         launch("spell_trials", each, count, kalman.orders, *state, coefficients)
         kalman.run(coefficients)
         launch(
             "advance_searches", count, most_iterations, tolerance, kalman.results, *state, running
         )
-        if not int(running):
+        if (done + 1) % unwatched == 0 and not int(running):
             break
 
     ended, points = upload(running, np.ones(searches)), empty(model, (searches, count))

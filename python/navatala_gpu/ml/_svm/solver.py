@@ -1,4 +1,4 @@
-"""Solves batches of dual problems in rounds. kernels/ml/svm_rounds.py states them."""
+"""Solves batches of dual problems in rounds. kernels/dual_problems.py states them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -158,7 +158,7 @@ class Solver:
         steps_before = np.full(batch, -1.0)
         for clock in count():
             choice = buckets, settings.margin, starts, lows, highs, betas, gradient, working
-            launch("choose_working_set", *choice)
+            launch(variant("choose_working_set", x), *choice)
             launch("gather_panels", features, widths[0], slots, nothing, working, rows, x, chosen)
             if on_cpu:
                 launch(

@@ -133,8 +133,8 @@ class Forest(TreeModel):
         """Each tree as an estimator of its own."""
         trees = self._host_trees()
 
-        def member(index: int) -> SingleTree:
-            tree: SingleTree = self.estimator_.set_params(random_state=int(self._seeds[index]))
+        def member(index: int) -> Any:
+            tree: Any = self.estimator_.set_params(random_state=int(self._seeds[index]))
             described = {name: vars(self)[name] for name in _DESCRIPTION if name in vars(self)}
             vars(tree).update(described, **trees.tree(index).attributes())
             vars(tree).update(max_features_=self._tried, _resident={})
