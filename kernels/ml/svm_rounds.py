@@ -228,11 +228,16 @@ def optimise_device(
 
 
 @helper
+def point_of(slot: i32, features: i32) -> i32:
+    """Where it starts, in panels of HOST_RUN."""
+    return slot // HOST_RUN * HOST_RUN * features + slot % HOST_RUN
+
+
+@helper
 def fill_row(
     row: Array[T],
     slot: i32,
     used: i32,
-    slots: i32,
     features: i32,
     kind: i32,
     degree: i32,
@@ -245,9 +250,9 @@ def fill_row(
     for first in range(0, used, HOST_RUN):
         sums = private(T, HOST_RUN, fill=0)
         for feature in range(features):
-            line = points[feature * slots + first :]
+            line = points[first * features + feature * HOST_RUN :]
             if slot >= 0:
-                value = points[feature * slots + slot]
+                value = points[point_of(slot, features) + feature * HOST_RUN]
                 for i in range(HOST_RUN):
                     sums[i] += pair_term(line[i], value, False, product)
             elif product:
@@ -283,9 +288,10 @@ def optimise_host(
     *,
     product: bool,
 ) -> None:
-    """optimise_device. It fills a row of the table when it needs one, from a panel of the set.
+    """optimise_device. It fills a row of the table when it needs one, from panels of the set.
 
-    A step's time goes by the slots, so a long round keeps only those that its first steps used.
+    A step's time goes by the slots, so a long round keeps only those that its first steps used,
+    if that drops enough of them to pay for filling the table again.
     """
     for problem in parallel(len(starts) - 1, cost=16 * len(table)):
         variables = working[problem * slots :]
@@ -317,10 +323,12 @@ def optimise_host(
         enough = round_tolerance(gap, tolerance, starts[problem + 1] - starts[problem] <= slots)
         allowed = i32(min(most_steps - state[STEPS], Wide(round_steps))) if gap >= tolerance else 0
         used = slots
+        filled = 0
         rise = least
         steps = 0
         while steps < allowed:
-            if steps == slots:
+            narrows = steps == slots and 4 * filled < 3 * slots
+            if narrows:
                 kept = 0
                 for slot in range(slots):
                     if is_filled[slot] != 0:
@@ -330,14 +338,13 @@ def optimise_host(
                         rises[kept] = rises[slot]
                         falls[kept] = falls[slot]
                         is_filled[slot] = 0
-                        for line in range(features):
-                            points[line * slots + kept] = points[line * slots + slot]
+                        source = points[point_of(slot, features) :]
+                        for line in range(0, features * HOST_RUN, HOST_RUN):
+                            points[point_of(kept, features) + line] = source[line]
                         kept += 1
                 used = kept
-            if steps == 0 or steps == slots:
-                fill_row(
-                    selves, -1, used, slots, features, kind, degree, gamma, offset, points, product
-                )
+            if steps == 0 or narrows:
+                fill_row(selves, -1, used, features, kind, degree, gamma, offset, points, product)
             won = -NONE
             for slot in range(used):
                 won = max(won, bid(f32(rise - (slopes[slot] + rises[slot])), slot))
@@ -345,10 +352,9 @@ def optimise_host(
             rise = slopes[up] + rises[up]
             up_row = rows[up * slots :]
             if is_filled[up] == 0:
-                fill_row(
-                    up_row, up, used, slots, features, kind, degree, gamma, offset, points, product
-                )
+                fill_row(up_row, up, used, features, kind, degree, gamma, offset, points, product)
                 is_filled[up] = 1
+                filled += 1
             up_self = selves[up]
             won = -1
             for slot in range(used):
@@ -361,10 +367,9 @@ def optimise_host(
             down = won & (MOST_SLOTS - 1)
             row = rows[down * slots :]
             if is_filled[down] == 0:
-                fill_row(
-                    row, down, used, slots, features, kind, degree, gamma, offset, points, product
-                )
+                fill_row(row, down, used, features, kind, degree, gamma, offset, points, product)
                 is_filled[down] = 1
+                filled += 1
             high = highs[variables[homes[up]]]
             low = lows[variables[homes[down]]]
             room = min(

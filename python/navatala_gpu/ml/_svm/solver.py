@@ -151,7 +151,7 @@ class Solver:
             most_steps = max(_LEAST_STEP_LIMIT, _STEPS_PER_VARIABLE * size)
         most_rounds = _LEAST_ROUND_LIMIT + _ROUNDS_PER_SET * size // slots
         buckets, on_cpu = slots // CONSTANTS["bucket_slots"], is_host(x)
-        widths = (slots, 1) if on_cpu else (self._width, self._width)
+        widths = (CONSTANTS["host_slot_run"], 1) if on_cpu else (self._width, self._width)
         function, product = similarity.arguments(), similarity.is_product
         limits = slots, _STEPS_PER_SLOT * slots, most_steps, settings.margin, settings.tolerance
         state = starts, working, table, lows, highs, gradient, betas, changes, progress
