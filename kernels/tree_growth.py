@@ -16,7 +16,8 @@ SMALL = 32
 # A node.
 START, SIZE, TREE, KEY, NODE_FIELDS = range(5)
 # The best split that one searcher found. It is a reserve if none of its own features would do.
-GAIN, FEATURE, CUT, LEFT_SIZE, IS_RESERVE, CANDIDATE_FIELDS = range(6)
+# It was chosen among cuts that are 2**SHIFT ranks apart.
+GAIN, FEATURE, CUT, SHIFT, LEFT_SIZE, IS_RESERVE, CANDIDATE_FIELDS = range(7)
 # Gains are the bits of floats that are not negative, or one of these.
 ALL_CONSTANT, NO_SPLIT = -2, -1
 # In place of the least weight of a node's children.
@@ -54,6 +55,19 @@ def beats(gain: i32, feature: i32, best: Array[i32], key: i32) -> bool:
     if gain != best[GAIN] or gain < 0:
         return gain > best[GAIN]
     return random_bits(~key, feature) > random_bits(~key, best[FEATURE])
+
+
+@helper
+def chosen_split(candidates: Array[i32], shares: i32, key: i32) -> i32:
+    """The place of the best of a node's candidates."""
+    best = 0
+    for place in range(CANDIDATE_FIELDS, shares * CANDIDATE_FIELDS, CANDIDATE_FIELDS):
+        gain = candidates[place + GAIN]
+        if candidates[best + IS_RESERVE] != 0:
+            best = place if gain != ALL_CONSTANT else best
+        elif beats(gain, candidates[place + FEATURE], candidates[best:], key):
+            best = place
+    return best
 
 
 @helper

@@ -16,8 +16,11 @@ RUNNING, CONVERGED, UNFINISHED, UNDEFINED = range(4)
 # A search's rows, before those of its inverse Hessian.
 POINT, GRADIENT, DIRECTION, TURN, BENT, SEARCH_ROWS = range(6)
 # Its numbers. The first three are the filter's at its point, and the first round is iteration -1.
-LOSS, MEAN, VARIANCE, STEP, SLOPE, ITERATIONS, UPDATES, SEARCH_FIELDS = range(8)
+LOSS, MEAN, VARIANCE, STEP, SLOPE, ITERATIONS, UPDATES, CREEPS, SEARCH_FIELDS = range(9)
 SUFFICIENT_DECREASE = 1e-4
+# Where roots cancel on the unit circle, a search creeps along a level ridge that has no peak. It
+# ends after this many steps in a row have each gained less than that share of the tolerance.
+MOST_CREEPS, CREEP = 8, 1e-2
 EXPORTS = {
     "search_rows": SEARCH_ROWS,
     "search_fields": SEARCH_FIELDS,
@@ -161,6 +164,7 @@ def advance_searches(
         expected = state[STEP] * state[SLOPE]
         rise = found[LOSS] - state[LOSS]
         outcome = RUNNING
+        slight = 0.03 if sizeof(T) == 4 else 1e-3
         if is_first or (is_finite and rise < SUFFICIENT_DECREASE * expected):
             for i in range(count):
                 slope = (found[3 * (2 * i + 1)] - found[3 * (2 * i + 2)]) / (2 * nudge_of(rise))
@@ -174,9 +178,12 @@ def advance_searches(
                 reset(inverse, count, 1)
             else:
                 learn(mine, count, state)
+                state[CREEPS] = state[CREEPS] + 1 if -rise < CREEP * tolerance else 0
             if not is_finite:
                 outcome = UNDEFINED
-            elif longest(gradient, count) <= tolerance:
+            elif longest(gradient, count) <= (
+                slight if state[CREEPS] >= MOST_CREEPS else tolerance
+            ):
                 outcome = CONVERGED
             elif state[ITERATIONS] >= T(most_iterations):
                 outcome = UNFINISHED
@@ -193,8 +200,7 @@ def advance_searches(
                 aim(mine, count, state)
             else:
                 # No step can show a gain. That is the minimum, if the slope is slight.
-                is_level = longest(gradient, count) <= (0.03 if sizeof(T) == 4 else 1e-3)
-                outcome = CONVERGED if is_level else UNFINISHED
+                outcome = CONVERGED if longest(gradient, count) <= slight else UNFINISHED
         outcomes[search] = outcome
         going_on += i32(outcome == RUNNING)
     running[0] = going_on

@@ -49,6 +49,7 @@ def choose(
     betas: Array[Wide],
     gradient: Array[Wide],
     working: Array[i32],
+    entering: Array[Wide],
 ) -> None:
     problem = quotient(item, buckets)
     bucket = item - problem * buckets
@@ -90,6 +91,7 @@ def choose(
             mine[i] = (
                 chosen[i] if not is_whole else in_order if in_order < starts[problem + 1] else -1
             )
+            entering[item * BUCKET_SLOTS + i] = betas[mine[i]] if mine[i] >= 0 else 0
 
 
 @kernel(on="host", Wide=(f64,))
@@ -102,13 +104,15 @@ def choose_working_set_host(
     betas: Array[Wide],
     gradient: Array[Wide],
     working: Array[i32],
+    entering: Array[Wide],
 ) -> None:
     """Each bucket's steepest variable each way, and then of its last set the free and the new.
 
     A problem that fits is taken whole and in order, so that ties fall as they do in libsvm.
+    `entering` gets the chosen variables' values.
     """
     for item in parallel(len(working) // BUCKET_SLOTS, cost=4 * len(betas)):
-        choose(item, 0, 1, buckets, margin, starts, lows, highs, betas, gradient, working)
+        choose(item, 0, 1, buckets, margin, starts, lows, highs, betas, gradient, working, entering)
 
 
 @kernel(on="device", Wide=(f32, f64))
@@ -121,11 +125,23 @@ def choose_working_set_device(
     betas: Array[Wide],
     gradient: Array[Wide],
     working: Array[i32],
+    entering: Array[Wide],
 ) -> None:
     """choose_working_set_host, with a group for each bucket."""
     for item in groups(len(working) // BUCKET_SLOTS, size=LANES):
         choose(
-            item, local_id(), LANES, buckets, margin, starts, lows, highs, betas, gradient, working
+            item,
+            local_id(),
+            LANES,
+            buckets,
+            margin,
+            starts,
+            lows,
+            highs,
+            betas,
+            gradient,
+            working,
+            entering,
         )
 
 

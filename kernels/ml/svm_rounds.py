@@ -33,7 +33,7 @@ from ..dual_problems import BUCKET_SLOTS, MOST_BUCKETS, MOST_SLOTS, fall_offset,
 from ..similarities import to_similarities
 
 # For a pair along which the objective is straight or concave.
-LEAST_CURVATURE = 1e-12
+SLIGHT_CURVATURE = 1e-12
 # A problem's progress. MIDDLE is that of the gap, and so the negative of the intercept.
 GAP, MIDDLE, STEPS, PROGRESS_FIELDS = range(4)
 # A round ends at this share of its first gap, unless it holds the whole problem.
@@ -72,7 +72,8 @@ def bid(worth: f32, slot: i32) -> i32:
 
 @helper
 def curvature_of(own: T, other: T, between: T) -> Wide:
-    return max(Wide(own) + Wide(other) - 2 * Wide(between), LEAST_CURVATURE)
+    curvature = Wide(own) + Wide(other) - 2 * Wide(between)
+    return curvature if curvature > 0 else SLIGHT_CURVATURE
 
 
 @helper
@@ -101,6 +102,8 @@ def optimise_device(
     lows: Array[Wide],
     highs: Array[Wide],
     gradient: Array[Wide],
+    entering: Array[Wide],
+    earlier: Array[Wide],
     betas: Array[Wide],
     changes: Array[Wide],
     progress: Array[Wide],
@@ -108,7 +111,8 @@ def optimise_device(
     """A round of steps within each working set, whose similarities are the table.
 
     A thread holds a bucket. It bids for a place in the pair, and posts what the others will need
-    if it wins, so that a step takes two barriers.
+    if it wins, so that a step takes two barriers. No array is both read and written, or on Vulkan
+    each barrier would be a fence too: so `earlier` is the progress of the round before.
     """
     for problem in groups(len(starts) - 1, size=MOST_BUCKETS):
         me = local_id()
@@ -129,7 +133,7 @@ def optimise_device(
             selves[k] = rows[(mine + k) * (slots + 1)]
             if is_bucket and variable >= 0:
                 slopes[k] = gradient[variable]
-                held[k] = betas[variable]
+                held[k] = entering[problem * slots + mine + k]
                 low[k] = lows[variable]
                 high[k] = highs[variable]
             rises[k] = rise_offset(held[k], high[k], margin)
@@ -137,7 +141,7 @@ def optimise_device(
             my_least = min(my_least, slopes[k] + rises[k])
             my_greatest = max(my_greatest, slopes[k] + falls[k])
         state = progress[problem * PROGRESS_FIELDS :]
-        taken = state[STEPS]
+        taken = earlier[problem * PROGRESS_FIELDS + STEPS]
         # Two for even steps and two for odd, so that one pair is cleared while the other is used.
         winners = shared(i32, 4)
         posted = shared(Wide, 4, MOST_BUCKETS)
@@ -214,13 +218,11 @@ def optimise_device(
                     falls[k] = fall_offset(held[k], low[k], margin)
             steps += 1
         for k in unrolled(BUCKET_SLOTS):
-            variable = working[problem * slots + mine + k]
+            slot = problem * slots + mine + k
             if is_bucket:
-                changes[problem * slots + mine + k] = (
-                    held[k] - betas[variable] if variable >= 0 else 0
-                )
-                if variable >= 0:
-                    betas[variable] = held[k]
+                changes[slot] = held[k] - entering[slot]
+                if working[slot] >= 0:
+                    betas[working[slot]] = held[k]
         if me == 0:
             state[GAP] = gap
             state[MIDDLE] = least + gap / 2
@@ -276,6 +278,8 @@ def optimise_host(
     lows: Array[Wide],
     highs: Array[Wide],
     gradient: Array[Wide],
+    entering: Array[Wide],
+    earlier: Array[Wide],
     betas: Array[Wide],
     changes: Array[Wide],
     progress: Array[Wide],
@@ -310,7 +314,7 @@ def optimise_host(
         for slot in range(slots):
             at = variables[slot]
             slopes[slot] = gradient[at] if at >= 0 else 0
-            held[slot] = betas[at] if at >= 0 else 0
+            held[slot] = entering[problem * slots + slot]
             rises[slot] = rise_offset(held[slot], highs[at] if at >= 0 else 0, margin)
             falls[slot] = fall_offset(held[slot], lows[at] if at >= 0 else 0, margin)
             is_filled[slot] = 0
@@ -319,9 +323,10 @@ def optimise_host(
             least = min(least, slopes[slot] + rises[slot])
             greatest = max(greatest, slopes[slot] + falls[slot])
         state = progress[problem * PROGRESS_FIELDS :]
+        taken = earlier[problem * PROGRESS_FIELDS + STEPS]
         gap = greatest - least
         enough = round_tolerance(gap, tolerance, starts[problem + 1] - starts[problem] <= slots)
-        allowed = i32(min(most_steps - state[STEPS], Wide(round_steps))) if gap >= tolerance else 0
+        allowed = i32(min(most_steps - taken, Wide(round_steps))) if gap >= tolerance else 0
         used = slots
         filled = 0
         rise = least
@@ -393,4 +398,4 @@ def optimise_host(
                 betas[at] = held[slot]
         state[GAP] = gap
         state[MIDDLE] = least + gap / 2
-        state[STEPS] += Wide(steps)
+        state[STEPS] = taken + Wide(steps)

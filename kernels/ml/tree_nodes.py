@@ -30,7 +30,6 @@ from navatala_gpu.lang import (
 
 from ..common import NONE, Wide, octave_below, widening
 from ..tree_growth import (
-    ALL_CONSTANT,
     CANDIDATE_FIELDS,
     CUT,
     ENTROPY,
@@ -38,7 +37,6 @@ from ..tree_growth import (
     GAIN,
     GINI,
     IS_LEAF,
-    IS_RESERVE,
     KEY,
     LEFT_SIZE,
     NODE_FIELDS,
@@ -49,7 +47,7 @@ from ..tree_growth import (
     START,
     THREADS,
     TREE,
-    beats,
+    chosen_split,
     has_classes,
     has_logarithms,
     low_of,
@@ -277,19 +275,6 @@ def describe_large_nodes(
             repeats, weights, labels, class_weights, targets, tree_masses, values, summaries,
             least_weights, least_gains, quanta,
         )  # fmt: skip
-
-
-@helper
-def chosen_split(candidates: Array[i32], shares: i32, key: i32) -> i32:
-    """The place of the best of a node's candidates."""
-    best = 0
-    for place in range(CANDIDATE_FIELDS, shares * CANDIDATE_FIELDS, CANDIDATE_FIELDS):
-        gain = candidates[place + GAIN]
-        if candidates[best + IS_RESERVE] != 0:
-            best = place if gain != ALL_CONSTANT else best
-        elif beats(gain, candidates[place + FEATURE], candidates[best:], key):
-            best = place
-    return best
 
 
 @helper

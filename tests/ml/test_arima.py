@@ -123,6 +123,16 @@ def test_a_random_walk_with_gaps_has_the_likelihood_of_its_strides(device, rando
     assert_near(model.forecast(2), [y[38]] * 2, 1e-5)
 
 
+@pytest.mark.parametrize("stride", [2, 3])
+def test_a_masked_series_with_no_two_observations_in_a_row(device, random, stride):
+    y = np.ma.array(simulated(random, 90, 1, 0.9, 0)[:, 0], mask=np.arange(90) % stride > 0)
+    ours = ml.ARIMA((1, 0, 0), backend=device).fit(y)
+    # What is seen is an autoregression too.
+    theirs = ARIMA(y.compressed(), order=(1, 0, 0)).fit()
+    assert ours.llf_ == pytest.approx(theirs.llf, abs=0.01)
+    assert ours.params_[1] ** stride == pytest.approx(theirs.params[1], abs=0.01)
+
+
 def test_one_bad_series_is_flagged_and_spoils_no_other(device, random):
     Y = simulated(random, 50, 7).cumsum(axis=0)
     Y[10, 6] = np.nan
@@ -185,7 +195,7 @@ def test_every_kind_of_array_gives_the_same_and_a_pickle_keeps_it(device, random
         ({"order": (1, -1, 0)}, [1] * 9, "not negative"),
         ({"seasonal_order": (1, 0, 0, 1)}, [1] * 9, "must be at least 2"),
         ({"order": (2, 1, 2)}, [1, 4, 2, 3], "too few observations"),
-        ({"seasonal_order": (0, 1, 0, 2)}, [1, np.nan, 4, np.nan] * 3, "too few observations"),
+        ({"seasonal_order": (0, 1, 0, 2)}, [1, np.nan, 4, np.nan] * 3, "never observed"),
         ({}, [1, np.inf, 2, 3], "infinite values"),
         ({}, [], r"0 sample\(s\)"),
         ({}, np.ones((4, 2, 2)), "dim 3"),

@@ -271,6 +271,7 @@ def test_what_cannot_be_explained_is_refused():
     for asked, words in [
         (X[:, :3], "X has 3 features, but TreeExplainer is expecting 4"),
         (frame[[*"dcba"]], "in that order"),
+        (frame.iloc[0][::-1], "in that order"),
         (X * np.inf, "infinity"),
         (X[:0], r"0 sample\(s\)"),
     ]:
@@ -283,5 +284,7 @@ def test_what_cannot_be_explained_is_refused():
     ]:
         with pytest.raises(ValueError, match=words):
             ml.KernelExplainer(model, X[:3])
+    with pytest.raises(ValueError, match="in that order"):
+        ml.KernelExplainer(tangled, shap.kmeans(frame, 2)).shap_values(frame[[*"dcba"]])
     with pytest.raises(ValueError, match="cannot settle 4 features"):
         ml.KernelExplainer(tangled, X[::50]).shap_values(X[:1], nsamples=7)

@@ -140,6 +140,43 @@ def test_a_linear_machine_does_not_mind_the_origin(device):
     np.testing.assert_allclose(ours.decision_function(far), expected, atol=1e-2)
 
 
+def test_where_float32_is_too_coarse_it_is_widened_or_said(device, random):
+    skip_on_software(device)
+    X = random.normal(size=(80, 3)).astype("float32")
+    y, outlying = X[:, 0] + X[:, 1] ** 2, X.copy()
+    outlying[0, 0] = 1e5
+    for model, given, target, weights in [
+        (ml.SVR(kernel="poly", degree=2), X + 10, y, None),
+        (ml.SVC(gamma=1e-7, C=1e7), X, y > 1, None),
+        (ml.SVC(kernel="linear"), outlying, y > 1, np.arange(80) > 0),
+    ]:
+        model.set_params(backend=device)
+        if not device._handle.has_f64:
+            with pytest.warns(ConvergenceWarning):
+                assert model.fit(given, target, weights).fit_status_ == 1
+            continue
+        wide = clone(model).fit(given.astype("float64"), target, weights)
+        assert_same_decisions(model.fit(given, target, weights), wide, given[1:])
+        assert (model.support_vectors_.dtype, model.fit_status_) == ("float64", 0)
+    assert ml.SVC(backend=device).fit(X, y > 1).support_vectors_.dtype == "float32"
+
+
+def test_a_fit_that_rounding_spoils_says_so():
+    X, y = blobs(30, 2, centres=2, spread=4.0)
+    with pytest.warns(ConvergenceWarning, match="lost to rounding in float64"):
+        assert ml.SVC(gamma=1e-20, C=1e18, backend="cpu").fit(X, y).fit_status_ == 1
+
+
+def test_a_class_of_no_weight_is_never_predicted(device):
+    X, y = blobs(60, 2, centres=4, spread=2.0)
+    X, is_kept = X.astype("float32"), y != 1
+    expected = svm.SVC(gamma=0.3).fit(X[is_kept], y[is_kept]).predict(X)
+    for kernel in ("linear", "rbf"):
+        found = ml.SVC(kernel=kernel, gamma=0.3, backend=device).fit(X, y, is_kept).predict(X)
+        assert 1 not in found
+    np.testing.assert_array_equal(found, expected)
+
+
 @pytest.mark.parametrize("factor", [1e-25, 1e25])
 def test_data_of_any_scale(device, factor):
     X, y = blobs(40, 2, centres=2, spread=2.0)

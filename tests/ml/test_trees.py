@@ -108,6 +108,23 @@ def test_every_node_describes_the_samples_that_reach_it(device, random, dtype):
     np.testing.assert_array_equal(model.predict(X), nodes.value.ravel()[reached])
 
 
+@pytest.mark.parametrize("rare", [1, 37])
+def test_a_cut_is_sharper_than_a_bin(device, random, rare):
+    count = 40_001 if device == "cpu" or device.is_gpu else 1_300
+    X = np.column_stack([random.permutation(count) for _ in range(2)]).astype("float32")
+    for cut in (rare, count // 3, count - rare):
+        y = X[:, 1] >= cut
+        stump = ml.DecisionTreeClassifier(max_depth=1, backend=device).fit(X, y).tree_
+        assert (stump.feature[0], stump.threshold[0]) == (1, cut - 0.5)
+
+
+def test_poisson_splits_of_a_large_mean(device, random):
+    X, y = graded(random, 200)
+    X, limits = X.astype("float32"), {"max_depth": 3, "min_samples_leaf": 8}
+    ours, theirs = both(device, "DecisionTreeRegressor", X, y + 1e4, criterion="poisson", **limits)
+    assert ours.score(X, y + 1e4) > theirs.score(X, y + 1e4) - 0.005
+
+
 def test_values_one_bit_apart_or_at_the_ends_of_the_range_are_parted(device, dtype):
     limits = np.finfo(dtype)
     values = [-limits.max, -1, 0, 1, 1 + limits.eps, 1 + 2 * limits.eps, limits.max / 2, limits.max]
@@ -122,6 +139,18 @@ def test_targets_and_weights_of_any_scale(device, random, scale):
     model = ml.DecisionTreeRegressor(max_depth=4, random_state=0, backend=device)
     expected = clone(model).fit(X, y).predict(X)
     assert_near(model.fit(X, y * scale, np.full(90, scale)).predict(X) / scale, expected, 1e-6)
+
+
+def test_what_extreme_numbers_would_spoil_is_told(random):
+    X, y = graded(random, 90)
+    forest = ml.RandomForestRegressor(3, random_state=0, backend="cpu")
+    expected = forest.fit(X, y, np.ones(90)).predict(X)
+    np.testing.assert_array_equal(forest.fit(X, y, np.full(90, 1e307)).predict(X), expected)
+    for scale in (1e160, 1e-170):
+        with pytest.raises(ng.InvalidArgumentError, match="impurities are beyond the range"):
+            clone(forest).set_params(max_leaf_nodes=4).fit(X, y * scale)
+    with pytest.warns(UserWarning, match="each tree only 1 samples"):
+        forest.set_params(max_samples=0.5).fit(X, y, np.full(90, 1 / 90))
 
 
 def test_a_chain_is_as_deep_as_it_needs(device):

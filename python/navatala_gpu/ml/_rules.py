@@ -42,7 +42,7 @@ def one_of(*values: object) -> Rule:
 
 def whole(least: int) -> Rule:
     return Rule(
-        f"an integer of at least {least}",
+        f"an integer from {least} to 2**31 - 1",
         lambda v: isinstance(v, Integral) and least <= int(v) < 2**31,
     )
 

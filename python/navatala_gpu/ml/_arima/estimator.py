@@ -25,7 +25,7 @@ from .filters import Filter, Orders, Series
 from .search import find_peaks, trials_for
 
 _CONVERGED, _UNFINISHED, _CONSTANT = "converged", "not converged", "constant"
-_INFINITE, _SHORT = "infinite values", "too few observations"
+_INFINITE, _SHORT, _GAPS = "infinite values", "too few observations", "too many gaps"
 _NAMED_IN_WARNING = 5
 
 
@@ -82,6 +82,8 @@ class ARIMA(Estimator):
         orders, given = self._checked_orders(), as_reals(Y) if is_foreign(Y) else Y
         if y is not None:
             raise InvalidArgumentError("ARIMA takes its series as the first argument, and no y")
+        if isinstance(given, np.ma.MaskedArray):
+            given = np.where(np.ma.getmaskarray(given), np.nan, given.data)
         checks = {"dtype": REALS, "ensure_all_finite": False, "ensure_2d": False, "input_name": "Y"}
         checked = check_array(stand_in(given) if is_foreign(Y) else given, **checks)
         data, is_single = given if is_foreign(Y) else checked, checked.ndim == 1
@@ -106,13 +108,13 @@ class ARIMA(Estimator):
         with self._progress(count) as show:
             for has_gaps in (False, True):
                 usable = np.flatnonzero((terms >= width) & (series.has_gaps == has_gaps))
-                for chosen in series.batches(usable, trials_for(orders), has_gaps):
+                for chosen in series.batches(usable, trials_for(orders, has_gaps), has_gaps):
                     peaks = find_peaks(series, chosen, has_gaps, self.max_iter, self.tol)
                     is_constant, has_fit = peaks.variances == 0, peaks.variances >= 0
                     status[chosen] = np.select(
                         [is_constant, peaks.is_converged, has_fit],
                         [_CONSTANT, _CONVERGED, _UNFINISHED],
-                        _SHORT,
+                        _GAPS,
                     )
                     scales = series.scales[chosen]
                     means = [series.origins[chosen] + peaks.means * scales] * has_mean
@@ -180,9 +182,10 @@ def _names_of(orders: Orders) -> list[str]:
 
 
 def _report(status: Host, is_single: bool) -> None:
-    if is_single and status[0] in (_INFINITE, _SHORT):
-        raise InvalidArgumentError(f"the series has {status[0]} for this model")
-    for cause in (_INFINITE, _SHORT, _CONSTANT, _UNFINISHED):
+    if is_single and status[0] in (_INFINITE, _SHORT, _GAPS):
+        why = ", such as a season that is never observed" * (status[0] == _GAPS)
+        raise InvalidArgumentError(f"the series has {status[0]} for this model{why}")
+    for cause in (_INFINITE, _SHORT, _GAPS, _CONSTANT, _UNFINISHED):
         if len(flagged := np.flatnonzero(status == cause)):
             listed = ", ".join(map(str, flagged[:_NAMED_IN_WARNING]))
             more = " and others" * (len(flagged) > _NAMED_IN_WARNING)

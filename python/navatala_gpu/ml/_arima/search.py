@@ -29,8 +29,11 @@ class Peaks:
 
 
 @cache
-def starts_for(orders: Orders) -> Host:
-    """White noise, and then models whose AR and MA roots nearly cancel, near which peaks gather."""
+def starts_for(orders: Orders, has_gaps: bool) -> Host:
+    """White noise, and then models whose AR and MA roots nearly cancel, near which peaks gather.
+
+    Regular gaps can leave the likelihood level at white noise, so an AR alone then needs more too.
+    """
     count = sum(orders.blocks)
     starts = [np.zeros(count)]
     firsts = np.cumsum([0, *orders.blocks])
@@ -46,21 +49,21 @@ def starts_for(orders: Orders) -> Host:
 
     for block in (0, 2):
         ar, ma = orders.blocks[block : block + 2]
-        for partial in (0.9, -0.9) if ma else ():
+        for partial in (0.9, -0.9) if ma or (ar and has_gaps) else ():
             add(block, partial)
         for partial in (0.9, 0.5, 0, -0.5, -0.9) if min(ar, ma) > 1 else ():
             add(block, partial, -0.8)
     return np.array(starts)
 
 
-def trials_for(orders: Orders) -> int:
-    return len(starts_for(orders)) * (2 * sum(orders.blocks) + 1)
+def trials_for(orders: Orders, has_gaps: bool) -> int:
+    return len(starts_for(orders, has_gaps)) * (2 * sum(orders.blocks) + 1)
 
 
 def find_peaks(
     series: Series, chosen: Host, has_gaps: bool, most_iterations: int, tolerance: float
 ) -> Peaks:
-    starts, model = starts_for(series.orders), series.levels
+    starts, model = starts_for(series.orders, has_gaps), series.levels
     tries, count = starts.shape
     searches, each = len(chosen) * tries, 2 * count + 1
     kalman = Filter(series, chosen.repeat(tries), each, has_gaps)

@@ -26,7 +26,11 @@ def as_matrix(X: Any, name: str = "X") -> tuple[Any, bool]:
 
 
 def names_in(X: Any) -> list[Any] | None:
-    return list(X.columns) if hasattr(X, "columns") else None
+    """Of a frame's columns, or of one of its rows."""
+    if hasattr(X, "columns"):
+        return list(X.columns)
+    is_named_row = hasattr(X, "iloc") and all(isinstance(name, str) for name in X.index)
+    return list(X.index) if is_named_row else None
 
 
 class Explainer(Portable, ABC):

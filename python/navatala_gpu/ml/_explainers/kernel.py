@@ -46,10 +46,13 @@ class KernelExplainer(Explainer):
         is_summary = hasattr(data, "groups") and hasattr(data, "weights")
         given = data.data if is_summary else data
         background = as_matrix(given, "data")[0]
-        super().__init__(background.shape[1], names_in(given), backend)
+        names = names_in(given)
+        if is_summary and list(data.group_names) != [str(i) for i in range(background.shape[1])]:
+            names = list(data.group_names)
+        super().__init__(background.shape[1], names, backend)
         self._model, self._link, self._random_state = model, link, random_state
         self._background = np.array(on_host(background), order="C")
-        self._frame = type(given) if self._names else None
+        self._frame = type(given) if hasattr(given, "columns") else None
         self._foreign = given if is_foreign(given) else None
         weights = checked_weights(
             data.weights if is_summary else 1, len(background), name="weights"

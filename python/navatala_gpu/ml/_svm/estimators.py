@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -37,6 +39,19 @@ _RULES = {
 }
 # For C=inf, so that a pair along which the objective is straight still takes a finite step.
 _LARGEST_BOUND = 1e30
+Problems = Sequence[Sequence[Part]]
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    x: Tensor
+    solutions: list[Solution]
+    function: Similarity
+    # The intercepts refer to it.
+    origin: Host
+    # Of a decision value.
+    rounding: float
+    status: int = 0
 
 
 class Machine(Estimator):
@@ -58,14 +73,9 @@ class Machine(Estimator):
         bounds: Host = np.minimum(min(self.C, _LARGEST_BOUND) * weights, _LARGEST_BOUND)
         return bounds
 
-    def _solved(
-        self,
-        samples: Samples,
-        groups: Sequence[Host],
-        problems: Sequence[Sequence[Part]],
-        margin: float,
-    ) -> tuple[list[Solution], Similarity, Host]:
-        """Also the kernel function, and the origin to which the intercepts refer."""
+    def _attempt(
+        self, samples: Samples, groups: Sequence[Host], problems: Problems, margin: float
+    ) -> _Outcome:
         x, function = samples.x, self._function(samples)
         origin, magnitude = np.zeros(x.shape[1]), samples.magnitude
         if self.kernel == "linear":
@@ -81,31 +91,44 @@ class Machine(Estimator):
                 show(done, f"{done} of {len(problems)} solved, gap {gap:.2e}")
 
             solutions = list(Solver(x, groups, suited, settings).solve(problems, watch))
-        if steps := [solution.steps for solution in solutions if not solution.is_converged]:
-            warnings.warn(
-                f"Solver terminated early, after {max(steps)} steps (max_iter={self.max_iter}); "
-                "scale the data, lower C, or raise tol or max_iter",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
-        return solutions, function, origin
+        # The roundings of a sum's terms add up like a random walk.
+        length = math.sqrt(max(sum(part @ part for part in one.betas) for one in solutions))
+        return _Outcome(samples.x, solutions, function, origin, length * suited.rounding(x))
+
+    def _solved(
+        self, samples: Samples, groups: Sequence[Host], problems: Problems, margin: float
+    ) -> _Outcome:
+        """Again in float64, if float32 turns out too coarse for the tolerance."""
+        allowed = self.tol * max(float(np.std(problems[0][0].targets)), 1)
+        outcome, widest = self._attempt(samples, groups, problems, margin), widest_real(samples.x)
+        if outcome.rounding > allowed and samples.x.dtype != widest:
+            wider = replace(samples, x=packed(samples.x, widest))
+            outcome = self._attempt(wider, groups, problems, margin)
+        if steps := [one.steps for one in outcome.solutions if not one.is_converged]:
+            words = f"terminated early, after {max(steps)} steps (max_iter={self.max_iter})"
+        elif outcome.rounding > allowed:
+            words = f"lost to rounding in {widest} about {outcome.rounding:.1e} of a decision"
+        else:
+            return outcome
+        advice = "scale the data, lower C, or raise tol" + " or max_iter" * bool(steps)
+        warnings.warn(f"Solver {words}; {advice}", ConvergenceWarning, stacklevel=3)
+        return replace(outcome, status=1)
 
     def _keep(
         self,
         X: Any,
-        samples: Samples,
         groups: Sequence[Host],
         coefficients: Sequence[Host],
         intercepts: Host,
-        solved: tuple[list[Solution], Similarity, Host],
+        solved: _Outcome,
         **attributes: object,
     ) -> None:
         """`coefficients` has, for each group, a row for each of its rivals."""
-        solutions, function, origin = solved
+        x, function, origin = solved.x, solved.function, solved.origin
         is_used = [block.any(axis=0) for block in coefficients]
         blocks = [block[:, used] for block, used in zip(coefficients, is_used, strict=True)]
         support = np.concatenate([rows[used] for rows, used in zip(groups, is_used, strict=True)])
-        vectors = take(samples.x, upload(samples.x, support, "int32")).to_numpy()
+        vectors = take(x, upload(x, support, "int32")).to_numpy()
         counts = np.array([block.shape[1] for block in blocks], np.int32)
         normals = None
         if function.kernel == "linear":
@@ -123,8 +146,8 @@ class Machine(Estimator):
             n_support_=counts,
             dual_coef_=np.hstack(blocks),
             intercept_=intercepts,
-            fit_status_=int(not all(solution.is_converged for solution in solutions)),
-            shape_fit_=tuple(samples.x.shape),
+            fit_status_=solved.status,
+            shape_fit_=tuple(x.shape),
             _normals=normals,
             _similarity=(function.kernel, function.degree, function.gamma, function.offset),
             **attributes,
@@ -156,7 +179,9 @@ class SVC(Classifier, Machine):
     """Support vector classification, with a machine for each pair of classes."""
 
     _rules: ClassVar[dict[str, Rule]] = _RULES | {
-        "probability": one_of("deprecated", False),
+        "probability": Rule(
+            "False; CalibratedClassifierCV gives probabilities", one_of("deprecated", False).accepts
+        ),
         "class_weight": CLASS_WEIGHT,
         "decision_function_shape": one_of("ovr", "ovo"),
         "break_ties": FLAG,
@@ -198,30 +223,31 @@ class SVC(Classifier, Machine):
         weights = of_classes[labels] * (1 if given is None else given)
         if not (weights.min() >= 0 and np.isfinite(weights).all()):
             raise InvalidArgumentError("class_weight must be finite and not negative")
-        if len(absent := classes[np.bincount(labels, weights) == 0]):
-            raise InvalidArgumentError(f"class {absent[0]} has no sample of positive weight")
+        is_present = np.bincount(labels, weights) > 0
+        if is_present.sum() < 2:
+            raise InvalidArgumentError(
+                f"class {classes[~is_present][0]} has no sample of positive weight, which leaves "
+                "fewer than two classes"
+            )
         groups = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
         bounds = [self._bounds(weights[rows]) for rows in groups]
         firsts = [Part(group, 1.0, 0.0, bound) for group, bound in enumerate(bounds)]
         seconds = [Part(group, -1.0, -bound, 0.0) for group, bound in enumerate(bounds)]
-        pairs = pairs_of(len(classes))
-        solved = self._solved(samples, groups, [(firsts[a], seconds[b]) for a, b in pairs], 0.0)
+        pairs = np.array(pairs_of(len(classes)))
+        is_contested = is_present[pairs].all(axis=1)
+        contested = pairs[is_contested].tolist()
+        solved = self._solved(samples, groups, [(firsts[a], seconds[b]) for a, b in contested], 0.0)
         # A decision is for a pair's first class, but with only two, for the second.
-        sign, solutions = -1 if len(classes) == 2 else 1, solved[0]
+        sign = -1 if len(classes) == 2 else 1
         coefficients = [np.zeros((len(classes) - 1, size)) for size in sizes]
-        for (a, b), solution in zip(pairs, solutions, strict=True):
+        for (a, b), solution in zip(contested, solved.solutions, strict=True):
             coefficients[a][b - 1], coefficients[b][a] = (sign * part for part in solution.betas)
-        self._keep(
-            X,
-            samples,
-            groups,
-            coefficients,
-            sign * np.array([solution.intercept for solution in solutions]),
-            solved,
-            classes_=classes,
-            class_weight_=of_classes,
-            n_iter_=np.array([solution.steps for solution in solutions], np.int32),
-        )
+        # A class with no weight loses to every other.
+        intercepts, steps = is_present[pairs] @ [1.0, -1.0], np.zeros(len(pairs), np.int32)
+        intercepts[is_contested] = [sign * solution.intercept for solution in solved.solutions]
+        steps[is_contested] = [solution.steps for solution in solved.solutions]
+        described = {"classes_": classes, "class_weight_": of_classes, "n_iter_": steps}
+        self._keep(X, groups, coefficients, intercepts, solved, **described)
         return self
 
     def _votes(self, decisions: Tensor, breaks_ties: bool) -> Tensor:
@@ -277,9 +303,9 @@ class SVR(Regressor, Machine):
         groups, level = [np.arange(len(y))], float(np.median(targets))
         problem = [Part(0, targets - level, -bounds, bounds)]
         solved = self._solved(samples, groups, [problem], float(self.epsilon))
-        [solution] = solved[0]
+        [solution] = solved.solutions
         fitted = [solution.betas[0][None]], np.array([solution.intercept + level])
-        self._keep(X, samples, groups, *fitted, solved, n_iter_=solution.steps)
+        self._keep(X, groups, *fitted, solved, n_iter_=solution.steps)
         return self
 
     def predict(self, X: Any) -> Any:

@@ -29,23 +29,32 @@ class Similarity:
     def arguments(self) -> tuple[int, int, float, float]:
         return CONSTANTS[f"{self.kernel}_similarity"], self.degree, self.gamma, self.offset
 
+    def _reach(self, points: list[Tensor]) -> float:
+        """The greatest argument of a function of products, between the first set and the last."""
+        lengths = [_longest(x) for x in points]
+        return self.gamma * lengths[0] * lengths[-1] + abs(self.offset)
+
+    def rounding(self, x: Tensor) -> float:
+        """About the most by which a similarity of two of its rows is off."""
+        power = self.degree if self.kernel == "poly" else 1
+        size = power * self._reach([x]) ** power if self.is_product else 1
+        return size * float(np.finfo(x.dtype).eps)
+
     def suited(self, magnitude: float, *sets: Tensor) -> tuple[Similarity, list[Tensor]]:
         """The same function of the scaled sets, and those. It refuses values that overflow."""
         dtype = sets[0].dtype
         scale, largest = safe_scale(magnitude, dtype), float(np.finfo(dtype).max)
         points = [scaled(x, scale) for x in sets]
-        gamma = self.gamma / scale / scale
+        same = replace(self, gamma=self.gamma / scale / scale)
         if self.kernel in ("linear", "poly"):
-            lengths = [_longest(x) for x in points]
-            reach = gamma * lengths[0] * lengths[-1] + abs(self.offset)
-            power = self.degree if self.kernel == "poly" else 1
+            reach, power = same._reach(points), self.degree if self.kernel == "poly" else 1
             if reach > 1 and power * math.log(reach) > math.log(largest * _ROOM):
                 raise InvalidArgumentError(
                     f"the {self.kernel} kernel overflows {dtype} on this data, where it reaches "
                     f"1e{power * math.log10(reach):.0f}; scale X"
                     + (", or lower gamma or degree" if self.kernel == "poly" else "")
                 )
-        return replace(self, gamma=min(gamma, largest)), points
+        return replace(self, gamma=min(same.gamma, largest)), points
 
     def compare(
         self, problems: int, features: int, points: Tensor, others: Tensor, table: Tensor

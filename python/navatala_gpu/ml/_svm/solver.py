@@ -134,7 +134,8 @@ class Solver:
         panels = upload(starts, np.column_stack([owners_of_panels, point_panels]))
         rows = upload(starts, np.concatenate([self._rows[group] for group in groups]))
         lows, highs, gradient = (upload(x, line, widest_real(x)) for line in given)
-        betas, progress = full(lows, variables, 0), full(lows, (batch, 3), 0)
+        betas = full(lows, variables, 0)
+        earlier, progress = empty(lows, (batch, 3)), full(lows, (batch, 3), 0)
 
         # A problem that fits its working set is solved before a row could be used again.
         entries = min(settings.cache_bytes / np.dtype(x.dtype).itemsize, 2**31 - 1)
@@ -143,7 +144,7 @@ class Solver:
         directory = row_of, empty(starts, batch * capacity), full(starts, batch * capacity, -1)
         working, nothing = full(starts, batch * slots, -1), empty(starts, 0)
         table, chosen = empty(x, (batch * slots, slots)), empty(x, (batch * slots, features))
-        changes, amounts = empty(lows, batch * slots), empty(lows, batch * slots)
+        entering, changes, amounts = (empty(lows, batch * slots) for _ in range(3))
         counts, listed, places = (empty(starts, batch * n) for n in (2, slots, slots))
 
         most_steps = settings.most_steps
@@ -154,11 +155,13 @@ class Solver:
         widths = (CONSTANTS["host_slot_run"], 1) if on_cpu else (self._width, self._width)
         function, product = similarity.arguments(), similarity.is_product
         limits = slots, _STEPS_PER_SLOT * slots, most_steps, settings.margin, settings.tolerance
-        state = starts, working, table, lows, highs, gradient, betas, changes, progress
+        fixed = starts, working, table, lows, highs, gradient, entering
         steps_before = np.full(batch, -1.0)
         for clock in count():
+            earlier, progress = progress, earlier
+            state = *fixed, earlier, betas, changes, progress
             choice = buckets, settings.margin, starts, lows, highs, betas, gradient, working
-            launch(variant("choose_working_set", x), *choice)
+            launch(variant("choose_working_set", x), *choice, entering)
             launch("gather_panels", features, widths[0], slots, nothing, working, rows, x, chosen)
             if on_cpu:
                 launch(

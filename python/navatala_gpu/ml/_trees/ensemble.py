@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ...errors import InvalidArgumentError
 from ...runtime import Tensor
 from .._arrays import Host, empty, is_host, launch, placed, placed_widest, rows, spans, upload
 from .._inputs import on_host
@@ -111,10 +112,21 @@ class Ensemble:
         parents[lefts] = parents[lefts + 1] = nodes
         return parents
 
+    def losses(self) -> Host:
+        """Each node's impurity times its mass."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            losses: Host = self.masses.astype(np.float64) * self.impurities
+        if not np.isfinite(losses).all() or (self.links.any() and not losses.any()):
+            raise InvalidArgumentError(
+                f"the impurities are beyond the range of {self.impurities.dtype}; "
+                "scale y or the weights"
+            )
+        return losses
+
     def decreases(self) -> Host:
-        """Of each node's impurity times its mass, by its split."""
+        """Of each node's loss, by its split."""
         nodes, lefts = self.forks()
-        losses = self.masses.astype(np.float64) * self.impurities
+        losses = self.losses()
         decreases = np.zeros(len(losses))
         decreases[nodes] = np.maximum(losses[nodes] - losses[lefts] - losses[lefts + 1], 0)
         return decreases

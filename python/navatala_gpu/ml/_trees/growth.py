@@ -127,6 +127,22 @@ class Grower:
         if len(large) < count:
             launch(f"{verb}_nodes", self._largest, *arguments)
 
+    def _search(
+        self, large: Tensor, shares: int, nodes: Tensor, least_weights: Tensor, *rest: Tensor
+    ) -> None:
+        task, x = self.task, self.task.x
+        sizes = self._criterion, task.channels, len(x)
+        given = shares, task.least_leaf, nodes, least_weights, self._ranks, *rest
+        if len(large):
+            launch("search_large_nodes", large, *sizes, task.tried, *given)
+        if len(large) < len(nodes):
+            launch(variant("search_nodes", x), *sizes, task.tried, *given)
+        if len(x) > CONSTANTS["tree_bins"]:
+            if is_host(x):
+                launch("sharpen_nodes", *sizes, *given)
+            elif len(large):
+                launch("sharpen_large_nodes", large, *sizes, *given)
+
     def _levels(self, seeds: Tensor, bootstrap: Bootstrap | None) -> list[_Level]:
         task, x, trees = self.task, self.task.x, len(seeds)
         drawn, class_weights = (
@@ -160,12 +176,7 @@ class Grower:
 
             shares = min(ceil_div(self._searchers, count), task.tried)
             candidates = empty(nodes, (count * shares, CONSTANTS["candidate_fields"]))
-            search = *kind, len(x), task.tried, shares, task.least_leaf, nodes, least_weights
-            searched = *search, self._ranks, held[0], quanta, candidates
-            if len(large):
-                launch("search_large_nodes", large, *searched)
-            if len(large) < count:
-                launch(variant("search_nodes", x), *searched)
+            self._search(large, shares, nodes, least_weights, held[0], quanta, candidates)
 
             splits, children = empty(nodes, (count, 2)), empty(nodes, count + 1)
             thresholds = empty(x, count)

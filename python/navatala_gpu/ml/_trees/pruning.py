@@ -40,7 +40,7 @@ def best_first(trees: Ensemble, leaves: int) -> Ensemble:
 def cost_complexity(trees: Ensemble, alpha: float) -> Ensemble:
     """The smallest trees that minimise their impurity plus alpha for each leaf."""
     tree_masses = trees.masses[trees.starts[:-1]].repeat(np.diff(trees.starts))
-    costs = trees.masses.astype(np.float64) / tree_masses * trees.impurities + alpha
+    costs = trees.losses() / tree_masses + alpha
     is_kept = np.zeros(len(costs), bool)
     for level in reversed(list(trees.levels())):
         nodes = level[trees.links[level, 1] > 0]

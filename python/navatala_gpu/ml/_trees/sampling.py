@@ -45,7 +45,9 @@ class Bootstrap:
 
     def drawn(self, x: Tensor, seeds: Tensor, labels: Tensor, classes: int) -> tuple[Tensor, Host]:
         """How often each tree has each sample, and if it balances, each tree's class weights."""
-        cumulative = np.zeros(0) if self.weights is None else np.cumsum(self.weights)
+        cumulative = (
+            np.zeros(0) if self.weights is None else np.cumsum(self.weights / self.weights.max())
+        )
         chances = upload(x, cumulative / cumulative[-1:] * 2.0**62, "int64")
         repeats = full(x, len(seeds) * len(x), 0, "int32")
         tallies = full(x, (len(seeds), classes * self.balances), 0, "int32")
