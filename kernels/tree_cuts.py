@@ -54,10 +54,11 @@ ZOOM, MARGIN = 6, 32
 @helper
 def divergence(part: f32, expected: f32, surplus: f32) -> f32:
     """part log(part / expected) - surplus, by its series where those two would cancel."""
-    r = surplus / expected
+    inverse = 1 / expected
+    r = surplus * inverse
     if abs(r) < 0.1:
         return surplus * r * (1 / 2 - r * (1 / 6 - r * (1 / 12 - r * (1 / 20 - r * (1 / 30)))))
-    return part * math.log(part / expected) - surplus if part > 0 else expected
+    return part * math.log(part * inverse) - surplus if part > 0 else expected
 
 
 @helper
@@ -66,13 +67,14 @@ def channel_gain(criterion: i32, left: i32, total: i32, left_weight: i32, weight
     right_weight = weight - left_weight
     contrast = f32(i64(left) * i64(weight) - i64(total) * i64(left_weight))
     if not has_logarithms(criterion):
-        return contrast / f32(left_weight) * (contrast / f32(right_weight))
+        return contrast * contrast / (f32(left_weight) * f32(right_weight))
     if total == 0:
         return 0
     if criterion == POISSON and (left == 0 or left == total):
         return -math.inf
-    mean = f32(total) / f32(weight)
-    surplus = contrast / f32(weight)
+    per_weight = 1 / f32(weight)
+    mean = f32(total) * per_weight
+    surplus = contrast * per_weight
     on_left = divergence(f32(left), mean * f32(left_weight), surplus)
     return on_left + divergence(f32(total - left), mean * f32(right_weight), -surplus)
 

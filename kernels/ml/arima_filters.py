@@ -85,7 +85,9 @@ def prepare_models(
             for j in range(q + 1 - shift):
                 overlap += ma[j * step] * ma[(j + shift) * step]
             for lag in range(p + 1 if overlap != 0 else 0):
-                both = pure[(lag + shift) * step] + pure[abs(lag - shift) * step]
+                # Oclgrind cannot run an integer's abs.
+                apart = max(lag, shift) - min(lag, shift)
+                both = pure[(lag + shift) * step] + pure[apart * step]
                 mixed[lag * step] += overlap * (both if shift > 0 else both / 2)
         responses = model[GAIN * row :]
         for j in range(q + 1):

@@ -218,11 +218,13 @@ def sharpen(
     members: Array[i32],
     quanta: Array[i32],
     candidates: Array[i32],
+    sharpened: Array[i32],
 ) -> None:
     start = nodes[node * NODE_FIELDS + START]
     size = nodes[node * NODE_FIELDS + SIZE]
-    offered = candidates[node * shares * CANDIDATE_FIELDS :]
-    best = offered[chosen_split(offered, shares, nodes[node * NODE_FIELDS + KEY]) :]
+    place = node * shares * CANDIDATE_FIELDS
+    place += chosen_split(candidates[place:], shares, nodes[node * NODE_FIELDS + KEY])
+    best = candidates[place:]
     least = private(i32, 2)
     least[0] = least_size
     least[1] = least_weights[node]
@@ -243,7 +245,7 @@ def sharpen(
             search_bins(criterion, channels, size, plane, least, column, mine, amounts, found, True)
     if zooms > 0 and (method != TOGETHER or local_id() == 0):
         for field in unrolled(CANDIDATE_FIELDS):
-            best[field] = found[field]
+            sharpened[place + field] = found[field]
 
 
 @kernel(on="host")
@@ -265,7 +267,7 @@ def sharpen_nodes(
         if nodes[node * NODE_FIELDS + SIZE] > BINS:
             sharpen(
                 EITHER, node, criterion, channels, count, shares, least_size, nodes, least_weights,
-                ranks, members, quanta, candidates,
+                ranks, members, quanta, candidates, candidates,
             )  # fmt: skip
 
 
@@ -283,11 +285,12 @@ def sharpen_large_nodes(
     members: Array[i32],
     quanta: Array[i32],
     candidates: Array[i32],
+    sharpened: Array[i32],
 ) -> None:
-    """sharpen_nodes, with a group for each that is listed."""
+    """sharpen_nodes, with a group for each that is listed. To spare fences, it writes to a copy."""
     for entry in groups(len(large), size=THREADS):
         if nodes[large[entry] * NODE_FIELDS + SIZE] > BINS:
             sharpen(
                 TOGETHER, large[entry], criterion, channels, count, shares, least_size, nodes,
-                least_weights, ranks, members, quanta, candidates,
+                least_weights, ranks, members, quanta, candidates, sharpened,
             )  # fmt: skip

@@ -13,6 +13,7 @@ from .._arrays import (
     CONSTANTS,
     Host,
     ceil_div,
+    copied,
     empty,
     full,
     is_host,
@@ -127,21 +128,22 @@ class Grower:
         if len(large) < count:
             launch(f"{verb}_nodes", self._largest, *arguments)
 
-    def _search(
-        self, large: Tensor, shares: int, nodes: Tensor, least_weights: Tensor, *rest: Tensor
-    ) -> None:
+    def _candidates(self, large: Tensor, shares: int, nodes: Tensor, *state: Tensor) -> Tensor:
+        """`state` is the nodes' least weights, the ranks, the members and their quanta."""
         task, x = self.task, self.task.x
+        found = empty(nodes, (len(nodes) * shares, CONSTANTS["candidate_fields"]))
         sizes = self._criterion, task.channels, len(x)
-        given = shares, task.least_leaf, nodes, least_weights, self._ranks, *rest
+        given = shares, task.least_leaf, nodes, *state, found
         if len(large):
             launch("search_large_nodes", large, *sizes, task.tried, *given)
         if len(large) < len(nodes):
             launch(variant("search_nodes", x), *sizes, task.tried, *given)
-        if len(x) > CONSTANTS["tree_bins"]:
-            if is_host(x):
-                launch("sharpen_nodes", *sizes, *given)
-            elif len(large):
-                launch("sharpen_large_nodes", large, *sizes, *given)
+        if len(x) > CONSTANTS["tree_bins"] and is_host(x):
+            launch("sharpen_nodes", *sizes, *given)
+        elif len(x) > CONSTANTS["tree_bins"] and len(large):
+            found = copied(found)
+            launch("sharpen_large_nodes", large, *sizes, *given, found)
+        return found
 
     def _levels(self, seeds: Tensor, bootstrap: Bootstrap | None) -> list[_Level]:
         task, x, trees = self.task, self.task.x, len(seeds)
@@ -175,8 +177,8 @@ class Grower:
                 return [*levels, _Level(nodes, *described, *unsplit, ends)]
 
             shares = min(ceil_div(self._searchers, count), task.tried)
-            candidates = empty(nodes, (count * shares, CONSTANTS["candidate_fields"]))
-            self._search(large, shares, nodes, least_weights, held[0], quanta, candidates)
+            state = least_weights, self._ranks, held[0], quanta
+            candidates = self._candidates(large, shares, nodes, *state)
 
             splits, children = empty(nodes, (count, 2)), empty(nodes, count + 1)
             thresholds = empty(x, count)
