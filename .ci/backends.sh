@@ -6,10 +6,15 @@ set -euo pipefail
 kernel_tests=(tests/lang tests/cfd tests/test_{amg,gemm*,graphs,krylov,level?,primitives,raw_kernels,sort,sparse*}.py)
 # The estimators' kernels that share memory within a group, and then a case of most of the others.
 tile_tests=(tests/ml/test_clustering.py::test_weighted_lloyd_steps_are_scikit_learns
-  tests/ml/test_neighbours.py::test_a_tie_goes_to_the_first_point)
+  tests/ml/test_neighbours.py::test_a_tie_goes_to_the_first_point
+  tests/ml/test_svm.py::test_a_fit_that_runs_out_of_steps_says_so
+  tests/ml/test_trees.py::test_a_cut_is_sharper_than_a_bin)
 estimator_tests=("${tile_tests[@]}" tests/ml/test_clustering.py::test_dbscan_with_weights
   tests/ml/test_linear.py::test_{regressors_on_bundled_data,logistic_options}
-  tests/ml/test_umap.py::test_three_distant_blobs_stay_apart)
+  tests/ml/test_umap.py::test_three_distant_blobs_stay_apart
+  tests/ml/test_svm.py::test_weights_are_libsvms
+  tests/ml/test_arima.py::test_the_likelihood_and_forecasts_are_those_of_the_gaussian
+  tests/ml/test_explainers.py::test_our_models_get_the_values_of_the_definition)
 # These tools are slow, and every kernel is compiled anew, so they see fewer cases. An operation's
 # instances differ little by type, so one type stands for the others.
 export NAVATALA_TEST_EXAMPLES=8 NAVATALA_TEST_KERNELS=4

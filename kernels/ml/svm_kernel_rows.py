@@ -52,15 +52,12 @@ EXPORTS = {
 
 
 @kernel(T=(f32, f64))
-def find_longest_row(count: i32, features: i32, x: Array[T], found: Array[T]) -> None:
-    """The greatest squared length."""
-    longest = T(0)
-    for row in parallel(count, cost=len(x)):
+def square_rows(features: i32, x: Array[T], squared_lengths: Array[T]) -> None:
+    for row in parallel(len(squared_lengths), cost=len(x)):
         squares = T(0)
         for feature in range(features):
             squares += x[row * features + feature] ** 2
-        longest = max(longest, squares)
-    found[0] = longest
+        squared_lengths[row] = squares
 
 
 @kernel(T=(f32, f64))

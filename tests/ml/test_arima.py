@@ -40,8 +40,8 @@ def simulated(random, length, count, ar=0.6, ma=0.3):
     return scipy.signal.lfilter([1, ma], [1, -ar], random.normal(size=(length, count)), axis=0)
 
 
-def has_f64(device):
-    return device._handle.has_f64
+def suited(y, device):
+    return y if device._handle.has_f64 else y.astype("float32")
 
 
 @cache
@@ -71,7 +71,7 @@ def test_fits_to_bundled_data_are_statsmodels(device, name, order, seasonal):
     if name != "nile":
         skip_on_software(device)
     theirs = statsmodels_fit(name, order, seasonal)
-    ours = ml.ARIMA(order, seasonal, backend=device).fit(recorded(name))
+    ours = ml.ARIMA(order, seasonal, backend=device).fit(suited(recorded(name), device))
     assert (ours.status_, ours.param_names_) == ("converged", theirs.param_names)
     assert ours.llf_ > theirs.llf - 0.1
     assert ours.aic_ - theirs.aic == pytest.approx(2 * (theirs.llf - ours.llf_), abs=1e-6)
@@ -93,15 +93,16 @@ def covariance_of(ar, ma, variance, length):
 def test_the_likelihood_and_forecasts_are_those_of_the_gaussian(device, random, gaps, period):
     y = np.append(simulated(random, 42, 1)[:, 0] + 5, [np.nan] * 3)
     y[list(gaps)] = np.nan
+    given = suited(y[:-3], device)
     # Any parameters will do, so a software device need not go far.
     with pytest.warns(ConvergenceWarning, match="'not converged' for 1 of 1 series"):
-        model = ml.ARIMA((1, 0, 1), (1, 0, 0, period), max_iter=2, backend=device).fit(y[:-3])
+        model = ml.ARIMA((1, 0, 1), (1, 0, 0, period), max_iter=2, backend=device).fit(given)
     assert (model.status_, model.n_iter_) == ("not converged", 2)
     mean, ar, ma, seasonal, variance = model.params_
     lags = np.convolve([1, -ar], [1, *[0] * (period - 1), -seasonal])
     whole, seen = covariance_of(lags, [1, ma], variance, len(y)), ~np.isnan(y)
     density = scipy.stats.multivariate_normal(cov=whole[seen][:, seen])
-    near = 1e-9 if has_f64(device) else 1e-4
+    near = 1e-9 if given.dtype == "float64" else 1e-4
     assert model.llf_ == pytest.approx(density.logpdf(y[seen] - mean), rel=near)
     weights = np.linalg.solve(density.cov, whole[seen, -3:]).T
     assert_near(model.forecast(3), mean + weights @ (y[seen] - mean), near)
@@ -112,7 +113,7 @@ def test_the_likelihood_and_forecasts_are_those_of_the_gaussian(device, random, 
 def test_a_random_walk_with_gaps_has_the_likelihood_of_its_strides(device, random):
     y = random.normal(size=40).cumsum()
     y[[0, 2, 3, 20, 39]] = np.nan
-    model = ml.ARIMA((0, 1, 0), backend=device).fit(y)
+    model = ml.ARIMA((0, 1, 0), backend=device).fit(suited(y, device))
     times = np.flatnonzero(~np.isnan(y))
     strides, waits = np.diff(y[times]), np.diff(times)
     variance = np.mean(strides**2 / waits)
@@ -126,7 +127,7 @@ def test_a_random_walk_with_gaps_has_the_likelihood_of_its_strides(device, rando
 @pytest.mark.parametrize("stride", [2, 3])
 def test_a_masked_series_with_no_two_observations_in_a_row(device, random, stride):
     y = np.ma.array(simulated(random, 90, 1, 0.9, 0)[:, 0], mask=np.arange(90) % stride > 0)
-    ours = ml.ARIMA((1, 0, 0), backend=device).fit(y)
+    ours = ml.ARIMA((1, 0, 0), backend=device).fit(suited(y, device))
     # What is seen is an autoregression too.
     theirs = ARIMA(y.compressed(), order=(1, 0, 0)).fit()
     assert ours.llf_ == pytest.approx(theirs.llf, abs=0.01)
@@ -134,7 +135,7 @@ def test_a_masked_series_with_no_two_observations_in_a_row(device, random, strid
 
 
 def test_one_bad_series_is_flagged_and_spoils_no_other(device, random):
-    Y = simulated(random, 50, 7).cumsum(axis=0)
+    Y = suited(simulated(random, 50, 7).cumsum(axis=0), device)
     Y[10, 6] = np.nan
     model = ml.ARIMA((1, 1, 0), backend=device)
     alone = clone(model).fit(Y[:, [0, 6]])
@@ -155,7 +156,7 @@ def test_one_bad_series_is_flagged_and_spoils_no_other(device, random):
 
 def test_many_series_in_batches_recover_their_coefficients(device, random, monkeypatch):
     skip_on_software(device)
-    Y = simulated(random, 201, 301).cumsum(axis=0)
+    Y = suited(simulated(random, 201, 301).cumsum(axis=0), device)
     model = ml.ARIMA((1, 1, 1), backend=device).fit(Y)
     assert set(model.status_) == {"converged"}
     np.testing.assert_allclose(model.params_.mean(axis=0), [0.6, 0.3, 1], atol=0.025)
@@ -168,7 +169,7 @@ def test_an_explosive_series_gets_a_stationary_invertible_model(device, random):
     skip_on_software(device)
     y = 1.05 ** np.arange(120) + random.normal(size=120)
     with warnings.catch_warnings(record=True):
-        _, *ar, ma, _ = ml.ARIMA((2, 0, 1), backend=device).fit(y).params_
+        _, *ar, ma, _ = ml.ARIMA((2, 0, 1), backend=device).fit(suited(y, device)).params_
     assert abs(np.roots([1, *np.negative(ar)])).max() < 1
     assert abs(ma) < 1
 

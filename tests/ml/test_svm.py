@@ -207,7 +207,7 @@ def test_a_fit_that_runs_out_of_steps_says_so(device):
 def test_a_fit_with_no_solution_ends_and_says_so(device, random, monkeypatch):
     skip_on_software(device)
     monkeypatch.setattr("navatala_gpu.ml._svm.solver._LEAST_STEP_LIMIT", 30_000)
-    X, y = random.normal(size=(50, 1)), np.arange(50) % 2
+    X, y = random.normal(size=(50, 1)).astype("float32"), np.arange(50) % 2
     with pytest.warns(ConvergenceWarning, match="after 30000 steps"):
         assert ml.SVC(kernel="linear", C=np.inf, backend=device).fit(X, y).fit_status_ == 1
 

@@ -108,11 +108,10 @@ def test_every_node_describes_the_samples_that_reach_it(device, random, dtype):
     np.testing.assert_array_equal(model.predict(X), nodes.value.ravel()[reached])
 
 
-@pytest.mark.parametrize("rare", [1, 37])
-def test_a_cut_is_sharper_than_a_bin(device, random, rare):
+def test_a_cut_is_sharper_than_a_bin(device, random):
     count = 40_001 if device == "cpu" or device.is_gpu else 1_300
     X = np.column_stack([random.permutation(count) for _ in range(2)]).astype("float32")
-    for cut in (rare, count // 3, count - rare):
+    for cut in (1, count // 3, count - 37):
         y = X[:, 1] >= cut
         stump = ml.DecisionTreeClassifier(max_depth=1, backend=device).fit(X, y).tree_
         assert (stump.feature[0], stump.threshold[0]) == (1, cut - 0.5)

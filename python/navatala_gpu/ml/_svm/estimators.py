@@ -6,6 +6,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -54,6 +55,12 @@ class _Outcome:
     status: int = 0
 
 
+def _rounding_of(by_group: Sequence[Host], problem: Sequence[Part], solution: Solution) -> float:
+    """Those of a decision's terms add up like a random walk."""
+    parts = zip(problem, solution.betas, strict=True)
+    return math.hypot(*(np.linalg.norm(by_group[part.group] * betas) for part, betas in parts))
+
+
 class Machine(Estimator):
     def _function(self, samples: Samples) -> Similarity:
         if self.kernel == "linear":
@@ -91,9 +98,10 @@ class Machine(Estimator):
                 show(done, f"{done} of {len(problems)} solved, gap {gap:.2e}")
 
             solutions = list(Solver(x, groups, suited, settings).solve(problems, watch))
-        # The roundings of a sum's terms add up like a random walk.
-        length = math.sqrt(max(sum(part @ part for part in one.betas) for one in solutions))
-        return _Outcome(samples.x, solutions, function, origin, length * suited.rounding(x))
+        roundings = suited.roundings(x)
+        by_group = [roundings[rows] for rows in groups]
+        rounding = max(map(partial(_rounding_of, by_group), problems, solutions))
+        return _Outcome(samples.x, solutions, function, origin, rounding)
 
     def _solved(
         self, samples: Samples, groups: Sequence[Host], problems: Problems, margin: float

@@ -9,7 +9,8 @@ import numpy as np
 
 from ...errors import InvalidArgumentError
 from ...runtime import Tensor
-from .._arrays import CONSTANTS, empty, is_host, launch, safe_scale, scaled
+from .._arrays import CONSTANTS, Host, download, empty, is_host, launch, safe_scale, scaled
+from .._inputs import magnitude_of
 
 # Of the largest number. A pair's curvature adds four similarities.
 _ROOM = 2.0**-3
@@ -29,32 +30,36 @@ class Similarity:
     def arguments(self) -> tuple[int, int, float, float]:
         return CONSTANTS[f"{self.kernel}_similarity"], self.degree, self.gamma, self.offset
 
-    def _reach(self, points: list[Tensor]) -> float:
-        """The greatest argument of a function of products, between the first set and the last."""
-        lengths = [_longest(x) for x in points]
-        return self.gamma * lengths[0] * lengths[-1] + abs(self.offset)
+    @property
+    def _power(self) -> int:
+        return self.degree if self.kernel == "poly" else 1
 
-    def rounding(self, x: Tensor) -> float:
-        """About the most by which a similarity of two of its rows is off."""
-        power = self.degree if self.kernel == "poly" else 1
-        size = power * self._reach([x]) ** power if self.is_product else 1
-        return size * float(np.finfo(x.dtype).eps)
+    def roundings(self, x: Tensor) -> Host:
+        """For each row, about the most by which its similarity to another is off."""
+        unit = float(np.finfo(x.dtype).eps)
+        if not self.is_product:
+            return np.full(len(x), unit)
+        # By Cauchy and Schwarz, the product of two of these bounds a similarity.
+        roots = (self.gamma * download(_squared_lengths(x)) + abs(self.offset)) ** (self._power / 2)
+        errors: Host = unit * self._power * roots.max() * roots
+        return errors
 
     def suited(self, magnitude: float, *sets: Tensor) -> tuple[Similarity, list[Tensor]]:
         """The same function of the scaled sets, and those. It refuses values that overflow."""
         dtype = sets[0].dtype
         scale, largest = safe_scale(magnitude, dtype), float(np.finfo(dtype).max)
         points = [scaled(x, scale) for x in sets]
-        same = replace(self, gamma=self.gamma / scale / scale)
+        gamma = self.gamma / scale / scale
         if self.kernel in ("linear", "poly"):
-            reach, power = same._reach(points), self.degree if self.kernel == "poly" else 1
+            lengths = [math.sqrt(magnitude_of(_squared_lengths(x), self)) for x in points]
+            reach, power = gamma * lengths[0] * lengths[-1] + abs(self.offset), self._power
             if reach > 1 and power * math.log(reach) > math.log(largest * _ROOM):
                 raise InvalidArgumentError(
                     f"the {self.kernel} kernel overflows {dtype} on this data, where it reaches "
                     f"1e{power * math.log10(reach):.0f}; scale X"
                     + (", or lower gamma or degree" if self.kernel == "poly" else "")
                 )
-        return replace(self, gamma=min(same.gamma, largest)), points
+        return replace(self, gamma=min(gamma, largest)), points
 
     def compare(
         self, problems: int, features: int, points: Tensor, others: Tensor, table: Tensor
@@ -68,10 +73,10 @@ class Similarity:
             launch("compare_device", problems, *arguments, table, product=self.is_product)
 
 
-def _longest(x: Tensor) -> float:
-    found = empty(x, 1)
-    launch("find_longest_row", *x.shape, x, found)
-    return math.sqrt(float(found))
+def _squared_lengths(x: Tensor) -> Tensor:
+    found = empty(x, len(x))
+    launch("square_rows", x.shape[1], x, found)
+    return found
 
 
 def gathered(x: Tensor, rows: Tensor, width: int) -> Tensor:
