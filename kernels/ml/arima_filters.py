@@ -134,6 +134,19 @@ def conclude(sums: Array[T], terms: i32, has_mean: bool, result: Array[T]) -> No
 
 
 @helper
+def reciprocal_near(x: T, guess: T) -> T:
+    """By Newton's steps where they suffice, since an exact division is slow on Vulkan."""
+    miss = 1 - x * guess
+    if not abs(miss) < 0.1:
+        return 1 / x
+    found = guess
+    for _ in unrolled(4):
+        found += found * miss
+        miss *= miss
+    return found
+
+
+@helper
 def run_recursions(
     elements: int, step: int, ar: Array[T], state: Array[T], ones_state: Array[T], gain: Array[T],
     factor: Array[T], variance: T, has_mean: bool, changes: Array[T], terms: i32, result: Array[T],
@@ -154,7 +167,7 @@ def run_recursions(
         weight += push * push * precision
         variance += push * head
         if head != 0:
-            precision = 1 / variance
+            precision = reciprocal_near(variance, precision)
         for i in range(elements):
             at = i * step
             old_gain = gain[at]

@@ -11,7 +11,7 @@ from .filters import Filter, Orders, Series
 # Rounds for each iteration that is allowed, so that backtracking is bounded too.
 _ROUNDS_PER_ITERATION = 5
 # Rounds between two looks at a GPU's progress.
-_UNWATCHED_ROUNDS = 4
+_UNWATCHED_ROUNDS = 8
 # In the log-likelihood.
 _SAME_PEAK = 1e-3
 
