@@ -311,6 +311,12 @@ def test_without_scikit_learn_the_extra_is_named():
     assert "navatala-gpu[ml]" in run_python(code)
 
 
-def test_the_manuals_example():
-    page = (Path(__file__).parents[2] / "docs/ML.md").read_text(encoding="utf-8")
-    assert float(run_python(page.split("```python")[1].split("```")[0])) > 0.96
+def example_in(name):
+    page = (Path(__file__).parents[2] / f"docs/{name}.md").read_text(encoding="utf-8")
+    return page.split("```python")[1].split("```")[0]
+
+
+def test_the_manuals_examples():
+    told = run_python("\n".join(map(example_in, ("ML", "ARIMA", "EXPLAINERS")))).splitlines()
+    assert float(told[0]) > 0.96
+    assert told[1:] == ["(12, 500) ['ar.L1', 'sigma2'] converged", "True"]
