@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import UnsupportedBackendError
 from ..runtime import Device
 from .data import in_parts
-from .entry import Call, Prepared, Target, cpu_speedup
+from .entry import Prepared, Target, cpu_speedup
 
 # Takes a function that makes an estimator from its name and parameters, and then the arguments.
 Use = Callable[..., Any]
@@ -29,19 +29,14 @@ def maker(device: Device) -> Callable[..., Any]:
     return lambda name, **parameters: getattr(ml, name)(**parameters, backend=device)
 
 
-def ours(use: Use) -> Prepared:
-    require_scikit_learn()
-
-    def prepare(device: Device, *arguments: Any) -> Call:
-        return partial(use, maker(device), *arguments)
-
-    return Prepared(prepare)
-
-
 def ours_prepared(prepare: Use) -> Prepared:
     """For a use that does its untimed work, and then gives the call."""
     require_scikit_learn()
     return Prepared(lambda device, *arguments: prepare(maker(device), *arguments))
+
+
+def ours(use: Use) -> Prepared:
+    return ours_prepared(lambda *arguments: partial(use, *arguments))
 
 
 def times_the_host(speedup: float) -> Target:

@@ -57,6 +57,16 @@ def stand_in(array: Any) -> Host:
     return np.broadcast_to(np.zeros((), dtype_of(array)), tuple(array.shape))
 
 
+def checked_reals(given: Any, name: str) -> Any:
+    """A vector or a matrix, NumPy's or foreign, whose values need not be finite."""
+    checks = {"dtype": REALS, "ensure_all_finite": False, "ensure_2d": False, "input_name": name}
+    if not is_foreign(given):
+        return check_array(given, **checks)
+    reals = as_reals(given)
+    check_array(stand_in(reals), **checks)
+    return reals
+
+
 def magnitude_of(x: Tensor, owner: object, name: str = "X", *, takes_nan: bool = False) -> float:
     """The greatest |x|. NaN and infinity raise scikit-learn's errors."""
     found = empty(x, 2)

@@ -42,8 +42,10 @@ class _Forests:
         modest = peer(**self.parameters, random_state=0).fit(self.x[:_FEW], self.labels[:_FEW])
         self._least = self.accuracy(modest.predict_proba(self.asked[:_HELD_OUT]))
 
-    def fit(self, make: Any, x: Any, labels: Any) -> Any:
-        return make("RandomForestClassifier", **self.parameters, random_state=0).fit(x, labels)
+    def fit(self, make: Any) -> Any:
+        return make("RandomForestClassifier", **self.parameters, random_state=0).fit(
+            self.x, self.labels
+        )
 
     def accuracy(self, shares: Any) -> float:
         return float(np.mean(shares.argmax(axis=1) == self._truth[: len(shares)]))
@@ -79,7 +81,7 @@ def random_forest(n: int, dtype: str, trees: int = 100) -> Problem:
     forests, accuracies = _Forests(dtype, trees, n, min(10 * n, _HELD_OUT)), {}
 
     def fit(make: Any) -> Call:
-        model = forests.fit(make, forests.x, forests.labels)
+        model = forests.fit(make)
 
         def shares() -> Any:
             found = model.predict_proba(forests.asked)
@@ -108,7 +110,7 @@ def forest_predict(n: int, dtype: str, trees: int = 100) -> Problem:
     forests = _Forests(dtype, trees, min(n, _SOME), n)
 
     def prepare(make: Any, asked: Any) -> Call:
-        return partial(forests.fit(make, forests.x, forests.labels).predict_proba, asked)
+        return partial(forests.fit(make).predict_proba, asked)
 
     peers = {"scikit-learn": Prepared(prepare)}
     return Problem(

@@ -11,7 +11,6 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.special
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from ...errors import InvalidArgumentError, InvalidShapeError
@@ -19,7 +18,7 @@ from ...runtime import Device, Tensor
 from ...sparse._placement import choose_device, dtype_of
 from .._arrays import Host, download, packed, placed, upload, widest_real
 from .._base import Estimator
-from .._inputs import REALS, as_reals, is_foreign, on_host, stand_in
+from .._inputs import checked_reals, on_host
 from .._rules import NONE, POSITIVE, VERBOSE, Rule, real, whole
 from .filters import Filter, Orders, Series
 from .search import find_peaks, trials_for
@@ -79,16 +78,16 @@ class ARIMA(Estimator):
 
     def fit(self, Y: Any, y: None = None) -> ARIMA:
         """Y is one series, or has a column for each. NaN marks a missing value."""
-        orders, given = self._checked_orders(), as_reals(Y) if is_foreign(Y) else Y
+        orders = self._checked_orders()
         if y is not None:
             raise InvalidArgumentError("ARIMA takes its series as the first argument, and no y")
-        if isinstance(given, np.ma.MaskedArray):
-            given = np.where(np.ma.getmaskarray(given), np.nan, given.data)
-        checks = {"dtype": REALS, "ensure_all_finite": False, "ensure_2d": False, "input_name": "Y"}
-        checked = check_array(stand_in(given) if is_foreign(Y) else given, **checks)
-        data, is_single = given if is_foreign(Y) else checked, checked.ndim == 1
+        is_masked = isinstance(Y, np.ma.MaskedArray)
+        data = checked_reals(
+            np.where(np.ma.getmaskarray(Y), np.nan, Y.data) if is_masked else Y, "Y"
+        )
+        is_single = len(data.shape) == 1
         # The forecasts filter it again, so the model keeps a copy.
-        kept = np.array(on_host(data), order="C").reshape(len(checked), -1)
+        kept = np.array(on_host(data), order="C").reshape(data.shape[0], -1)
         if kept.size >= 2**31:
             raise InvalidShapeError(f"Y has {kept.size} values, which is more than an array holds")
         found = self._estimated(Series(self._placed(data), orders))

@@ -5,22 +5,18 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array
 
 from ...errors import InvalidArgumentError, InvalidShapeError
 from ...runtime import Device
-from .._inputs import REALS, as_reals, is_foreign, on_host, stand_in
+from .._inputs import checked_reals, on_host
 from .._portable import Portable
 from .._rules import BACKEND
 
 
 def as_matrix(X: Any, name: str = "X") -> tuple[Any, bool]:
     """A NumPy or foreign matrix of reals, and whether it came as one sample. NaN may be in it."""
-    given = as_reals(X) if is_foreign(X) else X
-    checks = {"dtype": REALS, "ensure_all_finite": False, "ensure_2d": False, "input_name": name}
-    checked = check_array(stand_in(given) if is_foreign(X) else given, **checks)
-    matrix = given if is_foreign(X) else checked
-    if checked.ndim == 2:
+    matrix = checked_reals(X, name)
+    if len(matrix.shape) == 2:
         return matrix, False
     return (matrix if hasattr(matrix, "reshape") else on_host(matrix)).reshape(1, -1), True
 

@@ -72,12 +72,12 @@ class Forest(TreeModel):
         draws: Any = len(task.x) if self.max_samples is None else self.max_samples
         if not isinstance(draws, Integral):
             draws = max(draws * (len(task.x) if task.weights is None else task.weights.sum()), 1)
-        if not isinstance(self.max_samples, Integral | None) and float(draws) < _FEW_DRAWS:
-            warnings.warn(
-                f"max_samples={self.max_samples} is a fraction of the total weight, and leaves "
-                f"each tree only {int(draws)} samples",
-                stacklevel=3,
-            )
+            if draws < _FEW_DRAWS:
+                warnings.warn(
+                    f"max_samples={self.max_samples} is a fraction of the total weight, and leaves "
+                    f"each tree only {int(draws)} samples",
+                    stacklevel=3,
+                )
         if float(draws) > _MOST_DRAWS:
             raise InvalidArgumentError(
                 f"max_samples={self.max_samples} asks for {draws:.3g} draws; a fraction is one of "
