@@ -31,8 +31,8 @@ EXPECTED_FAILURES = {
     "KMeans": {WEIGHTS_AS_REPEATS: "repeating rows changes the random start"},
     "RandomForestClassifier": {WEIGHTS_AS_REPEATS: "repeating rows changes the draws"},
     "RandomForestRegressor": {WEIGHTS_AS_REPEATS: "repeating rows changes the draws"},
-    "SVC": {WEIGHTS_AS_REPEATS: "gamma='scale' takes no weights"},
-    "SVR": {WEIGHTS_AS_REPEATS: "gamma='scale' takes no weights"},
+    "SVC": {WEIGHTS_AS_REPEATS: "gamma='scale' takes no weights, and it stops at tol"},
+    "SVR": {WEIGHTS_AS_REPEATS: "gamma='scale' takes no weights, and it stops at tol"},
     "Ridge": {"check_non_transformer_estimators_n_iter": "it is solved with no iteration"},
 }
 X, Y = blobs(48, 4)
