@@ -5,12 +5,16 @@ find_package(Threads REQUIRED)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(GLOB_RECURSE kernel_inputs CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/kernels/*.py
+  ${PROJECT_SOURCE_DIR}/kernels/native/*.comp
+  ${PROJECT_SOURCE_DIR}/kernels/native/*.cu
+  ${PROJECT_SOURCE_DIR}/kernels/native/*.hip
   ${PROJECT_SOURCE_DIR}/python/navatala_gpu/lang/*.py
   ${PROJECT_SOURCE_DIR}/tools/kernelgen/*.py)
 file(GLOB domains RELATIVE ${PROJECT_SOURCE_DIR}/kernels ${PROJECT_SOURCE_DIR}/kernels/*/*.py)
 list(TRANSFORM domains REPLACE "/.*" "")
 list(REMOVE_DUPLICATES domains)
 list(TRANSFORM domains REPLACE ".+" "${generated}/kernels/\\0.hpp" OUTPUT_VARIABLE stubs)
+list(REMOVE_ITEM domains native)
 list(TRANSFORM domains REPLACE ".+" "${generated}/host/\\0.cpp" OUTPUT_VARIABLE host_kernels)
 list(APPEND host_kernels ${generated}/host/index.cpp)
 add_custom_command(
@@ -64,6 +68,7 @@ add_library(navatala_core STATIC
   src/ops/blas/level1.cpp
   src/ops/blas/level2.cpp
   src/ops/blas/level3.cpp
+  src/ops/blas/native_gemm.cpp
   src/ops/blas/portable_gemm.cpp
   src/ops/primitives/histogram.cpp
   src/ops/primitives/indexing.cpp

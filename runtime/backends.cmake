@@ -54,6 +54,7 @@ if(NAVATALA_GPU_USE_VULKAN)
       src/backends/vulkan/commands.cpp
       src/backends/vulkan/device.cpp
       src/backends/vulkan/instance.cpp
+      src/backends/vulkan/matrices.cpp
       src/backends/vulkan/memory.cpp
       src/backends/vulkan/objects.cpp
       src/backends/vulkan/pipeline.cpp

@@ -40,6 +40,7 @@ class Guarded:
         )
         memory[self.where] = values
         self.memory = ng.Tensor.from_numpy(memory, device=device)
+        self.start, self.strides = start, strides
         self.tensor = view(self.memory, start, values.shape, strides)
 
     def read(self):

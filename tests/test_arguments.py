@@ -94,7 +94,9 @@ def test_bad_gemm_arguments():
         linalg.gemm(a[0], a.T)
     with pytest.raises(ng.InvalidArgumentError, match="beta must be 0 when there is no c"):
         linalg.gemm(a, a.T, beta=1)
-    with pytest.raises(ng.InvalidArgumentError, match="impl must be auto, vendor or portable"):
+    with pytest.raises(
+        ng.InvalidArgumentError, match="impl must be auto, vendor, native or portable"
+    ):
         linalg.gemm(a, a.T, impl="cublas")
 
 

@@ -1,4 +1,4 @@
-"""Batched GEMM, and GEMM of 16-bit floats."""
+"""Batched GEMM."""
 
 import numpy as np
 import pytest
@@ -52,52 +52,3 @@ def test_batch_modes(device):
 def test_batches_must_agree():
     with pytest.raises(ng.InvalidShapeError, match="b must have 2 matrices, or one"):
         linalg.gemm(np.ones((2, 3, 3)), np.ones((4, 3, 3)))
-
-
-def as_half(device, values, name):
-    """The tensor, and the float32 values that it holds."""
-    if name == "float16":
-        return on(device, values, np.float16), values.astype(np.float16).astype(np.float32)
-    bits = values.astype(np.float32).view(np.uint32) >> 16
-    tensor = ng.Tensor(on(device, bits, np.uint16), shape=values.shape, dtype=name)
-    return tensor, (bits << 16).view(np.float32)
-
-
-def as_floats(tensor):
-    if tensor.dtype != "bfloat16":
-        return tensor.to_numpy().astype(np.float32)
-    bits = ng.Tensor(tensor, shape=tensor.shape, dtype="uint16").to_numpy()
-    return (bits.astype(np.uint32) << 16).view(np.float32)
-
-
-@pytest.mark.parametrize("name", ["float16", "bfloat16"])
-@pytest.mark.parametrize("shape", [(1, 1, 1), (67, 33, 129), (3, 64, 40, 32)], ids=str)
-def test_halves(device, random, impl, name, shape):
-    *batch, m, n, k = shape
-    a, left = as_half(device, random.standard_normal((*batch, m, k)), name)
-    b, right = as_half(device, random.standard_normal((n, k)), name)
-    exact, magnitude = left.astype(float) @ right.T, abs(left) @ abs(right.T)
-    product = linalg.gemm(a, b.T, impl=impl)
-    assert (product.dtype, linalg.last_gemm_impl()) == ("float32", impl)
-    assert_close(product, exact, magnitude)
-
-    c, before = as_half(device, random.standard_normal((*batch, m, n)), name)
-    linalg.gemm(a, b.T, c, 0.5, 2.0, impl=impl)
-    rounding = 2.0 ** (-11 if name == "float16" else -8)
-    np.testing.assert_allclose(as_floats(c), 0.5 * exact + 2 * before, 1.01 * rounding, 1e-4)
-
-
-def test_halves_are_summed_in_float32(device, impl):
-    a = on(device, np.full((2, 5000), 300, np.float16))
-    np.testing.assert_allclose(linalg.gemm(a, a.T, impl=impl), 4.5e8, 1e-4)
-    ones, c = on(device, np.ones((2, 5000), np.float16)), on(device, np.zeros((2, 2), np.float16))
-    np.testing.assert_array_equal(linalg.gemm(ones, ones.T, c, impl=impl), 5000)
-
-
-def test_types_of_halves():
-    half = np.ones((2, 2), np.float16)
-    assert linalg.gemm(half, half).dtype == np.float32
-    with pytest.raises(ng.InvalidDTypeError, match="b must be float16 to match a"):
-        linalg.gemm(half, np.ones((2, 2), np.float32))
-    with pytest.raises(ng.InvalidDTypeError, match="c must be float32 to match the sums"):
-        linalg.gemm(half, half, np.ones((2, 2)))

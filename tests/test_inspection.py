@@ -49,6 +49,22 @@ def test_assembly(capsys, backend, word):
     assert word in printed.out
 
 
+@pytest.mark.parametrize(
+    ("backend", "word"),
+    {"cuda": "mma.sync", "hip": "v_mfma", "vulkan": "OpCooperativeMatrixMulAdd"}.items(),
+)
+@pytest.mark.parametrize("instance", ["f16_f16_a_along_k", "f16_f32_b_along_k", "bf16_bf16"])
+def test_the_native_gemm_uses_matrix_cores(capsys, backend, word, instance):
+    if backend == "vulkan" and instance.startswith("bf16"):
+        pytest.skip("the shader takes only float16")
+    name = f"native.gemm_matrix_cores_{instance}"
+    status = main(["kernels", "show", name, "--backend", backend, "--asm"])
+    printed = capsys.readouterr()
+    if status == 2 and backend not in COMPILERS:
+        pytest.skip(printed.err)
+    assert word in printed.out
+
+
 def test_export(tmp_path, capsys):
     folder = tmp_path / "new" / "kernels"
     for _ in range(2):

@@ -42,7 +42,7 @@ def _cell(row: Row | None) -> str:
         row.iterations and f"{row.iterations} iterations",
         row.share_of_copy and f"{wording.share(row.share_of_copy)} of copy",
         row.unit not in (None, "GB/s") and _text(wording.rate(row.rate, row.unit)),
-        row.route == "vendor" and "vendor",
+        row.route != "portable" and row.route,
         row.memory_ratio and f"memory {wording.times(row.memory_ratio)}",
         wording.per_cell(row.bytes_per_cell),
         row.comparison and _text(row.comparison),

@@ -133,6 +133,7 @@ py::object trsm(handle a, handle b, handle x, handle alpha, handle backend, hand
 
 std::optional<std::string> last_gemm_impl() {
   if (rt::last_gemm_impl() == rt::GemmImpl::automatic) return std::nullopt;
+  if (rt::last_gemm_impl() == rt::GemmImpl::native) return "native";
   return rt::last_gemm_impl() == rt::GemmImpl::vendor ? "vendor" : "portable";
 }
 

@@ -30,7 +30,7 @@ __all__ = [
 ]
 
 _Array = TypeVar("_Array")
-_Impl = Literal["auto", "vendor", "portable"]
+_Impl = Literal["auto", "vendor", "native", "portable"]
 
 
 def axpy(
@@ -157,7 +157,8 @@ def gemm(
 
     Rank 3 is a batch, and a single matrix serves for all of it. Products of float16 or bfloat16
     are summed in float32, and c is float32 unless one of their own type is given.
-    `impl` forces cuBLAS, rocBLAS or the CPU's BLAS ("vendor"), or our own kernel ("portable").
+    `impl` forces cuBLAS, rocBLAS or the CPU's BLAS ("vendor"), our kernel for every device
+    ("portable"), or our kernel for matrix cores ("native"), which takes only 16-bit floats.
     """
     return core.gemm(a, b, c, alpha, beta, backend, queue, sync, impl)
 
@@ -204,7 +205,7 @@ def trsm(
 
 
 def last_gemm_impl() -> str | None:
-    """What this thread's last gemm ran on, "vendor" or "portable". None before the first."""
+    """What this thread's last gemm ran on: "vendor", "native", "portable", or None so far."""
     return core.last_gemm_impl()
 
 

@@ -45,6 +45,20 @@ static void test_gemm_routes(const NavatalaBackendCapabilities* device) {
   OK(navatala_gpu_gemm_f32(a, a, c, 2, 2, 3, 1, 0, queue));
   CHECK(navatala_gpu_last_gemm_impl() == NAVATALA_GEMM_PORTABLE);
   HOLDS(c, float, 22, 28, 49, 64);
+
+  OK(navatala_gpu_set_gemm_impl(NAVATALA_GEMM_NATIVE));
+  FAILS(navatala_gpu_gemm_f32(a, a, c, 2, 2, 3, 2, 0, queue), NAVATALA_NOT_IMPLEMENTED,
+        "no native GEMM for float32");
+  Buffer* halves = UPLOAD(uint16_t, navatala_float_to_half(1), navatala_float_to_half(2));
+  const NavatalaErrorCode native =
+      navatala_gpu_gemm_f16_f32(halves, halves, c, 2, 2, 1, 1, 0, queue);
+  if (native == NAVATALA_SUCCESS) {
+    CHECK(navatala_gpu_last_gemm_impl() == NAVATALA_GEMM_NATIVE);
+    HOLDS(c, float, 1, 2, 2, 4);
+  } else {
+    FAILS(native, NAVATALA_NOT_IMPLEMENTED, "no native GEMM for float16");
+    HOLDS(c, float, 22, 28, 49, 64);
+  }
   OK(navatala_gpu_set_gemm_impl(NAVATALA_GEMM_AUTO));
 }
 
@@ -60,7 +74,7 @@ static void test_bad_algebra(void) {
   FAILS(navatala_gpu_gemm_f32(x, x, y, (size_t)1 << 32, 1, (size_t)1 << 32, 1, 0, queue),
         NAVATALA_OVERFLOW_ERROR, "too large");
   REFUSED(navatala_gpu_gemm_f32(y, x, y, 1, 1, 1, 1, 0, queue), "overlaps a");
-  REFUSED(navatala_gpu_set_gemm_impl((NavatalaGemmImpl)3), "impl must be from 0 to 2, got 3");
+  REFUSED(navatala_gpu_set_gemm_impl((NavatalaGemmImpl)4), "impl must be from 0 to 3, got 4");
   HOLDS(y, float, 7, 7);
   OK(navatala_gpu_csr_spmv_f32(offsets, columns, x, x, y, 2, 2, 2, queue));
   OK(navatala_gpu_copy_h2d_offset(columns, 4, (uint32_t[]){2}, 4, queue));

@@ -1,4 +1,6 @@
 // Compiles every kernel of the manifest for a target that needs no GPU: sm_90, or one of AMD's.
+#include <set>
+
 #include "backends/cuda_hip/cuda.hpp"
 #include "backends/cuda_hip/elf.hpp"
 #include "backends/cuda_hip/hip.hpp"
@@ -17,7 +19,10 @@ int main(int count, char** arguments) try {
   // One program holds them all, since hipRTC takes half a second to start each.
   Source corpus{translated_kind(backend), "", "the corpus", manifest_kernels().data()};
   std::vector<std::string> entries;
+  const bool has_matrix_cores =
+      std::set<std::string>{"sm_90", "gfx90a", "gfx942"}.contains(architecture);
   for (const KernelInfo& kernel : manifest_kernels()) {
+    if (!has_matrix_cores && std::string_view(kernel.name).starts_with("native.")) continue;
     for (const Stage& stage : kernel.stages) {
       if (const char* code = stage.sources.at(static_cast<std::size_t>(backend))) {
         corpus.code += code;

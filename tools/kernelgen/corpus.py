@@ -16,6 +16,8 @@ from navatala_gpu.lang.definition import Kernel
 from navatala_gpu.lang.dialects import DIALECTS
 from navatala_gpu.lang.translation import Translation
 
+from . import native
+
 FORMAT_VERSION = 1
 Manifest = dict[str, Any]
 Translated = tuple[dict[str, Any], dict[str, str]]
@@ -60,6 +62,8 @@ def _translate_file(corpus: Path, path: Path) -> Translated:
 
 def _translate_cached(corpus: Path, cache: Path, path: Path) -> Translated:
     """A file with kernels may import only those at the top of the corpus."""
+    if path.parent.name == native.DOMAIN:
+        return native.describe_native(path.parent, load(corpus, path).NATIVE)
     inputs = [path, Path(__file__), *corpus.glob("*.py"), *Path(lang.__file__).parent.rglob("*.py")]
     key = hashlib.sha256(b"".join(source.read_bytes() for source in sorted(inputs))).hexdigest()
     entry = cache / f"{path.parent.name}.{path.stem}.json"

@@ -25,7 +25,8 @@ def _index(manifest: Manifest) -> str:
     return (
         f"# Kernel index\n\n{_NOTICE}\n\n"
         "A kernel has an instance for each choice of its types and constants. Its source is in\n"
-        "`kernels/`, and `navatala kernels show NAME --backend B` prints its translation.\n\n"
+        "`kernels/`, and `navatala kernels show NAME --backend B` prints its translation.\n"
+        "Those in `native` are written by hand for each backend.\n\n"
         + _table(["Kernel", "Kind", "Types", "Constants", "What it does"], rows)
     )
 

@@ -61,7 +61,9 @@ typedef enum NavatalaMemoryKind {
 typedef enum NavatalaGemmImpl {
   NAVATALA_GEMM_AUTO = 0,
   NAVATALA_GEMM_VENDOR = 1,
-  NAVATALA_GEMM_PORTABLE = 2
+  NAVATALA_GEMM_PORTABLE = 2,
+  /* Our kernel for matrix cores. It takes only 16-bit floats, and refuses other products. */
+  NAVATALA_GEMM_NATIVE = 3
 } NavatalaGemmImpl;
 
 typedef enum NavatalaDataType {
@@ -483,7 +485,7 @@ NAVATALA_API NavatalaErrorCode navatala_gpu_trsm_f64(const NavatalaGpuBuffer* a,
                                                      double alpha, NavatalaMatrixTranspose trans_a,
                                                      NavatalaSide side, NavatalaTriangle triangle,
                                                      int unit_diagonal, NavatalaGpuQueue* queue);
-/* Chooses the vendor's library or our own kernel for this thread's later products. */
+/* Chooses the vendor's library or one of our kernels for this thread's later products. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_set_gemm_impl(NavatalaGemmImpl impl);
 /* What this thread's last product ran on; AUTO before the first. */
 NAVATALA_API NavatalaGemmImpl navatala_gpu_last_gemm_impl(void);

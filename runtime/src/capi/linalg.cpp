@@ -198,7 +198,7 @@ NavatalaErrorCode navatala_gpu_gemm_f16_f32_strided_batched(In a, In b, Out c, s
 }
 
 NavatalaErrorCode navatala_gpu_set_gemm_impl(NavatalaGemmImpl impl) {
-  return guarded([&] { chosen_impl = enumerator(impl, rt::GemmImpl::portable, "impl"); });
+  return guarded([&] { chosen_impl = enumerator(impl, rt::GemmImpl::native, "impl"); });
 }
 
 NavatalaGemmImpl navatala_gpu_last_gemm_impl() {

@@ -23,6 +23,14 @@ namespace navatala::rt {
 class Buffer;
 class Graph;
 
+// Those that the kernels in kernels/native can use.
+struct MatrixCores {
+  bool take_float16 = false;
+  bool take_bfloat16 = false;
+  // Otherwise they are used only when asked for by name.
+  bool are_default = false;
+};
+
 struct Traits {
   std::string name;
   std::string driver;
@@ -35,6 +43,7 @@ struct Traits {
   bool has_addresses = false;
   bool has_managed_memory = false;
   bool overcommits = false;
+  MatrixCores matrix_cores;
   int compute_units = 1;
   int max_group_size = 0;
   Dimensions max_groups{INT32_MAX, 65535, 65535};

@@ -25,7 +25,7 @@ void gemv(Queue& queue, const Array& a, const Array& x, const Array& y, double a
 void ger(Queue& queue, const Array& x, const Array& y, const Array& a, double alpha, double beta);
 
 // Numbered as in the C ABI.
-enum class GemmImpl : std::uint8_t { automatic, vendor, portable };
+enum class GemmImpl : std::uint8_t { automatic, vendor, portable, native };
 enum class Triangle : std::uint8_t { both, lower, upper };
 enum class Side : std::uint8_t { left, right };
 

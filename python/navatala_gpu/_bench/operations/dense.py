@@ -118,6 +118,10 @@ def _portable(large: Sizes, moderate: Sizes, *targets: Target, dtype: str = "flo
     return Case(large, moderate, (), "portable {n}^3", dtype, targets, {"impl": "portable"})
 
 
+def _native(large: Sizes, *targets: Target) -> Case:
+    return Case(large, (), (), "native {n}^3", "float16", targets, {"impl": "native"})
+
+
 @operation(
     Case((64, 128, 256, 512, 1000, 1024, 2048), (8, 64, 256), (8, 129), "{n}^3", targets=_LEVEL),
     Case((4096, 4097), (1023, 2048), (), "{n}^3", targets=[*_CLOSER, cpu_speedup(0.9)]),
@@ -133,10 +137,15 @@ def _portable(large: Sizes, moderate: Sizes, *targets: Target, dtype: str = "flo
     ),
     _portable(4097, (), Target("speedup", 0.65, ("cuda", "opencl"))),
     _portable(4096, 1023, dtype="float64"),
+    _native(4096, Target("speedup", 0.45), Target("speedup", 0.3, ("vulkan",))),
+    _native((1000, 4097)),
     dtypes=(*REALS, "float16"),
 )
 def gemm(
-    n: int, dtype: str, shape: _Shape = (None,) * 3, impl: Literal["auto", "portable"] = "auto"
+    n: int,
+    dtype: str,
+    shape: _Shape = (None,) * 3,
+    impl: Literal["auto", "native", "portable"] = "auto",
 ) -> Problem:
     """The matrix product, also called matmul, of shape [batch x] m x n x k"""
     *batch, rows, columns, depth = _extents(shape, n)

@@ -45,10 +45,13 @@ Rtc find_compiler(int capability) {
 cuda_hip::Toolchain toolchain_for(int capability) {
   const Rtc compiler = find_compiler(capability);
   const std::string target = compiler.target_option(capability);
-  return {.driver = concat("CUDA ", driver_major(), '.', driver().version() % 1000 / 10),
-          .compiler = compiler.name(),
-          .key = concat(compiler.name(), ' ', target),
-          .compile = [=](const Source& source) { return compiler.compile(source, target); }};
+  const bool has_mma = capability >= 80;
+  return {
+      .driver = concat("CUDA ", driver_major(), '.', driver().version() % 1000 / 10),
+      .compiler = compiler.name(),
+      .key = concat(compiler.name(), ' ', target),
+      .matrix_cores = {.take_float16 = has_mma, .take_bfloat16 = has_mma, .are_default = has_mma},
+      .compile = [=](const Source& source) { return compiler.compile(source, target); }};
 }
 
 }  // namespace

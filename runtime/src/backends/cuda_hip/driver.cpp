@@ -27,6 +27,7 @@ Device* describe(const Driver& api, int ordinal, Toolchain (*toolchain_for)(int)
                 .has_f64 = true,
                 .has_addresses = true,
                 .has_managed_memory = attribute(&Attributes::managed_memory) != 0,
+                .matrix_cores = toolchain.matrix_cores,
                 .compute_units = attribute(&Attributes::multiprocessors),
                 .max_group_size = attribute(&Attributes::max_threads),
                 .shared_bytes = static_cast<std::size_t>(attribute(&Attributes::shared_bytes)),

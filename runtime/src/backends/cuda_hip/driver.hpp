@@ -91,6 +91,7 @@ struct Toolchain {
   std::string compiler;
   // Names the compiler, its options and the architecture, for the program cache.
   std::string key;
+  MatrixCores matrix_cores;
   // Called with the device current.
   std::function<std::string(const Source&)> compile;
 };

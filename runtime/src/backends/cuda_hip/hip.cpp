@@ -118,10 +118,14 @@ const Driver& driver() {
 cuda_hip::Toolchain toolchain_for(int capability) {
   const int version = driver().version();
   const cuda_hip::Rtc rtc = compiler();
+  // gfx90a shares its capability with older chips, so on those it is the source that refuses.
+  // The kernel has not run on hardware, so it is not the default.
+  const bool may_have_mfma = capability / 10 == 9;
   // hipRTC asks the device for its architecture. A cached binary for another one fails to load.
   return {.driver = concat("HIP ", version / per_major, '.', version % per_major / 100'000),
           .compiler = rtc.name(),
           .key = concat("HIP ", version, ' ', capability),
+          .matrix_cores = {.take_float16 = may_have_mfma, .take_bfloat16 = may_have_mfma},
           .compile = [rtc](const Source& source) { return rtc.compile(source, ""); }};
 }
 

@@ -54,6 +54,17 @@ inline Entered vk() { return {}; }
 const Api& shut_out_other_threads();
 void check(VkResult status, const char* action);
 
+// Cooperative matrices, by the extension of Khronos or of NVIDIA.
+struct Matrices {
+  // The two have structs of one layout, and `sType` says which this is.
+  VkPhysicalDeviceCooperativeMatrixFeaturesNV features;
+  VkPhysicalDeviceSubgroupSizeControlFeaturesEXT subgroups;
+  // Of SPIR-V.
+  std::uint32_t capability;
+  // Tells a shader which extension to use.
+  const char* preamble;
+};
+
 struct Description {
   VkPhysicalDevice handle = nullptr;
   Traits traits;
@@ -70,6 +81,7 @@ struct Description {
   VkPhysicalDeviceVulkan12Features features_12{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
   std::set<std::uint32_t> capabilities;
+  std::optional<Matrices> matrices;
   std::uint32_t max_raw_buffers = 0;
   bool has_memory_budget = false;
   // lavapipe, whose old releases end a thread's loops after 65,535 iterations.

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "backends/devices.hpp"
-#include "backends/vulkan/api.hpp"
+#include "backends/vulkan/matrices.hpp"
 #include "core/shared_library.hpp"
 
 namespace navatala::rt {
@@ -21,6 +21,7 @@ thread_local int depth = 0;
 
 struct Instance {
   VkInstance handle = nullptr;
+  PFN_vkGetInstanceProcAddr find = nullptr;
   Api api;
 };
 
@@ -44,7 +45,7 @@ Instance create_instance() {
                                       .apiVersion = VK_API_VERSION_1_2};
   const VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                   .pApplicationInfo = &application};
-  Instance instance;
+  Instance instance{.find = find};
   const VkResult status = create(&info, nullptr, &instance.handle);
   if (status == VK_ERROR_INCOMPATIBLE_DRIVER) {
     fail(Fault::not_found, "no Vulkan driver was found; install your GPU's (Debian, for AMD and ",
@@ -169,6 +170,8 @@ void read_extensions(Description& about) {
             about.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PUSH_DESCRIPTOR_PROPERTIES_KHR)
             .maxPushDescriptors;
   }
+  choose_matrices(about, has,
+                  [](const char* name) { return instance().find(instance().handle, name); });
   // Only the vendors' extensions tell how many compute units there are. It steers tile choices.
   std::uint32_t units = 32;
   if (!about.traits.is_gpu) {

@@ -11,6 +11,11 @@ Objects::Objects(const Description& about) {
   VkPhysicalDeviceVulkan11Features features_11 = about.features_11;
   VkPhysicalDeviceVulkan12Features features_12 = about.features_12;
   features_12.pNext = &features_11;
+  std::optional<Matrices> matrices = about.matrices;
+  if (matrices) {
+    features_11.pNext = &matrices->features;
+    matrices->features.pNext = &matrices->subgroups;
+  }
   const VkDeviceCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
       .pNext = &features_12,

@@ -1,5 +1,6 @@
 #include "backends/vulkan/pipeline.hpp"
 
+#include "backends/vulkan/matrices.hpp"
 #include "core/program_cache.hpp"
 
 namespace navatala::rt::vulkan {
@@ -7,12 +8,14 @@ namespace {
 
 constexpr const char* action = "building a pipeline";
 
-std::string spirv_for(const Source& source, FloatControls controls) {
+std::string spirv_for(const Source& source, const Description& about) {
   if (source.kind == SourceKind::spirv) return source.code;
+  const bool is_ours = source.kernel != nullptr;
+  const char* preamble = is_ours && about.matrices ? about.matrices->preamble : "";
   const std::string key =
-      concat(compiler_key(controls), source.kernel != nullptr ? "\n" : " raw\n", source.code);
+      concat(compiler_key(about.float_controls), is_ours ? "\n" : " raw\n", preamble, source.code);
   if (auto cached = load_cached_program(key)) return std::move(*cached);
-  std::string spirv = compile_glsl(source, controls);
+  std::string spirv = compile_glsl(source, about.float_controls, preamble);
   store_cached_program(key, spirv);
   return spirv;
 }
@@ -102,7 +105,7 @@ class DriverCache {
 Pipeline::Pipeline(Device& owner, const Source& source, Objects& objects, const Description& about)
     : Program(owner, source) {
   const Entered entered = vk();
-  const std::string spirv = spirv_for(source, about.float_controls);
+  const std::string spirv = spirv_for(source, about);
   // GLSL has only one name for an entry point.
   const char* entry = source.kind == SourceKind::spirv ? source.entry.c_str() : "main";
   if (is_raw) {
@@ -111,8 +114,11 @@ Pipeline::Pipeline(Device& owner, const Source& source, Objects& objects, const 
     buffer_count = interface.buffers;
     fixed_group_size = interface.group_size;
   }
+  bool uses_matrices = false;
   for (const std::uint32_t capability : capabilities_of(spirv)) {
-    if (!about.capabilities.contains(capability)) {
+    if (!is_raw && about.matrices && capability == about.matrices->capability) {
+      uses_matrices = true;
+    } else if (!about.capabilities.contains(capability)) {
       refuse(*this, "SPIR-V capability ", capability, " is not enabled");
     }
   }
@@ -128,9 +134,16 @@ Pipeline::Pipeline(Device& owner, const Source& source, Objects& objects, const 
   const VkBool32 may_cut_loops = about.may_cut_loops ? VK_TRUE : VK_FALSE;
   const VkSpecializationMapEntry constant{0, 0, sizeof may_cut_loops};
   const VkSpecializationInfo constants{1, &constant, sizeof may_cut_loops, &may_cut_loops};
+  const VkPipelineShaderStageRequiredSubgroupSizeCreateInfoEXT subgroups{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO_EXT,
+      .requiredSubgroupSize = matrix_subgroup_size};
+  const VkPipelineShaderStageCreateFlags full_subgroups =
+      VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT;
   const VkComputePipelineCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .pNext = uses_matrices ? &subgroups : nullptr,
+                .flags = uses_matrices ? full_subgroups : 0,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module,
                 .pName = entry,

@@ -80,13 +80,14 @@ Words made_strict(const Words& module, FloatControls controls) {
   return strict;
 }
 
-Words run_glslang(const Source& source) {
+Words run_glslang(const Source& source, const char* preamble) {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   [[maybe_unused]] static const bool started = glslang::InitializeProcess();
   glslang::TShader shader(EShLangCompute);
   const char* text = source.code.c_str();
   shader.setStrings(&text, 1);
+  shader.setPreamble(preamble);
   shader.setEnvInput(glslang::EShSourceGlsl, EShLangCompute, glslang::EShClientVulkan, 100);
   shader.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_2);
   shader.setEnvTarget(glslang::EShTargetSpv, glslang::EShTargetSpv_1_5);
@@ -181,13 +182,15 @@ std::string compiler_name() {
   return concat("glslang ", version.major, '.', version.minor, '.', version.patch);
 }
 
+bool compiles_khr_matrices() { return glslang::GetVersion().major >= 13; }
+
 std::string compiler_key(FloatControls controls) {
   return concat(compiler_name(), " for ", NAVATALA_GPU_VERSION, ' ', controls.keeps_infinities, ' ',
                 controls.keeps_subnormals);
 }
 
-std::string compile_glsl(const Source& source, FloatControls controls) {
-  Words module = run_glslang(source);
+std::string compile_glsl(const Source& source, FloatControls controls, const char* preamble) {
+  Words module = run_glslang(source, preamble);
   if (source.kernel != nullptr) module = made_strict(module, controls);
   return {reinterpret_cast<const char*>(module.data()), module.size() * sizeof(std::uint32_t)};
 }

@@ -17,10 +17,11 @@ struct FloatControls {
 };
 
 std::string compiler_name();
-// Names all that the result of compile_glsl() depends on but the source.
+bool compiles_khr_matrices();
+// Names all that the result of compile_glsl() depends on but the source and the preamble.
 std::string compiler_key(FloatControls controls);
 // A translated kernel gets strict arithmetic, and raw source stays as its author wrote it.
-std::string compile_glsl(const Source& source, FloatControls controls);
+std::string compile_glsl(const Source& source, FloatControls controls, const char* preamble = "");
 std::string disassemble(const std::string& spirv);
 
 // What raw SPIR-V asks of its caller and its device.

@@ -1,4 +1,4 @@
-// GEMM: its checks, and the choice between a vendor's library and our own kernel.
+// GEMM: its checks, and the choice between a vendor's library and our own kernels.
 #include "ops/blas.hpp"
 #include "ops/blas/products.hpp"
 #include "ops/checks.hpp"
@@ -18,6 +18,7 @@ thread_local GemmImpl last_impl = GemmImpl::automatic;
 
 struct Policy {
   GemmImpl impl = GemmImpl::automatic;
+  bool allows_vendor = true;
   std::optional<std::int64_t> vendor_threshold;
 };
 
@@ -30,7 +31,7 @@ Policy read_policy() {
   if (mode == "always") {
     policy.vendor_threshold = 0;
   } else if (mode == "never") {
-    if (policy.impl == GemmImpl::automatic) policy.impl = GemmImpl::portable;
+    policy.allows_vendor = false;
   } else if (mode != "auto") {
     fail(Fault::invalid_argument, mode_variable, " must be auto, always or never, got '", mode,
          "'");
@@ -44,44 +45,59 @@ double flops(const Array& a, const Array& c) {
   return 2 * static_cast<double>(c.size()) * static_cast<double>(a.shape[2]);
 }
 
-// Null for our own kernel.
-const GemmLibrary* choose_library(Device& device, const Array& a, const Array& b, const Array& c,
-                                  GemmImpl impl) {
+bool is_half(const Array& array) {
+  return array.dtype == DType::float16 || array.dtype == DType::bfloat16;
+}
+
+struct Route {
+  GemmImpl impl;
+  // Null for our own kernels.
+  const GemmLibrary* library = nullptr;
+};
+
+Route choose_route(Device& device, const Array& a, const Array& b, const Array& c, GemmImpl impl) {
   const Policy policy = read_policy();
-  if (impl == GemmImpl::automatic) impl = policy.impl;
-  if (impl == GemmImpl::portable) return nullptr;
+  // The environment speaks for a whole program, so its "native" concerns only 16-bit floats.
+  if (impl == GemmImpl::automatic && (policy.impl != GemmImpl::native || is_half(a))) {
+    impl = policy.impl;
+  }
+  if (impl == GemmImpl::native) require_native_gemm(device, a.dtype);
+  if (impl == GemmImpl::native || impl == GemmImpl::portable) return {impl};
   const bool fits = blas_matrix(a) && blas_matrix(b) && blas_matrix(c);
   if (impl == GemmImpl::automatic) {
     const bool pays = policy.vendor_threshold
                           ? flops(a, c) >= static_cast<double>(*policy.vendor_threshold)
                           : vendor_gemm_pays(a, c);
-    return fits && pays ? find_gemm_library(device).library : nullptr;
+    const GemmLibrary* library =
+        policy.allows_vendor && fits && pays ? find_gemm_library(device).library : nullptr;
+    if (library != nullptr) return {GemmImpl::vendor, library};
+    return {native_gemm_pays(a, c) ? GemmImpl::native : GemmImpl::portable};
   }
   const GemmLibrary& library = required_gemm_library(device);
   if (!fits) {
     fail(Fault::non_contiguous, "the vendor GEMM needs a, b and c each contiguous along its rows ",
          "or its columns; copy them, or use the portable one");
   }
-  return &library;
+  return {GemmImpl::vendor, &library};
 }
 
-void gemm_by(Queue& queue, const GemmLibrary* library, const Array& a, const Array& b,
-             const Array& c, double alpha, double beta) {
-  if (library == nullptr) {
-    portable_gemm(queue, a, b, c, alpha, beta);
+void gemm_by(Queue& queue, Route route, const Array& a, const Array& b, const Array& c,
+             double alpha, double beta) {
+  if (route.library == nullptr) {
+    (route.impl == GemmImpl::native ? native_gemm : portable_gemm)(queue, a, b, c, alpha, beta);
     return;
   }
   for (std::int64_t first = 0; first < a.shape[2]; first += vendor_depth) {
     if (first != 0) poll_interrupt();
     const Array left = a.slice(2, first, std::min(vendor_depth, a.shape[2] - first));
-    vendor_gemm(queue, *library, left, b.slice(1, first, left.shape[2]), c, alpha,
+    vendor_gemm(queue, *route.library, left, b.slice(1, first, left.shape[2]), c, alpha,
                 first == 0 ? beta : 1);
   }
 }
 
 // The CPU works in the caller's thread, so a long product goes in slabs of a long axis of c.
-void gemm_in_slabs(Queue& queue, const GemmLibrary* library, const Array& a, const Array& b,
-                   const Array& c, double alpha, double beta) {
+void gemm_in_slabs(Queue& queue, Route route, const Array& a, const Array& b, const Array& c,
+                   double alpha, double beta) {
   const Traits& traits = queue.device().traits();
   const std::size_t side = c.shape[1] >= c.shape[2] ? 1 : 2;
   const std::size_t axis = c.shape[0] > c.shape[side] / min_slab ? 0 : side;
@@ -97,12 +113,8 @@ void gemm_in_slabs(Queue& queue, const GemmLibrary* library, const Array& a, con
     const auto part = [&](const Array& whole) {
       return whole.slice(axis, first, std::min(thickness, length - first));
     };
-    gemm_by(queue, library, axis == 2 ? a : part(a), axis == 1 ? b : part(b), part(c), alpha, beta);
+    gemm_by(queue, route, axis == 2 ? a : part(a), axis == 1 ? b : part(b), part(c), alpha, beta);
   }
-}
-
-bool is_half(const Array& array) {
-  return array.dtype == DType::float16 || array.dtype == DType::bfloat16;
 }
 
 // A float32 copy, laid out as the original. A matrix that serves a whole batch is copied once.
@@ -121,24 +133,31 @@ Array widened(Queue& queue, const Array& batch, bool copies) {
 
 void gemm_batch(Queue& queue, const Array& a, const Array& b, const Array& c, double alpha,
                 double beta, GemmImpl impl) {
-  const GemmLibrary* library = choose_library(queue.device(), a, b, c, impl);
+  const Route route = choose_route(queue.device(), a, b, c, impl);
   const bool only_scales = alpha == 0 || a.shape[2] == 0;
-  last_impl = library != nullptr && !only_scales ? GemmImpl::vendor : GemmImpl::portable;
+  last_impl = only_scales ? GemmImpl::portable : route.impl;
   if (c.size() == 0) return;
+  const bool is_native = last_impl == GemmImpl::native;
   const bool takes_halves =
-      last_impl == GemmImpl::vendor && library->takes_halves() && a.shape[2] <= vendor_depth;
+      is_native || (last_impl == GemmImpl::vendor && route.library->takes_halves() &&
+                    a.shape[2] <= vendor_depth);
   if (is_half(a) && !takes_halves) {
     const Array wide = widened(queue, c, beta != 0);
-    gemm_batch(queue, widened(queue, a, true), widened(queue, b, true), wide, alpha, beta, impl);
+    gemm_batch(queue, widened(queue, a, true), widened(queue, b, true), wide, alpha, beta,
+               only_scales ? GemmImpl::portable : impl);
     if (is_half(c)) assign(queue, c, wide);
+  } else if (is_native && is_half(c) && !native_gemm_sums_once(a, c)) {
+    const Array wide = widened(queue, c, beta != 0);
+    gemm_batch(queue, a, b, wide, alpha, beta, GemmImpl::native);
+    assign(queue, c, wide);
   } else if (only_scales) {
     scale_matrix(queue, c, beta);
   } else if (is_column_major(c)) {
     // Every route writes along rows, so a column-major c is computed as its transpose.
-    gemm_in_slabs(queue, library, b.matrices_transposed(), a.matrices_transposed(),
+    gemm_in_slabs(queue, route, b.matrices_transposed(), a.matrices_transposed(),
                   c.matrices_transposed(), alpha, beta);
   } else {
-    gemm_in_slabs(queue, library, a, b, c, alpha, beta);
+    gemm_in_slabs(queue, route, a, b, c, alpha, beta);
   }
 }
 
@@ -163,7 +182,9 @@ GemmImpl parse_gemm_impl(const std::string& name, const char* origin) {
   if (lower == "auto") return GemmImpl::automatic;
   if (lower == "vendor") return GemmImpl::vendor;
   if (lower == "portable" || lower == "reference") return GemmImpl::portable;
-  fail(Fault::invalid_argument, origin, " must be auto, vendor or portable, got '", name, "'");
+  if (lower == "native" || lower == "mfma") return GemmImpl::native;
+  fail(Fault::invalid_argument, origin, " must be auto, vendor, native or portable, got '", name,
+       "'");
 }
 
 bool forces_vendor(GemmImpl impl) {

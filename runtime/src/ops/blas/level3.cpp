@@ -99,6 +99,7 @@ void trsm(Queue& queue, const Array& a, const Array& b, const Array& x, double a
   check_shape(b, "b", expected.extents(), "a");
   check_output(queue, x, "x", b.extents(), "b", {{a, "a"}, {b, "b", Sharing::same_view}});
   check_same_dtype(x, "x", a, "a");
+  if (impl == GemmImpl::native) require_native_gemm(queue.device(), a.dtype);
   if (alpha == 0 || x.size() == 0) {
     clear(queue, x);
     return;

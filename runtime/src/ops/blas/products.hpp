@@ -25,6 +25,16 @@ void matrix_times_vector(Queue& queue, const Array& a, const Array& x, const Arr
 void portable_gemm(Queue& queue, const Array& a, const Array& b, const Array& c, double alpha,
                    double beta);
 
+// The GEMM for matrix cores. This throws unless the device has them for the type.
+void require_native_gemm(const Device& device, DType dtype);
+// The rest are for batches. Whether it should be taken, unasked, in place of the portable one.
+bool native_gemm_pays(const Array& a, const Array& c);
+// Whether it writes each element of c just once. If not, c must be float32.
+bool native_gemm_sums_once(const Array& a, const Array& c);
+// Neither a nor c is empty.
+void native_gemm(Queue& queue, const Array& a, const Array& b, const Array& c, double alpha,
+                 double beta);
+
 // Neither reads what it scales by 0. The matrix may be a batch.
 void scale_vector(Queue& queue, const Array& y, double beta);
 void scale_matrix(Queue& queue, const Array& c, double beta);
