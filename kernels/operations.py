@@ -3,6 +3,9 @@
 REALS = ["float32", "float64"]
 NUMBERS = [*REALS, "int32", "uint32", "int64", "uint64"]
 GEMM = ["blas.gemm_device", "blas.gemm_host"]
+FLOATS = [*REALS, "float16", "bfloat16"]
+FOLD = ["tensor.fold_device", "tensor.fold_host"]
+CONTRACT = ["tensor.contract_device", "tensor.contract_host", *FOLD, *GEMM]
 AXPY = ["blas.axpy", "blas.axpy_strided", "blas.axpy_self"]
 SORT = ["primitives.move_by_digit", "primitives.move_by_digit_host", "primitives.sort_short_rows"]
 KRYLOV = ["solvers.update_residual", "solvers.accurate_residual"]
@@ -29,7 +32,7 @@ OPERATIONS = {
     "linalg.iamax": (REALS, ["blas.iamax"]),
     "linalg.gemv": (REALS, ["blas.gemv_device", "blas.gemv_host"]),
     "linalg.ger": (REALS, ["blas.ger"]),
-    "linalg.gemm": ([*REALS, "float16", "bfloat16"], GEMM),
+    "linalg.gemm": (FLOATS, GEMM),
     "linalg.syrk": (REALS, [*GEMM, "blas.update_symmetric"]),
     "linalg.trsm": (REALS, ["blas.substitute_device", "blas.substitute_host", *GEMM]),
     "sparse.csr_spmv": (REALS, ["sparse.spmv_rows", "sparse.spmv_staged", "sparse.spmv_tiles"]),
@@ -91,6 +94,14 @@ OPERATIONS = {
     "ml.ARIMA": (REALS, ["ml.filter_complete", "ml.filter_gaps", "ml.advance_searches"]),
     "ml.TreeExplainer": (REALS, ["ml.trace_paths", "ml.explain_paths"]),
     "ml.KernelExplainer": (REALS, ["ml.blend_samples", "ml.average_answers", *GEMM]),
+    "tensor.einsum": (FLOATS, CONTRACT),
+    "tensor.contract": (FLOATS, CONTRACT),
+    "tensor.permute": ([*FLOATS, *NUMBERS[2:]], ["tensor.permute_device", "tensor.permute_host"]),
+    "tensor.reduce": (FLOATS, FOLD),
+    "tensor.elementwise": (FLOATS, ["tensor.elementwise_device", "tensor.elementwise_host"]),
+    "tensor.conv2d": (FLOATS, CONTRACT),
+    "tensor.softmax": (FLOATS, ["tensor.softmax_device", "tensor.softmax_host"]),
+    "tensor.attention": (FLOATS, ["tensor.attention_device", "tensor.attention_host"]),
     "tensor.sort": (NUMBERS, SORT),
     "tensor.argsort": (NUMBERS, SORT),
     "tensor.topk": (NUMBERS, ["primitives.pick_digit", *SORT]),

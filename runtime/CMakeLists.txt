@@ -93,6 +93,20 @@ add_library(navatala_core STATIC
   src/ops/sparse/refill.cpp
   src/ops/sparse/spgemm.cpp
   src/ops/sparse/triangular.cpp
+  src/ops/tensor/attention.cpp
+  src/ops/tensor/axes.cpp
+  src/ops/tensor/contraction.cpp
+  src/ops/tensor/convolution.cpp
+  src/ops/tensor/einsum.cpp
+  src/ops/tensor/fold.cpp
+  src/ops/tensor/matrix_product.cpp
+  src/ops/tensor/modes.cpp
+  src/ops/tensor/moves.cpp
+  src/ops/tensor/plans.cpp
+  src/ops/tensor/softmax.cpp
+  src/ops/tensor/subscripts.cpp
+  src/ops/tensor/tiled_product.cpp
+  src/ops/tensor/tiling.cpp
   src/ops/vendor/gemm_library.cpp
   src/ops/vendor/host_blas.cpp)
 add_dependencies(navatala_core navatala_kernels)

@@ -15,12 +15,16 @@ from navatala_gpu.lang import (
     unrolled,
 )
 
-# Four rows of two 32-byte vectors: the most that GCC keeps in AVX2's sixteen registers.
-MICRO_ROWS = 4
-MICRO_COL_BYTES = 64
-BLOCK_ROWS = 36 * MICRO_ROWS
+from ..panels import (
+    BLOCK_ROWS,
+    DEPTH_BYTES,
+    MICRO_COL_BYTES,
+    MICRO_ROWS,
+    multiply_panels,
+    update_row,
+)
+
 BLOCK_COLS = 512
-DEPTH_BYTES = 1024
 
 
 @helper
@@ -48,16 +52,6 @@ def pack(
                 panel[d * width + line] = (
                     source[d * k_step + line * line_step] if line < lines else 0
                 )
-
-
-@helper
-def update_row(row: Array[T], step: i32, count: i32, alpha: T, sums: Array[T], beta: T) -> None:
-    if beta == 0:
-        for j in range(count):
-            row[j * step] = alpha * sums[j]
-    else:
-        for j in range(count):
-            row[j * step] = alpha * sums[j] + beta * row[j * step]
 
 
 @kernel(on="host", T=(f32, f64))
@@ -119,14 +113,8 @@ def gemm_host(
                 b_at = b_first + first_k * b_row_step + col * b_col_step
                 pack(b_panel, b[b_at:], cols, b_col_step, depth, b_row_step, micro_cols)
                 for row in range(0, rows, MICRO_ROWS):
-                    a_panel = a_panels[row * depth :]
                     sums = private(T, MICRO_ROWS, micro_cols, fill=0)
-                    for d in range(depth):
-                        for i in unrolled(MICRO_ROWS):
-                            for j in range(micro_cols):
-                                sums[i, j] += (
-                                    a_panel[d * MICRO_ROWS + i] * b_panel[d * micro_cols + j]
-                                )
+                    multiply_panels(sums, a_panels[row * depth :], b_panel, depth)
                     for i in range(min(MICRO_ROWS, rows - row)):
                         c_at = c_first + (first_row + row + i) * c_row_step + col * c_col_step
                         if c_col_step == 1 and cols == micro_cols:

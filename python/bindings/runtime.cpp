@@ -3,6 +3,7 @@
 #include "call.hpp"
 #include "core/program_cache.hpp"
 #include "core/shared_library.hpp"
+#include "ops/tensor.hpp"
 #include "ops/transfer.hpp"
 
 namespace navatala::python {
@@ -46,6 +47,7 @@ void bind_devices(py::module_& module) {
       .def(
           "trim",
           [](Device& self) {
+            rt::tensor::forget_plans(self);
             self.release_retired();
             self.allocator().trim();
           },

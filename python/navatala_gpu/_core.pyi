@@ -213,6 +213,90 @@ def scatter(
 def fill_random(
     out: object, kind: str, seed: int, stream: int, backend: str, queue: object, sync: bool, /
 ) -> Any: ...
+def einsum(
+    subscripts: object,
+    operands: tuple[object, ...],
+    out: object,
+    backend: str,
+    queue: object,
+    sync: bool,
+    /,
+) -> Any: ...
+def contract(
+    a: object,
+    a_modes: object,
+    b: object,
+    b_modes: object,
+    modes: object,
+    c: object,
+    alpha: float,
+    beta: float,
+    out: object,
+    backend: str,
+    queue: object,
+    sync: bool,
+    /,
+) -> Any: ...
+def permute(
+    a: object,
+    axes: object,
+    alpha: float,
+    dtype: str | None,
+    out: object,
+    backend: str,
+    queue: object,
+    sync: bool,
+    /,
+) -> Any: ...
+def reduce_axes(
+    a: object,
+    op: str,
+    axes: object,
+    keepdims: bool,
+    out: object,
+    backend: str,
+    queue: object,
+    sync: bool,
+    /,
+) -> Any: ...
+def elementwise(
+    first: object,
+    second: object,
+    operands: tuple[object, ...],
+    modes: str,
+    scales: tuple[float, ...],
+    out: object,
+    backend: str,
+    queue: object,
+    sync: bool,
+    /,
+) -> Any: ...
+def conv2d(
+    x: object,
+    w: object,
+    bias: object,
+    stride: object,
+    padding: object,
+    dilation: object,
+    groups: int,
+    backend: str,
+    queue: object,
+    sync: bool,
+    /,
+) -> Any: ...
+def softmax(x: object, axis: int, backend: str, queue: object, sync: bool, /) -> Any: ...
+def attention(
+    q: object,
+    k: object,
+    v: object,
+    causal: bool,
+    scale: float | None,
+    backend: str,
+    queue: object,
+    sync: bool,
+    /,
+) -> Any: ...
+def force_route(route: str, tile: int, parts: int, /) -> None: ...
 def checked_csr(parts: _Parts, /) -> _Parts: ...
 def copy_csr(parts: _Parts, device: Device | None, queue: object, /) -> _Parts: ...
 def csr_from_coo(

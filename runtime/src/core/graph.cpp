@@ -18,6 +18,10 @@ Graph* open_graph() {
 
 }  // namespace
 
+CapturePause::CapturePause() : paused_(std::move(thread_capture)) {}
+
+CapturePause::~CapturePause() { thread_capture = std::move(paused_); }
+
 Queue* captured_queue(const Device& device) {
   const Graph* graph = open_graph();
   return graph != nullptr && &graph->device() == &device ? &graph->captured_queue() : nullptr;

@@ -59,6 +59,16 @@ class Graph : public Immovable {
   std::shared_ptr<Queue> last_queue_;
 };
 
+// While one lives, this thread's work runs at once. It is for constants that a graph will need.
+class CapturePause : public Immovable {
+ public:
+  CapturePause();
+  ~CapturePause() override;
+
+ private:
+  std::shared_ptr<Graph> paused_;
+};
+
 // The queue of `device` that this thread is capturing, or null.
 Queue* captured_queue(const Device& device);
 // `action` completes "cannot ...".

@@ -1,0 +1,319 @@
+"""Permutations and elementwise operations, a tile at a time.
+
+A tile is a box of the index space, shaped so that each array has long runs in it. Tiles at an edge
+are smaller, and each shape has its own pattern. A job is some tiles of one shape. Its JOB_WORDS are
+its pattern's place, the elements in a tile, a run's length, and its first and end tiles. `bases`
+has each tile's start in each array, the output first.
+
+On a GPU a pattern has, for each array, the tile's offsets in the order of that array's memory, and
+then their slots in shared memory. On the CPU it has the offsets of the output's runs.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from navatala_gpu.lang import (
+    Array,
+    barrier,
+    bit_cast,
+    f32,
+    f64,
+    groups,
+    helper,
+    i32,
+    kernel,
+    local_id,
+    parallel,
+    private,
+    shared,
+    sizeof,
+    u32,
+    u64,
+    unrolled,
+)
+from navatala_gpu.lang.definition import Kernel
+
+from ..common import Source, Target, Wide, only
+from ..modes import (
+    DIFFERENCE,
+    FLOATS,
+    GROUP,
+    HOST_RUN,
+    PRODUCT,
+    QUOTIENT,
+    applied,
+    computed_in_wide,
+    load_run,
+    merge_runs,
+)
+from ..segments import MAX, MIN, SUM
+
+JOB_WORDS = 5
+PERMUTED = 8
+COMBINED = 4
+OPERATIONS = (SUM, MIN, MAX, PRODUCT, DIFFERENCE, QUOTIENT)
+BITS = (u32, u64)
+EXPORTS = {
+    "permute_tile": PERMUTED * GROUP,
+    "elementwise_tile": COMBINED * GROUP,
+    "host_run": HOST_RUN,
+}
+
+
+def permutations(described: Kernel) -> Kernel:
+    """Between any two float types, or of an element's bits."""
+    narrow: Callable[[Kernel], Kernel] = only(
+        lambda choice: (
+            choice["Source"] == choice["Target"] == choice["Wide"]
+            if any(choice[name] in BITS for name in choice)
+            else choice["Wide"] == (f64 if f64 in (choice["Source"], choice["Target"]) else f32)
+        )
+    )
+    return narrow(described)
+
+
+@helper
+def rounded_to_odd(x: f64) -> f32:
+    """On the way to 16 bits, where rounding to the nearest twice would misjudge some ties."""
+    near = f32(x)
+    bits = bit_cast(near, u32)
+    if f64(near) != x and x == x:
+        bits = bits - u32(abs(f64(near)) > abs(x)) | 1
+    return bit_cast(bits, f32)
+
+
+@helper
+def store(target: Array[Any], at: i32, value: Wide) -> None:
+    if sizeof(Target) > 2:
+        target[at] = Target(value)
+    elif sizeof(Wide) == 8:
+        target[at] = rounded_to_odd(value)
+    else:
+        target[at] = value
+
+
+@helper
+def read_pattern(offsets: Array[i32], slots: Array[i32], pattern: Array[i32], count: i32) -> None:
+    """Elements past the end repeat the last, so that loads need no branch."""
+    for j in unrolled(len(offsets)):
+        element = min(j * GROUP + local_id(), count - 1)
+        offsets[j] = pattern[element]
+        slots[j] = pattern[count + element]
+
+
+@permutations
+@kernel(on="device", Source=FLOATS + BITS, Target=FLOATS + BITS, Wide=(f32, f64, *BITS))
+def permute_device(
+    jobs: Array[i32],
+    patterns: Array[i32],
+    bases: Array[i32],
+    alpha: Wide,
+    source: Array[Source],
+    target: Array[Target],
+) -> None:
+    """target = alpha source, in another layout or type."""
+    for job in groups(len(jobs) // JOB_WORDS, size=GROUP, resident=16 // sizeof(Wide)):
+        described = jobs[job * JOB_WORDS :]
+        count = described[1]
+        end = described[4]
+        tile = shared(Wide, PERMUTED * GROUP * 9 // 8)
+        write_at = private(i32, PERMUTED)
+        taken_from = private(i32, PERMUTED)
+        read_at = private(i32, PERMUTED)
+        put_in = private(i32, PERMUTED)
+        read_pattern(write_at, taken_from, patterns[described[0] :], count)
+        read_pattern(read_at, put_in, patterns[described[0] + 2 * count :], count)
+        values = private(Wide, PERMUTED)
+        start = bases[2 * described[3] + 1]
+        for j in unrolled(PERMUTED):
+            values[j] = Wide(source[start + read_at[j]])
+        for current in range(described[3], end):
+            written = bases[2 * current]
+            start = bases[2 * min(current + 1, end - 1) + 1]
+            for j in unrolled(PERMUTED):
+                if j * GROUP + local_id() < count:
+                    tile[put_in[j]] = values[j] if alpha == 1 else alpha * values[j]
+            barrier()
+            if current + 1 < end:
+                for j in unrolled(PERMUTED):
+                    values[j] = Wide(source[start + read_at[j]])
+            moved = private(Wide, PERMUTED)
+            for j in unrolled(PERMUTED):
+                moved[j] = tile[taken_from[j]]
+            for j in unrolled(PERMUTED):
+                if j * GROUP + local_id() < count:
+                    store(target, written + write_at[j], moved[j])
+            barrier()
+
+
+@permutations
+@kernel(on="host", Source=FLOATS + BITS, Target=FLOATS + BITS, Wide=(f32, f64, *BITS))
+def permute_host(
+    jobs: Array[i32],
+    patterns: Array[i32],
+    bases: Array[i32],
+    size: i32,
+    alpha: Wide,
+    source: Array[Source],
+    source_step: i32,
+    target: Array[Target],
+    target_step: i32,
+) -> None:
+    """target = alpha source, in another layout or type."""
+    for job in parallel(len(jobs) // JOB_WORDS, cost=size):
+        described = jobs[job * JOB_WORDS :]
+        pattern = patterns[described[0] :]
+        length = described[2]
+        runs = described[1] // length
+        for tile in range(described[3], described[4]):
+            for run in range(runs):
+                written = target[bases[2 * tile] + pattern[run] :]
+                read = source[bases[2 * tile + 1] + pattern[runs + run] :]
+                if source_step == 1 and target_step == 1:
+                    move_run(written, 1, read, 1, length, alpha)
+                else:
+                    move_run(written, target_step, read, source_step, length, alpha)
+
+
+@helper
+def move_run(
+    target: Array[Any], target_step: int, source: Array[Any], step: int, length: i32, alpha: Wide
+) -> None:
+    for i in range(length):
+        value = Wide(source[i * step])
+        store(target, i * target_step, value if alpha == 1 else alpha * value)
+
+
+@helper
+def load_tile(
+    values: Array[Wide], source: Array[Any], offsets: Array[i32], start: i32, count: i32
+) -> None:
+    """The source may be the output, so a thread reads only its own elements."""
+    for j in unrolled(COMBINED):
+        if j * GROUP + local_id() < count:
+            values[j] = source[start + offsets[j]]
+
+
+@helper
+def merge_tile(results: Array[Wide], tile: Array[Wide], slots: Array[i32], operation: i32) -> None:
+    for known in OPERATIONS:
+        if operation == known:
+            for j in unrolled(COMBINED):
+                results[j] = applied(known, results[j], tile[slots[j]])
+
+
+@computed_in_wide("Source")
+@kernel(on="device", Source=FLOATS, Wide=(f32, f64), ternary=(False, True))
+def elementwise_device(
+    jobs: Array[i32],
+    patterns: Array[i32],
+    bases: Array[i32],
+    first: i32,
+    second: i32,
+    alpha: Wide,
+    beta: Wide,
+    gamma: Wide,
+    a: Array[Source],
+    b: Array[Source],
+    c: Array[Source],
+    out: Array[Source],
+    *,
+    ternary: bool,
+) -> None:
+    """out = first(alpha a, beta b), or second(that, gamma c), in any layouts."""
+    inputs = 3 if ternary else 2
+    for job in groups(len(jobs) // JOB_WORDS, size=GROUP):
+        described = jobs[job * JOB_WORDS :]
+        count = described[1]
+        tiles = shared(Wide, inputs, COMBINED * GROUP * 9 // 8)
+        offsets = private(i32, inputs + 1, COMBINED)
+        slots = private(i32, inputs + 1, COMBINED)
+        for array in unrolled(inputs + 1):
+            for j in unrolled(COMBINED):
+                at = described[0] + 2 * array * count + min(j * GROUP + local_id(), count - 1)
+                offsets[array, j] = patterns[at]
+                slots[array, j] = patterns[at + count]
+        for tile in range(described[3], described[4]):
+            starts = bases[(inputs + 1) * tile :]
+            values = private(Wide, inputs, COMBINED, fill=0)
+            load_tile(values[0, 0:], a, offsets[1, 0:], starts[1], count)
+            load_tile(values[1, 0:], b, offsets[2, 0:], starts[2], count)
+            if ternary:
+                load_tile(values[2, 0:], c, offsets[3, 0:], starts[3], count)
+            for array in unrolled(inputs):
+                scale = alpha if array == 0 else beta if array == 1 else gamma
+                for j in unrolled(COMBINED):
+                    if j * GROUP + local_id() < count:
+                        tiles[array, slots[array + 1, j]] = scale * values[array, j]
+            barrier()
+            results = private(Wide, COMBINED)
+            for j in unrolled(COMBINED):
+                results[j] = tiles[0, slots[0, j]]
+            merge_tile(results, tiles[1, 0:], slots[0, 0:], first)
+            if ternary:
+                merge_tile(results, tiles[2, 0:], slots[0, 0:], second)
+            written = starts[0]
+            for j in unrolled(COMBINED):
+                if j * GROUP + local_id() < count:
+                    out[written + offsets[0, j]] = results[j]
+            barrier()
+
+
+@helper
+def load_scaled(run: Array[Wide], scale: Wide, source: Array[Any], step: i32, count: i32) -> None:
+    load_run(run, source, step, count)
+    if scale != 1:
+        for i in range(count):
+            run[i] *= scale
+
+
+@computed_in_wide("Source")
+@kernel(on="host", Source=FLOATS, Wide=(f32, f64))
+def elementwise_host(
+    jobs: Array[i32],
+    patterns: Array[i32],
+    bases: Array[i32],
+    size: i32,
+    inputs: i32,
+    first: i32,
+    second: i32,
+    alpha: Wide,
+    beta: Wide,
+    gamma: Wide,
+    a: Array[Source],
+    a_step: i32,
+    b: Array[Source],
+    b_step: i32,
+    c: Array[Source],
+    c_step: i32,
+    out: Array[Source],
+    out_step: i32,
+) -> None:
+    """out = first(alpha a, beta b), or second(that, gamma c), in any layouts."""
+    for job in parallel(len(jobs) // JOB_WORDS, cost=size):
+        described = jobs[job * JOB_WORDS :]
+        runs = described[1] // described[2]
+        results = private(Wide, HOST_RUN)
+        other = private(Wide, HOST_RUN)
+        for tile in range(described[3], described[4]):
+            starts = bases[(inputs + 1) * tile :]
+            for run in range(runs):
+                offsets = patterns[described[0] + run :]
+                for done in range(0, described[2], HOST_RUN):
+                    count = min(HOST_RUN, described[2] - done)
+                    at = starts[1] + offsets[runs] + done * a_step
+                    load_scaled(results, alpha, a[at:], a_step, count)
+                    at = starts[2] + offsets[2 * runs] + done * b_step
+                    load_scaled(other, beta, b[at:], b_step, count)
+                    merge_runs(results, other, count, first, OPERATIONS)
+                    if inputs == 3:
+                        at = starts[3] + offsets[3 * runs] + done * c_step
+                        load_scaled(other, gamma, c[at:], c_step, count)
+                        merge_runs(results, other, count, second, OPERATIONS)
+                    written = out[starts[0] + offsets[0] + done * out_step :]
+                    if out_step == 1:
+                        for i in range(count):
+                            written[i] = results[i]
+                    else:
+                        for i in range(count):
+                            written[i * out_step] = results[i]
