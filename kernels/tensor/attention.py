@@ -286,7 +286,6 @@ def add_products(
 @same_type
 @kernel(on="host", T=(f32, f64), Wide=(f32, f64))
 def attention_host(
-    first_job: i32,
     jobs: i32,
     queries: i32,
     keys: i32,
@@ -309,8 +308,7 @@ def attention_host(
     lanes = MICRO_COL_BYTES // sizeof(T)
     blocks = ceil_div(queries, lanes)
     slices = ceil_div(cols, HOST_COLS)
-    for own in parallel(jobs, cost=jobs * keys * (size + cols)):
-        job = first_job + own
+    for job in parallel(jobs, cost=jobs * keys * (size + cols)):
         first_col = job % slices * HOST_COLS
         first_query = job // slices % blocks * lanes
         width = min(HOST_COLS, cols - first_col)

@@ -277,7 +277,6 @@ def pack_lines(
 
 @kernel(on="host", T=(f32, f64))
 def contract_host(
-    first_block: i32,
     blocks: i32,
     batches: i32,
     m: i32,
@@ -301,8 +300,7 @@ def contract_host(
     down = ceil_div(m, BLOCK_ROWS)
     across = ceil_div(n, HOST_COLS)
     work = min(m, BLOCK_ROWS) * min(n, HOST_COLS) * ceil_div(min(k, part_depth), 16)
-    for own in parallel(blocks, cost=blocks * work):
-        block = first_block + own
+    for block in parallel(blocks, cost=blocks * work):
         matrix = block // (down * across)
         first_row = block % down * BLOCK_ROWS
         first_col = block // down % across * HOST_COLS

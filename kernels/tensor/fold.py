@@ -211,7 +211,6 @@ def load_along(
 @kernel(on="host", Source=FLOATS, Wide=(f32, f64))
 def fold_host(
     operation: i32,
-    first_job: i32,
     jobs: i32,
     blocks: i32,
     outputs: i32,
@@ -234,8 +233,8 @@ def fold_host(
     A job takes a part of one line, or of `fast` lines that are neighbours in the first mode.
     """
     for job in parallel(jobs, cost=jobs * fast * (part_length + 16)):
-        part = quotient(first_job + job, blocks)
-        block = first_job + job - part * blocks
+        part = quotient(job, blocks)
+        block = job - part * blocks
         begin = part * part_length
         end = begin + min(part_length, length - begin)
         totals = private(Wide, HOST_RUN)

@@ -14,7 +14,7 @@ from numbers import Integral
 from typing import Any
 
 from ._native import core
-from .errors import DTypeError, InvalidArgumentError
+from .errors import InvalidArgumentError, InvalidDTypeError
 from .runtime import Queue
 from .runtime._arguments import dtype_name
 from .runtime.capabilities import bindings_of, module_supports
@@ -56,7 +56,7 @@ def einsum(
 def _from_sublists(arguments: tuple[object, ...]) -> tuple[str, tuple[object, ...]]:
     """For NumPy's other form, in which a list of integers follows each operand."""
     if len(arguments) < 2:
-        raise DTypeError(f"subscripts must be a string, got {type(arguments[0]).__name__}")
+        raise InvalidDTypeError(f"subscripts must be a string, got {type(arguments[0]).__name__}")
     subscripts = ",".join(map(_spelled, arguments[1::2]))
     if len(arguments) % 2 == 0:
         return subscripts, arguments[::2]
@@ -65,7 +65,7 @@ def _from_sublists(arguments: tuple[object, ...]) -> tuple[str, tuple[object, ..
 
 def _spelled(sublist: object) -> str:
     if not isinstance(sublist, list | tuple):
-        raise DTypeError(
+        raise InvalidDTypeError(
             "einsum takes a string of subscripts first, or a list of modes after each operand; "
             f"got {type(sublist).__name__} for such a list"
         )

@@ -115,13 +115,9 @@ void launch_attention(Queue& queue, const Arrays& arrays, bool is_causal, T scal
   const std::int64_t jobs = volume(heads) *
                             ceil_div(queries, lane_bytes / static_cast<std::int64_t>(sizeof(T))) *
                             ceil_div(cols, most_cols);
-  const double work = static_cast<double>(keys) * (32.0 + size + cols);
-  in_slabs(queue, jobs, work, [&](std::int32_t first, std::int32_t count) {
-    kernels::attention_host(queue, first, count, queries, keys, size, cols, causal, step(arrays[1]),
-                            step(arrays[2]), step(arrays[3]), step(arrays[0]), mode_words(heads),
-                            plan->table(0), scale, read(arrays[1]), read(arrays[2]),
-                            read(arrays[3]), target);
-  });
+  kernels::attention_host(queue, narrow(jobs), queries, keys, size, cols, causal, step(q), step(k),
+                          step(v), step(out), mode_words(heads), plan->table(0), scale, read(q),
+                          read(k), read(v), target);
 }
 
 }  // namespace

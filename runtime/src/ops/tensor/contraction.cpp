@@ -14,17 +14,6 @@ struct ContractionPlan : Plan {
   Recipe recipe;
 };
 
-// Turns round the axes on which the output runs backwards, which neither GEMM can write.
-void run_forwards(Axes& kept, std::array<Origin*, 3> operands) {
-  for (Axis& axis : kept) {
-    if (axis.steps[0] >= 0) continue;
-    for (std::size_t array = 0; array < operands.size(); ++array) {
-      operands[array]->offset += (axis.extent - 1) * axis.steps[array];
-      axis.steps[array] = -axis.steps[array];
-    }
-  }
-}
-
 // Sums an input along the axes that the other stands still on, since that saves their products.
 void sum_alone(Queue& queue, Loops& loops, std::size_t array, Origin& operand) {
   Loops own;
@@ -145,13 +134,12 @@ double copy_time(const Rates& rates, const Axes& axes, std::size_t array, DType 
   return rates.launch + (2 * elements * info_of(dtype).size / rates.bytes);
 }
 
-void multiply(Queue& queue, Loops loops, Origin out, Origin a, Origin b, Blend blend) {
+void multiply(Queue& queue, Loops loops, const Origin& out, Origin a, Origin b, Blend blend) {
   if (volume(loops.kept) == 0) return;
   if (blend.alpha == 0 || volume(loops.summed) == 0) {
     return fold(queue, {loops.kept, {{0}}}, out, a, nullptr, Operation::sum, {0, blend.beta});
   }
   std::erase_if(loops.summed, [](const Axis& axis) { return axis.extent == 1; });
-  run_forwards(loops.kept, {&out, &a, &b});
   sum_alone(queue, loops, 1, a);
   sum_alone(queue, loops, 2, b);
   if (a.dtype != b.dtype) {

@@ -175,13 +175,10 @@ void launch_fold(Queue& queue, const FoldPlan& plan, const Origin& out, const Or
                          b != nullptr);
     return;
   }
-  const auto work = static_cast<double>(plan.fast * (plan.part_length + 16));
-  in_slabs(queue, plan.blocks * plan.parts, work, [&](std::int32_t first, std::int32_t count) {
-    kernels::fold_host(queue, code, first, count, narrow(plan.blocks), narrow(plan.outputs),
-                       narrow(plan.length), narrow(plan.part_length), narrow(plan.fast),
-                       narrow(plan.steps[1]), narrow(plan.steps[2]), modes, offsets, alpha, beta,
-                       left, right, target, plan.mode_words);
-  });
+  kernels::fold_host(queue, code, narrow(plan.blocks * plan.parts), narrow(plan.blocks),
+                     narrow(plan.outputs), narrow(plan.length), narrow(plan.part_length),
+                     narrow(plan.fast), narrow(plan.steps[1]), narrow(plan.steps[2]), modes,
+                     offsets, alpha, beta, left, right, target, plan.mode_words);
 }
 
 }  // namespace

@@ -31,7 +31,7 @@ struct Blend {
 void fold(Queue& queue, const Loops& loops, const Origin& out, const Origin& a, const Origin* b,
           Operation operation, Blend blend);
 // Sums the products of a and b by the fastest route. Each of the three has 16 bits or is wide.
-void multiply(Queue& queue, Loops loops, Origin out, Origin a, Origin b, Blend blend);
+void multiply(Queue& queue, Loops loops, const Origin& out, Origin a, Origin b, Blend blend);
 
 // Copies an array into packed memory, in the order of these lists, whose steps then suit the copy.
 // Along an axis that it stands still on, so does the copy.
@@ -51,19 +51,6 @@ void write_widely(Queue& queue, const Axes& kept, const Origin& out, bool is_rea
   if (is_read) move(queue, swapped(back, 0, 1), wide, out);
   write(packed, wide);
   move(queue, back, out, wide);
-}
-
-// The CPU works in the caller's thread, so `launch(first, count)` gets the jobs a slab at a time,
-// with a poll for an interrupt between. A job's `work` is about its nanoseconds on one core.
-template <typename Launch>
-void in_slabs(const Queue& queue, std::int64_t jobs, double work, Launch launch) {
-  constexpr double work_between_polls = 2e8;
-  const auto each = static_cast<std::int64_t>(work_between_polls / std::max(work, 1.0)) + 1;
-  const std::int64_t slab = each * queue.device().traits().compute_units;
-  for (std::int64_t first = 0; first < jobs; first += slab) {
-    if (first != 0) poll_interrupt();
-    launch(narrow(first), narrow(std::min(slab, jobs - first)));
-  }
 }
 
 }  // namespace navatala::rt::tensor

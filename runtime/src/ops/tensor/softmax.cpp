@@ -36,44 +36,37 @@ struct Summary {
   Array sums;
 };
 
-template <typename T>
-void launch_stage(Queue& queue, const Array& x, const Array* weights, const Array* target,
-                  const Summary* summary, kernels::SoftmaxDeviceStage stage) {
+// The spans are the kernel's weights, out, peaks and sums.
+template <typename T, typename... Spans>
+void launch_stage(Queue& queue, kernels::SoftmaxDeviceStage stage, const Array& x, Spans... spans) {
   const Lines lines(x);
-  // Stand-ins are only read, or belong to an array that is written anyway.
-  const Array& written = target != nullptr ? *target : summary->peaks;
-  const auto none = absent<Wide<T>>(written);
   kernels::softmax_device(queue, narrow(lines.blocks), narrow(lines.parts), narrow(lines.count),
                           x.length(1), x.length(2), narrow(lines.fast), narrow(lines.lanes),
-                          in<T>(x),
-                          weights != nullptr ? in<Wide<T>>(*weights) : absent<const Wide<T>>(x),
-                          target != nullptr ? out<T>(*target) : absent<T>(written),
-                          summary != nullptr ? out<Wide<T>>(summary->peaks) : none,
-                          summary != nullptr ? out<Wide<T>>(summary->sums) : none, stage);
+                          in<T>(x), spans..., stage);
 }
 
 // Each line's peak, and the sum of its exponentials below that.
 template <typename T>
-Summary summarise(Queue& queue, const Array& x, const Array* weights) {
+Summary summarise(Queue& queue, const Array& x, Span<const Wide<T>> weights) {
   const std::array shape{x.shape[0], Lines(x).parts, x.shape[2]};
   Summary summary{scratch(queue, shape, wide_of(x.dtype)), scratch(queue, shape, wide_of(x.dtype))};
-  launch_stage<T>(queue, x, weights, nullptr, &summary, kernels::SoftmaxDeviceStage::summarise);
-  return shape[1] == 1 ? summary : summarise<Wide<T>>(queue, summary.peaks, &summary.sums);
+  launch_stage<T>(queue, kernels::SoftmaxDeviceStage::summarise, x, weights, absent<const T>(x),
+                  out<Wide<T>>(summary.peaks), out<Wide<T>>(summary.sums));
+  return shape[1] == 1 ? summary
+                       : summarise<Wide<T>>(queue, summary.peaks, in<Wide<T>>(summary.sums));
 }
 
 template <typename T>
 void softmax_of_lines(Queue& queue, const Array& x, const Array& target) {
+  const auto none = absent<const Wide<T>>(x);
   if (queue.device().traits().is_host) {
-    const auto work = static_cast<double>(4 * x.shape[1] * x.shape[2]);
-    in_slabs(queue, x.shape[0], work, [&](std::int32_t first, std::int32_t count) {
-      kernels::softmax_host(queue, count, x.length(1), x.length(2), in<T>(x.slice(0, first, count)),
-                            out<T>(target.slice(0, first, count)));
-    });
+    kernels::softmax_host(queue, x.length(0), x.length(1), x.length(2), in<T>(x), out<T>(target));
   } else if (Lines(x).parts == 1) {
-    launch_stage<T>(queue, x, nullptr, &target, nullptr, kernels::SoftmaxDeviceStage::whole);
+    launch_stage<T>(queue, kernels::SoftmaxDeviceStage::whole, x, none, out<T>(target), none, none);
   } else {
-    const Summary summary = summarise<T>(queue, x, nullptr);
-    launch_stage<T>(queue, x, nullptr, &target, &summary, kernels::SoftmaxDeviceStage::finish);
+    const Summary summary = summarise<T>(queue, x, none);
+    launch_stage<T>(queue, kernels::SoftmaxDeviceStage::finish, x, none, out<T>(target),
+                    in<Wide<T>>(summary.peaks), in<Wide<T>>(summary.sums));
   }
 }
 

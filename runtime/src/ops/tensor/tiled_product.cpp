@@ -202,13 +202,8 @@ void launch_tiled(Queue& queue, const Recipe& recipe, std::int64_t part_depth,
   }
   const auto [rows, cols] = kernels::contract_host_block;
   const std::int64_t blocks = recipe.parts * batches * ceil_div(m, rows) * ceil_div(n, cols);
-  const auto work = static_cast<double>(std::min<std::int64_t>(m, rows) *
-                                        std::min<std::int64_t>(n + 16, cols) * part_depth) /
-                    8;
-  in_slabs(queue, blocks, work, [&](std::int32_t first, std::int32_t count) {
-    kernels::contract_host(queue, first, count, batches, m, n, k, narrow(part_depth), row_words,
-                           col_words, all_words, modes, depths, alpha, beta, a, b, out);
-  });
+  kernels::contract_host(queue, narrow(blocks), batches, m, n, k, narrow(part_depth), row_words,
+                         col_words, all_words, modes, depths, alpha, beta, a, b, out);
 }
 
 }  // namespace

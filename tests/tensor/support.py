@@ -1,0 +1,109 @@
+"""Tensors of any float type and layout, between guards, and how close a result must be."""
+
+import math
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from hypothesis import strategies as st
+
+import navatala_gpu as ng
+from navatala_gpu._native import core
+from support import Guarded, view
+
+FLOATS = ["float32", "float64", "float16", "bfloat16"]
+# Half a unit in the last place of 1, and the least step between two numbers.
+ROUNDING = {"float16": 2.0**-11, "bfloat16": 2.0**-8, "float32": 2.0**-24, "float64": 2.0**-53}
+TINIEST = {"float16": 2.0**-24, "bfloat16": 1e-38, "float32": 1e-38, "float64": 1e-300}
+each_float = pytest.mark.parametrize("kind", FLOATS)
+seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
+
+
+def _stored(values, kind):
+    """A bfloat16 travels as the float16 with its bits."""
+    if kind != "bfloat16":
+        return np.asarray(values).astype(kind)
+    bits = np.asarray(values).astype("f").view(np.uint32) >> 16
+    return np.asarray(bits).astype(np.uint16).view(np.float16)
+
+
+def _numbers(stored, kind):
+    if kind == "bfloat16":
+        stored = np.asarray(stored.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+    return stored.astype(np.float64)
+
+
+def any_strides(random, shape):
+    """Row-major, column-major, in another order, or with gaps and reversed axes too."""
+    style = random.integers(4)
+    order = [range(len(shape))[::-1], range(len(shape)), *[random.permutation(len(shape))] * 2]
+    strides, step = [0] * len(shape), 1
+    for axis in order[style]:
+        if style == 3:
+            step += int(random.integers(2))
+        strides[axis] = -step if style == 3 and random.integers(3) == 0 else step
+        step *= max(shape[axis], 1)
+    return strides
+
+
+class Placed:
+    """`values` are the numbers given, as the type holds them. With `random`, any layout is taken."""
+
+    def __init__(self, values, kind, device, random=None):
+        self.kind = kind
+        stored = _stored(values, kind)
+        self.values = _numbers(stored, kind)
+        strides = None if random is None else any_strides(random, stored.shape)
+        shift = 0 if random is None else int(random.integers(4) == 0)
+        self.guarded = guarded = Guarded(stored, device, strides, shift)
+        memory = ng.Tensor(guarded.memory, shape=guarded.memory.shape, dtype=kind)
+        self.tensor = view(memory, guarded.start, stored.shape, guarded.strides)
+
+    @classmethod
+    def normal(cls, random, shape, kind, device):
+        return cls(random.standard_normal(shape), kind, device, random)
+
+    @classmethod
+    def poisoned(cls, random, shape, kind, device):
+        return cls(np.full(shape, np.nan), kind, device, random)
+
+    def read(self):
+        return _numbers(np.asarray(self.guarded.read()), self.kind)
+
+
+def fetched(result, kind):
+    """A new row-major Tensor, in float64."""
+    assert str(result.dtype) == kind
+    carrier = "float16" if kind == "bfloat16" else kind
+    return _numbers(ng.Tensor(result, shape=result.shape, dtype=carrier).to_numpy(), kind)
+
+
+def assert_near(actual, expected, magnitude, kind, terms=1):
+    """Off by one rounding to `kind`, and by the roundings of a wide sum of `magnitude` in all."""
+    assert actual.shape == np.shape(expected)
+    wide = ROUNDING["float64" if kind == "float64" else "float32"]
+    summing = wide * (8 + 2 * math.log2(terms + 1)) * np.asarray(magnitude)
+    bound = 1.01 * ROUNDING[kind] * np.abs(expected) + summing + TINIEST[kind]
+    error = np.abs(actual - expected)
+    assert np.all(error <= bound), f"the error is up to {np.max(error / bound):.3g} times the bound"
+
+
+@contextmanager
+def forced(route="auto", tile=-1, parts=-1):
+    core.force_route(route, tile, parts)
+    try:
+        yield
+    finally:
+        core.force_route("auto", -1, -1)
+
+
+def shapes(most=3000, ranks=(0, 9), least=1):
+    """Awkward extents, cut down until there are at most `most` elements."""
+
+    def within(shape):
+        while math.prod(max(n, 1) for n in shape) > most:
+            shape[shape.index(max(shape))] //= 2
+        return tuple(shape)
+
+    extents = st.sampled_from([n for n in (2, 3, 1, 4, 5, 8, 17, 32, 33, 70, 0) if n >= least])
+    return st.lists(extents, min_size=ranks[0], max_size=ranks[1]).map(within)
