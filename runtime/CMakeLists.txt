@@ -154,7 +154,8 @@ add_library(gpu_runtime SHARED
   src/capi/programs.cpp
   src/capi/runtime.cpp
   src/capi/solvers.cpp
-  src/capi/sparse.cpp)
+  src/capi/sparse.cpp
+  src/capi/tensor.cpp)
 target_link_libraries(gpu_runtime PRIVATE navatala_core)
 publish_library(gpu_runtime "_navatala_*")
 

@@ -545,7 +545,7 @@ def test_text_stays_text_in_the_terminal(is_terminal, tmp_path, monkeypatch, cap
 def test_a_mean_is_not_judged_without_all_of_its_cases(tmp_path):
     rows = results.load(saved(tmp_path)).rows
     [whole], [partial] = results.means(rows), results.means([*rows, replace(rows[0], speedup=None)])
-    assert (whole.speedup, whole.verdict.met, partial.verdict.met) == (pytest.approx(2), True, None)
+    assert (whole.value, whole.verdict.met, partial.verdict.met) == (pytest.approx(2), True, None)
 
 
 def test_the_performance_page_is_rendered_between_its_markers(tmp_path):

@@ -67,12 +67,12 @@ def _table(results: Results, rows: Sequence[Row]) -> list[str]:
             )
         if averages := means(group):
             shown = {
-                mean.device: f"**{wording.times(mean.speedup)}**"
+                mean.device: f"**{wording.mean_figure(mean)}**"
                 + (f", {_outcome([mean.verdict]) or 'not judged'}" if mean.verdict else "")
                 for mean in averages
             }
             goals = dict.fromkeys(wording.goal(mean.verdict) for mean in averages if mean.verdict)
-            name = _text(f"{operation}, geometric mean of {averages[0].cases}")
+            name = _text(f"{operation}, {wording.mean_name(averages[0])} of {averages[0].cases}")
             cells = (shown.get(label, "") for label in labels)
             lines.append(_line([name, *cells, "", "; ".join(goals)]))
     return lines

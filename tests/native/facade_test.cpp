@@ -109,6 +109,24 @@ void test_halves(resources& device) {
               {7, 10, 15, 22}));
 }
 
+void test_tensors(resources& device) {
+  using floats = std::vector<float>;
+  const queue& on = device.default_queue();
+  const buffer a = upload<float>(device, {1, 2, 3, 4}, data_type::float32);
+  const buffer b = upload<float>(device, {5, 6, 7, 8}, data_type::float32);
+  buffer out = upload<float>(device, {0, 0, 0, 0}, data_type::float32);
+  const tensor::layout ij{{'i', 'j'}, {2, 2}};
+  const tensor::layout i{{'i'}, {2}};
+  CHECK(tensor::contract(a, ij, b, ij, nullptr, out, i, 1, 0, on) &&
+        out.to_host<float>(device) == floats{17, 53, 0, 0});
+  CHECK(tensor::reduce(a, ij, out, i, NAVATALA_REDUCTION_PRODUCT, 1, 1, on) &&
+        out.to_host<float>(device) == floats{19, 65, 0, 0});
+  CHECK(tensor::permute(a, ij, out, {{'j', 'i'}, {2, 2}}, 2, on) &&
+        out.to_host<float>(device) == floats{2, 6, 4, 8});
+  CHECK(!tensor::permute(a, {{'i', 'j'}, {4}}, out, ij, 1, on));
+  CHECK(!tensor::permute(a, ij, out, {{'i', 'j'}, {2, 2}, {1}}, 1, on));
+}
+
 void test_primitives(resources& device) {
   namespace prim = primitives;
   using floats = std::vector<float>;
@@ -307,6 +325,7 @@ int main() try {
     }
     test_halves(device);
     test_primitives(device);
+    test_tensors(device);
     test_sparse(device);
     test_matrix_among_threads(device);
     test_graphs(device);

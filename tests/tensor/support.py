@@ -47,7 +47,7 @@ def any_strides(random, shape):
 
 
 class Placed:
-    """`values` are the numbers given, as the type holds them. With `random`, any layout is taken."""
+    """`values` are the numbers given, as the type holds them. `random` picks a layout."""
 
     def __init__(self, values, kind, device, random=None):
         self.kind = kind

@@ -1,7 +1,7 @@
 """The words in which an operation is entered in the benchmark."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
 from ..runtime import Device
@@ -11,6 +11,7 @@ Call = Callable[[], Any]
 Scale = Literal["large", "moderate", "tiny"]
 Sizes = int | tuple[int, ...]
 REALS = ("float32", "float64")
+FLOATS = (*REALS, "float16")
 CPU_BACKEND = "the cpu backend"
 
 
@@ -27,6 +28,7 @@ class Target:
 
 
 NEAR_CUDA = Target("share_of_cuda", 0.85, ("opencl", "vulkan"))
+NEAR_OUR_CUDA = replace(NEAR_CUDA, bound=0.8)
 NEAR_COPY = (Target("share_of_copy", 0.9), NEAR_CUDA)
 
 

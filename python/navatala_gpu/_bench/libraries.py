@@ -197,6 +197,9 @@ class _PyTorch(Library):
         self._on_gpu = ordinal is not None
         self._device = torch.device("cuda", ordinal) if self._on_gpu else torch.device("cpu")
         torch.set_float32_matmul_precision("highest")
+        torch.backends.cudnn.allow_tf32 = False
+        # It then times its algorithms for each new convolution, and keeps the fastest.
+        torch.backends.cudnn.benchmark = True
         if self._on_gpu:
             torch.cuda.set_device(ordinal)
         self.wait()

@@ -15,7 +15,7 @@ from .libraries import ESTIMATOR_PEERS, Library, Ours, Peers
 from .machine import scale_of
 from .memory import measure_temporary, nbytes, peak_bytes
 from .plan import Job
-from .results import INDICES_ONLY, DeviceRecord, Row, Verdict, cause_of, without_folders
+from .results import AVERAGES, INDICES_ONLY, DeviceRecord, Row, Verdict, cause_of, without_folders
 from .timing import BESIDE_HOST, ON_DEVICE, ON_HOT_DEVICE, SOLVER_ON_DEVICE, Contender, Pace, race
 
 _HOT_FLOPS = 1e11
@@ -41,7 +41,7 @@ class _Entrant:
 
 
 def blank_row(job: Job, device_label: str) -> Row:
-    averaged = any(target.metric == "mean_speedup" for target in job.case.targets)
+    averaged = any(target.metric in AVERAGES for target in job.case.targets)
     return Row(
         job.operation.name, job.name, job.size, job.case.dtype, device_label, averaged=averaged
     )

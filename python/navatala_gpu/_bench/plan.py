@@ -24,6 +24,19 @@ _NAMES = {
     },
     **{name: ["dam_break", "dam_break_3d"] for name in ("cfd", "vof")},
     "ml": MACHINE_LEARNING,
+    "tensor": [
+        "permute",
+        "reduction",
+        "elementwise",
+        "contraction",
+        "conv2d",
+        "softmax",
+        "attention",
+    ],
+    "tensor.reduce": ["reduction"],
+    **{
+        name: ["contraction"] for name in ("einsum", "contract", "tensor.einsum", "tensor.contract")
+    },
     "matmul": ["gemm"],
     "matvec": ["spmv"],
     **{name: ["amg_setup", "amg_update", "amg_solve"] for name in ("amg", "sparse.amg")},

@@ -21,12 +21,18 @@ Metric = Literal[
     "speedup",
     "mean_speedup",
     "share_of_copy",
+    "median_share_of_copy",
     "share_of_cuda",
     "memory_ratio",
     "seconds",
     "rate",
     "bytes_per_cell",
 ]
+# These are judged over all the cases of an operation: of this figure of theirs, by this average.
+AVERAGES: dict[Metric, tuple[str, Callable[[list[float]], float]]] = {
+    "mean_speedup": ("speedup", statistics.geometric_mean),
+    "median_share_of_copy": ("share_of_copy", statistics.median),
+}
 _FOLDERS = re.compile(r"(?<![\w.)])/(?:[^\s/:'\"]+/)+")
 _Record = TypeVar("_Record")
 
@@ -78,7 +84,7 @@ class Row:
     peer_seconds: dict[str, float] = field(default_factory=dict)
     peer_failures: dict[str, str] = field(default_factory=dict)
     speedup: float | None = None
-    # Whether it counts in its operation's geometric mean.
+    # Whether it counts in its operation's average.
     averaged: bool = False
     targets: list[Verdict] = field(default_factory=list)
 
@@ -119,12 +125,13 @@ class Results:
 
 @dataclass(frozen=True)
 class Mean:
-    """The geometric mean of the speedups of one operation on one device."""
+    """One of the AVERAGES, of one operation on one device."""
 
     operation: str
     device: str
     cases: int
-    speedup: float
+    metric: Metric
+    value: float
     verdict: Verdict | None
 
 
@@ -136,17 +143,20 @@ def grouped(rows: Iterable[Row], key: Callable[[Row], _Record]) -> dict[_Record,
 
 
 def means(rows: Iterable[Row]) -> list[Mean]:
-    """A target is judged only if every case of its mean has a speedup."""
+    """A target is judged only if every case of its average has a figure."""
     found = []
-    averaged = grouped((r for r in rows if r.averaged), lambda r: (r.operation, r.device))
-    for (operation, device), group in averaged.items():
-        speedups = [row.speedup for row in group if row.speedup]
-        if len(speedups) > 1:
-            mean = statistics.geometric_mean(speedups)
-            value = mean if len(speedups) == len(group) else None
-            bounds = [t.bound for t in group[0].targets if t.metric == "mean_speedup"]
-            verdict = Verdict("mean_speedup", bounds[0], value) if bounds else None
-            found.append(Mean(operation, device, len(speedups), mean, verdict))
+    averaged = [row for row in rows if row.averaged]
+    metrics = {r.operation: t.metric for r in averaged for t in r.targets if t.metric in AVERAGES}
+    for (operation, device), group in grouped(averaged, lambda r: (r.operation, r.device)).items():
+        metric = metrics.get(operation, "mean_speedup")
+        name, average = AVERAGES[metric]
+        figures = [figure for row in group if (figure := getattr(row, name))]
+        if len(figures) > 1:
+            value = average(figures)
+            judged = value if len(figures) == len(group) else None
+            bounds = [t.bound for t in group[0].targets if t.metric == metric]
+            verdict = Verdict(metric, bounds[0], judged) if bounds else None
+            found.append(Mean(operation, device, len(figures), metric, value, verdict))
     return found
 
 

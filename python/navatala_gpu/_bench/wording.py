@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .results import INDICES_ONLY, DeviceRecord, Mean, Results, Row, Verdict, means
+from .results import AVERAGES, INDICES_ONLY, DeviceRecord, Mean, Results, Row, Verdict, means
 
 
 def _three_digits(value: float) -> str:
@@ -51,6 +51,7 @@ def goal(verdict: Verdict) -> str:
         "speedup": f"{times(bound)} {verdict.peer or ''}".strip(),
         "mean_speedup": f"{times(bound)} in the mean",
         "share_of_copy": f"{share(bound)} of copy",
+        "median_share_of_copy": f"{share(bound)} of copy in the median",
         "share_of_cuda": f"{share(bound)} of CUDA",
         "memory_ratio": f"memory within {times(bound)}",
         "seconds": f"within {duration(bound)}",
@@ -65,7 +66,7 @@ def judgement(verdict: Verdict) -> str:
 
 
 def own_targets(row: Row) -> list[Verdict]:
-    return [verdict for verdict in row.targets if verdict.metric != "mean_speedup"]
+    return [verdict for verdict in row.targets if verdict.metric not in AVERAGES]
 
 
 def best_peer(row: Row) -> str:
@@ -119,8 +120,16 @@ def build_line(results: Results) -> str:
     )
 
 
+def mean_name(mean: Mean) -> str:
+    return "geometric mean" if mean.metric == "mean_speedup" else "median"
+
+
+def mean_figure(mean: Mean) -> str:
+    return times(mean.value) if mean.metric == "mean_speedup" else f"{share(mean.value)} of copy"
+
+
 def mean_line(mean: Mean) -> str:
-    line = f"{mean.operation} on {mean.device}: geometric mean {times(mean.speedup)}"
+    line = f"{mean.operation} on {mean.device}: {mean_name(mean)} {mean_figure(mean)}"
     line += f" over {mean.cases} cases"
     return f"{line}; target {judgement(mean.verdict)}" if mean.verdict else line
 

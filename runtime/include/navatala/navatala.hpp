@@ -8,4 +8,5 @@
 #include "navatala/resource.hpp"
 #include "navatala/solvers.hpp"
 #include "navatala/sparse.hpp"
+#include "navatala/tensor.hpp"
 #include "navatala/types.hpp"

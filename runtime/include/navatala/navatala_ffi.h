@@ -95,10 +95,12 @@ typedef enum NavatalaTriangle {
 
 typedef enum NavatalaSide { NAVATALA_SIDE_LEFT = 0, NAVATALA_SIDE_RIGHT = 1 } NavatalaSide;
 
+/* Only tensors take PRODUCT. */
 typedef enum NavatalaReduction {
   NAVATALA_REDUCTION_SUM = 0,
   NAVATALA_REDUCTION_MIN = 1,
-  NAVATALA_REDUCTION_MAX = 2
+  NAVATALA_REDUCTION_MAX = 2,
+  NAVATALA_REDUCTION_PRODUCT = 3
 } NavatalaReduction;
 
 typedef enum NavatalaDistribution {
@@ -197,6 +199,20 @@ typedef struct NavatalaMatrixLayout {
   /* From one matrix to the next. 0 reuses one input for the whole batch. */
   size_t batch_stride;
 } NavatalaMatrixLayout;
+
+/* Where a tensor lies in a buffer, in elements, and the names of its axes. Each list has `rank`
+ * entries, at most 12, and is read only during the call. */
+typedef struct NavatalaTensorLayout {
+  NavatalaDataType dtype;
+  size_t rank;
+  /* Any numbers, such as 'i'. Axes with one mode run together, and must have one extent. */
+  const int32_t* modes;
+  const int64_t* extents;
+  /* They may be negative, and an input's may be 0. NULL stands for packed and row-major. */
+  const int64_t* strides;
+  /* Of the element whose indices are all 0. */
+  size_t offset;
+} NavatalaTensorLayout;
 
 typedef struct NavatalaCsrInfo {
   size_t rows;
@@ -566,6 +582,32 @@ NAVATALA_API NavatalaErrorCode navatala_gpu_fill_random(NavatalaGpuBuffer* out, 
                                                         NavatalaDistribution distribution,
                                                         uint64_t seed, uint64_t stream,
                                                         NavatalaGpuQueue* queue);
+
+/* Tensors of float16, bfloat16, float32 or float64. Sums of the first two are made in float32. An
+ * input that repeats a mode gives its diagonal. An output must not overlap an input.
+ * The first call with a set of layouts makes a plan and may wait; later ones reuse it. */
+
+/* d = alpha a b + beta c, summed over the modes that d lacks. All have one type. c has the layout
+ * of d, and may be d. If beta is 0 it is not read, and may be NULL. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_tensor_contract(
+    const NavatalaGpuBuffer* a, const NavatalaTensorLayout* layout_a, const NavatalaGpuBuffer* b,
+    const NavatalaTensorLayout* layout_b, const NavatalaGpuBuffer* c, NavatalaGpuBuffer* d,
+    const NavatalaTensorLayout* layout_d, double alpha, double beta, NavatalaGpuQueue* queue);
+/* out = alpha a, with the same modes in any order, in any of the four types. If it neither scales
+ * nor converts, it also takes integers of 32 and 64 bits. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_tensor_permute(const NavatalaGpuBuffer* a,
+                                                           const NavatalaTensorLayout* layout_a,
+                                                           NavatalaGpuBuffer* out,
+                                                           const NavatalaTensorLayout* layout_out,
+                                                           double alpha, NavatalaGpuQueue* queue);
+/* out = alpha (a, reduced over the modes that out lacks) + beta out, in one type. A NaN wins. out
+ * is not read if beta is 0. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_tensor_reduce(const NavatalaGpuBuffer* a,
+                                                          const NavatalaTensorLayout* layout_a,
+                                                          NavatalaGpuBuffer* out,
+                                                          const NavatalaTensorLayout* layout_out,
+                                                          NavatalaReduction reduction, double alpha,
+                                                          double beta, NavatalaGpuQueue* queue);
 
 /* Sparse matrices in compressed rows, of float32 or float64. A row may be unsorted, and entries
  * that repeat a column add up. Dense operands have the type of the matrix.
