@@ -171,10 +171,11 @@ def attention_device(
     resident = tile.resident[sizeof(T) // 8]
     for group in groups(heads * blocks * slices, size=threads, resident=resident):
         block = quotient(group, slices)
-        head = quotient(block, blocks)
+        # If it is causal, the last queries of all heads come first, since they have the most work.
+        slow = quotient(block, heads if is_causal != 0 else blocks)
+        head = block - slow * heads if is_causal != 0 else slow
         first_col = (group - block * slices) * tile.cols
-        # The last queries come first, since they have the most work if it is causal.
-        first_query = ((head + 1) * blocks - 1 - block) * tile.rows
+        first_query = (blocks - 1 - slow if is_causal != 0 else block - slow * blocks) * tile.rows
         end = min(keys, first_query + tile.rows) if is_causal != 0 else keys
         starts = private(i32, 4)
         for array in unrolled(4):

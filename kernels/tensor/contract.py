@@ -43,21 +43,25 @@ HOST_COLS = 256
 
 @dataclass(frozen=True)
 class TimedTile(Tile):
-    # For float32 and float64: TFLOP/s on an H100 that is kept busy. Zero leaves the instance out.
+    # For float32 and float64: TFLOP/s on an H100, but for its waits. Zero leaves the instance out.
     speeds: tuple[int, int]
 
 
 TILES = {
-    "oblong": TimedTile(64, 128, 64, 8, 8, (4, 2), (38, 0)),
-    "small": TimedTile(64, 64, 64, 4, 8, (4, 4), (31, 17)),
-    "flat": TimedTile(32, 128, 64, 4, 8, (4, 4), (29, 0)),
-    "tall": TimedTile(128, 16, 64, 4, 4, (4, 4), (19, 11)),
-    "wide": TimedTile(16, 128, 64, 4, 4, (4, 4), (19, 11)),
+    "oblong": TimedTile(64, 128, 64, 8, 8, (4, 2), (39, 0)),
+    "small": TimedTile(64, 64, 64, 4, 8, (4, 4), (36, 17)),
+    "flat": TimedTile(32, 128, 64, 4, 8, (4, 4), (35, 0)),
+    "tall": TimedTile(128, 16, 64, 4, 4, (4, 4), (27, 11)),
+    "wide": TimedTile(16, 128, 64, 4, 4, (4, 4), (28, 13)),
+    # The first, with more registers for each thread.
+    "roomy": TimedTile(64, 128, 64, 8, 8, (3, 2), (41, 0)),
 }
 # A multiple of every tile's depth.
 DEPTH = 16
 EXPORTS = {
-    "contract_tiles": [[tile.rows, tile.cols, *tile.speeds] for tile in TILES.values()],
+    "contract_tiles": [
+        [tile.rows, tile.cols, *tile.speeds, tile.resident[0]] for tile in TILES.values()
+    ],
     "contract_depth": DEPTH,
     "contract_host_block": [BLOCK_ROWS, HOST_COLS],
 }

@@ -49,6 +49,9 @@ from ..modes import (
 from ..segments import MAX, MIN, SUM
 
 JOB_WORDS = 5
+# A GPU's job has a tile of 8-byte elements or two of smaller ones, and moves them at once. With a
+# loop over more, Vulkan's barriers would have to wait for the stores.
+JOB_BYTES = 8
 PERMUTED = 8
 COMBINED = 4
 OPERATIONS = (SUM, MIN, MAX, PRODUCT, DIFFERENCE, QUOTIENT)
@@ -56,6 +59,7 @@ BITS = (u32, u64)
 EXPORTS = {
     "permute_tile": PERMUTED * GROUP,
     "elementwise_tile": COMBINED * GROUP,
+    "job_bytes": JOB_BYTES,
     "host_run": HOST_RUN,
 }
 
@@ -93,12 +97,10 @@ def store(target: Array[Any], at: i32, value: Wide) -> None:
 
 
 @helper
-def read_pattern(offsets: Array[i32], slots: Array[i32], pattern: Array[i32], count: i32) -> None:
+def read_pattern(words: Array[i32], pattern: Array[i32], count: i32) -> None:
     """Elements past the end repeat the last, so that loads need no branch."""
-    for j in unrolled(len(offsets)):
-        element = min(j * GROUP + local_id(), count - 1)
-        offsets[j] = pattern[element]
-        slots[j] = pattern[count + element]
+    for j in unrolled(len(words)):
+        words[j] = pattern[min(j * GROUP + local_id(), count - 1)]
 
 
 @permutations
@@ -112,38 +114,37 @@ def permute_device(
     target: Array[Target],
 ) -> None:
     """target = alpha source, in another layout or type."""
-    for job in groups(len(jobs) // JOB_WORDS, size=GROUP, resident=16 // sizeof(Wide)):
+    together = JOB_BYTES // sizeof(Wide)
+    for job in groups(len(jobs) // JOB_WORDS, size=GROUP, resident=4):
         described = jobs[job * JOB_WORDS :]
+        pattern = patterns[described[0] :]
         count = described[1]
+        first = described[3]
         end = described[4]
-        tile = shared(Wide, PERMUTED * GROUP * 9 // 8)
-        write_at = private(i32, PERMUTED)
-        taken_from = private(i32, PERMUTED)
-        read_at = private(i32, PERMUTED)
-        put_in = private(i32, PERMUTED)
-        read_pattern(write_at, taken_from, patterns[described[0] :], count)
-        read_pattern(read_at, put_in, patterns[described[0] + 2 * count :], count)
-        values = private(Wide, PERMUTED)
-        start = bases[2 * described[3] + 1]
+        offsets = private(i32, PERMUTED)
+        slots = private(i32, PERMUTED)
+        values = private(Wide, together, PERMUTED)
+        read_pattern(offsets, pattern[2 * count :], count)
+        for tile in unrolled(together):
+            start = bases[2 * min(first + tile, end - 1) + 1]
+            for j in unrolled(PERMUTED):
+                values[tile, j] = Wide(source[start + offsets[j]])
+        read_pattern(slots, pattern[3 * count :], count)
+        tiles = shared(Wide, together, PERMUTED * GROUP * 9 // 8)
         for j in unrolled(PERMUTED):
-            values[j] = Wide(source[start + read_at[j]])
-        for current in range(described[3], end):
-            written = bases[2 * current]
-            start = bases[2 * min(current + 1, end - 1) + 1]
-            for j in unrolled(PERMUTED):
-                if j * GROUP + local_id() < count:
-                    tile[put_in[j]] = values[j] if alpha == 1 else alpha * values[j]
-            barrier()
-            if current + 1 < end:
+            if j * GROUP + local_id() < count:
+                for tile in unrolled(together):
+                    tiles[tile, slots[j]] = values[tile, j]
+        read_pattern(offsets, pattern, count)
+        read_pattern(slots, pattern[count:], count)
+        barrier()
+        for tile in unrolled(together):
+            if first + tile < end:
+                written = bases[2 * (first + tile)]
                 for j in unrolled(PERMUTED):
-                    values[j] = Wide(source[start + read_at[j]])
-            moved = private(Wide, PERMUTED)
-            for j in unrolled(PERMUTED):
-                moved[j] = tile[taken_from[j]]
-            for j in unrolled(PERMUTED):
-                if j * GROUP + local_id() < count:
-                    store(target, written + write_at[j], moved[j])
-            barrier()
+                    value = tiles[tile, slots[j]]
+                    if j * GROUP + local_id() < count:
+                        store(target, written + offsets[j], value if alpha == 1 else alpha * value)
 
 
 @permutations
@@ -185,13 +186,19 @@ def move_run(
 
 
 @helper
-def load_tile(
-    values: Array[Wide], source: Array[Any], offsets: Array[i32], start: i32, count: i32
+def load_tiles(
+    values: Array[Wide],
+    source: Array[Any],
+    pattern: Array[i32],
+    starts: Array[i32],
+    count: i32,
+    tiles: int,
 ) -> None:
-    """The source may be the output, so a thread reads only its own elements."""
-    for j in unrolled(COMBINED):
-        if j * GROUP + local_id() < count:
-            values[j] = source[start + offsets[j]]
+    offsets = private(i32, COMBINED)
+    read_pattern(offsets, pattern, count)
+    for tile in unrolled(tiles):
+        for j in unrolled(COMBINED):
+            values[tile * COMBINED + j] = source[starts[tile] + offsets[j]]
 
 
 @helper
@@ -222,41 +229,45 @@ def elementwise_device(
 ) -> None:
     """out = first(alpha a, beta b), or second(that, gamma c), in any layouts."""
     inputs = 3 if ternary else 2
-    for job in groups(len(jobs) // JOB_WORDS, size=GROUP):
+    together = JOB_BYTES // sizeof(Wide)
+    for job in groups(len(jobs) // JOB_WORDS, size=GROUP, resident=7 - inputs):
         described = jobs[job * JOB_WORDS :]
+        pattern = patterns[described[0] :]
         count = described[1]
-        tiles = shared(Wide, inputs, COMBINED * GROUP * 9 // 8)
-        offsets = private(i32, inputs + 1, COMBINED)
-        slots = private(i32, inputs + 1, COMBINED)
-        for array in unrolled(inputs + 1):
-            for j in unrolled(COMBINED):
-                at = described[0] + 2 * array * count + min(j * GROUP + local_id(), count - 1)
-                offsets[array, j] = patterns[at]
-                slots[array, j] = patterns[at + count]
-        for tile in range(described[3], described[4]):
-            starts = bases[(inputs + 1) * tile :]
-            values = private(Wide, inputs, COMBINED, fill=0)
-            load_tile(values[0, 0:], a, offsets[1, 0:], starts[1], count)
-            load_tile(values[1, 0:], b, offsets[2, 0:], starts[2], count)
-            if ternary:
-                load_tile(values[2, 0:], c, offsets[3, 0:], starts[3], count)
-            for array in unrolled(inputs):
-                scale = alpha if array == 0 else beta if array == 1 else gamma
-                for j in unrolled(COMBINED):
-                    if j * GROUP + local_id() < count:
-                        tiles[array, slots[array + 1, j]] = scale * values[array, j]
-            barrier()
-            results = private(Wide, COMBINED)
-            for j in unrolled(COMBINED):
-                results[j] = tiles[0, slots[0, j]]
-            merge_tile(results, tiles[1, 0:], slots[0, 0:], first)
-            if ternary:
-                merge_tile(results, tiles[2, 0:], slots[0, 0:], second)
-            written = starts[0]
+        starts = private(i32, inputs + 1, together)
+        for tile in unrolled(together):
+            listed = bases[(inputs + 1) * min(described[3] + tile, described[4] - 1) :]
+            for array in unrolled(inputs + 1):
+                starts[array, tile] = listed[array]
+        values = private(Wide, inputs, together * COMBINED)
+        load_tiles(values[0, 0:], a, pattern[2 * count :], starts[1, 0:], count, together)
+        load_tiles(values[1, 0:], b, pattern[4 * count :], starts[2, 0:], count, together)
+        if ternary:
+            load_tiles(values[2, 0:], c, pattern[6 * count :], starts[3, 0:], count, together)
+        tiles = shared(Wide, together, inputs, COMBINED * GROUP * 9 // 8)
+        slots = private(i32, COMBINED)
+        for array in unrolled(inputs):
+            scale = alpha if array == 0 else beta if array == 1 else gamma
+            read_pattern(slots, pattern[(2 * array + 3) * count :], count)
             for j in unrolled(COMBINED):
                 if j * GROUP + local_id() < count:
-                    out[written + offsets[0, j]] = results[j]
-            barrier()
+                    for tile in unrolled(together):
+                        tiles[tile, array, slots[j]] = scale * values[array, tile * COMBINED + j]
+        offsets = private(i32, COMBINED)
+        read_pattern(offsets, pattern, count)
+        read_pattern(slots, pattern[count:], count)
+        # The output may be an input, and all of it has been read by now.
+        barrier()
+        for tile in unrolled(together):
+            results = private(Wide, COMBINED)
+            for j in unrolled(COMBINED):
+                results[j] = tiles[tile, 0, slots[j]]
+            merge_tile(results, tiles[tile, 1, 0:], slots, first)
+            if ternary:
+                merge_tile(results, tiles[tile, 2, 0:], slots, second)
+            for j in unrolled(COMBINED):
+                if j * GROUP + local_id() < count and described[3] + tile < described[4]:
+                    out[starts[0, tile] + offsets[j]] = results[j]
 
 
 @helper

@@ -92,7 +92,7 @@ def test_products_of_many_tiles(device, dtype, route, random):
                 check_contraction(random, device, dtype.name, subscripts, extents, 2, -1)
 
 
-@pytest.mark.parametrize("tile", range(5))
+@pytest.mark.parametrize("tile", range(6))
 def test_each_tile_of_our_kernel(device, dtype, tile, random):
     every = ["ik,kj->ij", "ki,jk->ij", "ik,jk->ij", "ki,kj->ij"]
     for subscripts in every if device.is_gpu or device == "cpu" else every[tile % 4 :][:1]:

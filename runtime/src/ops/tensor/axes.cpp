@@ -78,6 +78,11 @@ double elements_of(const Axes& axes, std::size_t array) {
   return count;
 }
 
+bool overlaps(const Axes& axes, std::size_t array) {
+  const Reach reach = reach_of(axes, array);
+  return elements_of(axes, array) > static_cast<double>(reach.high - reach.low);
+}
+
 std::int64_t run_of(const Axes& axes, std::size_t array) {
   std::int64_t run = 1;
   for (const Axis& axis : axes) {

@@ -45,6 +45,8 @@ std::int64_t pack(Axes& axes, std::size_t array, std::int64_t step = 1);
 Reach reach_of(const Axes& axes, std::size_t array);
 // How many elements an array has along the axes that it moves on.
 double elements_of(const Axes& axes, std::size_t array);
+// Whether it has more of those than its memory has, as the windows of a convolution do.
+bool overlaps(const Axes& axes, std::size_t array);
 // How many of an array's first elements are neighbours in memory.
 std::int64_t run_of(const Axes& axes, std::size_t array);
 bool are_multiples(const Axes& axes, std::size_t array, std::int64_t factor);

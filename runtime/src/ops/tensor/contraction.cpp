@@ -1,13 +1,13 @@
 // Sorts a contraction's axes by the operands that move on them, and picks its route.
 #include <algorithm>
 
-#include <cstdio>
 #include "ops/tensor/plans.hpp"
 #include "ops/tensor/product.hpp"
-#include "ops/tensor/tune.hpp"
 
 namespace navatala::rt::tensor {
 namespace {
+
+constexpr std::int64_t longest_folded_window = 1024;
 
 struct ContractionPlan : Plan {
   Route route = Route::folded;
@@ -88,13 +88,14 @@ void choose_route(ContractionPlan& plan, Device& device, const Product& product,
   const Route forced = forced_choice().route;
   plan.recipe = folded_recipe(device, product, dtype);
   const bool is_thin = product.rows.empty() || product.cols.empty();
-  if (forced == Route::folded || (is_thin && forced == Route::automatic)) return;
+  // A fold of long windows would leave more partial sums than the windows' memory has elements.
+  const Axes all = plan.recipe.product.all();
+  if (volume(product.depth) > longest_folded_window && (overlaps(all, 1) || overlaps(all, 2))) {
+    plan.recipe.microseconds = std::numeric_limits<double>::infinity();
+  } else if (forced == Route::folded || (is_thin && forced == Route::automatic)) {
+    return;
+  }
   const auto consider = [&](Route route, Recipe recipe) {
-    if (tune("C_SAY", 0))
-      std::printf("route %d %.1f tile %d parts %d copies %d%d%d along %d%d t%d (folded %.1f)\n",
-                  (int)route, recipe.microseconds, (int)recipe.tile, (int)recipe.parts,
-                  recipe.copies[0], recipe.copies[1], recipe.copies[2], recipe.along_depth[1],
-                  recipe.along_depth[2], recipe.is_transposed, plan.recipe.microseconds);
     if (route == forced && std::isfinite(recipe.microseconds)) recipe.microseconds = 0;
     if (recipe.microseconds >= plan.recipe.microseconds) return;
     plan.route = route;
@@ -127,11 +128,9 @@ Rates rates_of(const Traits& traits) {
 }
 
 double copy_time(const Rates& rates, const Axes& axes, std::size_t array, DType dtype) {
-  const Reach reach = reach_of(axes, array);
-  const double elements = elements_of(axes, array);
-  if (elements > static_cast<double>(reach.high - reach.low))
-    return std::numeric_limits<double>::infinity();
-  return rates.launch + (2 * elements * info_of(dtype).size / rates.bytes);
+  if (overlaps(axes, array)) return std::numeric_limits<double>::infinity();
+  // It reads and writes each element, at about three quarters of the full rate.
+  return rates.launch + (2.6 * elements_of(axes, array) * info_of(dtype).size / rates.bytes);
 }
 
 void multiply(Queue& queue, Loops loops, const Origin& out, Origin a, Origin b, Blend blend) {

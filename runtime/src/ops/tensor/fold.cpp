@@ -5,7 +5,6 @@
 #include "kernels/tensor.hpp"
 #include "ops/tensor/loops.hpp"
 #include "ops/tensor/plans.hpp"
-#include "ops/tensor/tune.hpp"
 
 namespace navatala::rt::tensor {
 namespace {
@@ -73,9 +72,11 @@ void cut_into_parts(FoldPlan& plan, std::int64_t parts, std::int64_t granule) {
 
 void share_on_device(FoldPlan& plan, const Traits& traits, std::int64_t abreast,
                      std::int64_t terms_per_round) {
-  const std::int64_t terms_per_thread = tune("F_TERMS", 64);
+  constexpr std::int64_t terms_per_thread = 64;
+  constexpr std::int64_t most_abreast = 64;
+  constexpr std::int64_t waves = 8;
   const std::int64_t resident_groups = 8 * std::int64_t{traits.compute_units};
-  plan.fast = std::min<std::int64_t>(abreast, tune("F_FAST", 64));
+  plan.fast = std::min(abreast, most_abreast);
   const std::int64_t most_lanes = kernels::tensor_group / plan.fast;
   const auto wants_lanes = [&] {
     const std::int64_t each = plan.length / plan.lanes;
@@ -88,7 +89,7 @@ void share_on_device(FoldPlan& plan, const Traits& traits, std::int64_t abreast,
   plan.blocks = ceil_div(plan.outputs, most_lanes / plan.lanes * plan.fast);
   const std::int64_t each = plan.length / plan.lanes;
   const std::int64_t to_fill =
-      std::min(tune("F_WAVES", 4) * resident_groups / plan.blocks, each / terms_per_thread);
+      std::min(waves * resident_groups / plan.blocks, each / terms_per_thread);
   cut_into_parts(plan, std::max({to_fill, ceil_div(each, longest_chain), std::int64_t{1}}),
                  plan.lanes * terms_per_round);
 }
@@ -181,6 +182,20 @@ void launch_fold(Queue& queue, const FoldPlan& plan, const Origin& out, const Or
                      offsets, alpha, beta, left, right, target, plan.mode_words);
 }
 
+// With two or three terms a thread would have too few loads in flight, so they are taken as arrays.
+void fold_slices(Queue& queue, const Loops& loops, const Origin& out, const Origin& a,
+                 Operation operation) {
+  const Axis along = fused(loops.summed)[0];
+  std::vector<Origin> slices;
+  for (std::int64_t i = 0; i < along.extent; ++i) {
+    slices.push_back({a.buffer, a.offset + (i * along.steps[1]), a.dtype});
+  }
+  Axes axes = loops.kept;
+  for (Axis& axis : axes)
+    std::fill_n(axis.steps.begin() + 1, along.extent, std::int64_t{axis.steps[1]});
+  combine(queue, axes, out, slices, {operation, operation});
+}
+
 }  // namespace
 
 void fold(Queue& queue, const Loops& loops, const Origin& out, const Origin& a, const Origin* b,
@@ -190,6 +205,8 @@ void fold(Queue& queue, const Loops& loops, const Origin& out, const Origin& a, 
   if (terms == 1 && b == nullptr && blend.beta == 0) {
     return move(queue, loops.kept, out, a, blend.alpha);
   }
+  const bool is_plain = b == nullptr && blend.alpha == 1 && blend.beta == 0 && a.dtype == out.dtype;
+  if (is_plain && (terms == 2 || terms == 3)) return fold_slices(queue, loops, out, a, operation);
   if (has_16_bits(out.dtype)) {
     return write_widely(queue, loops.kept, out, blend.beta != 0,
                         [&](const Axes& kept, const Origin& wide) {

@@ -52,8 +52,7 @@ std::vector<Sighting> agreed_extents(Terms inputs, Extents rule) {
   return seen;
 }
 
-// The output has the extents of the inputs, and can be written.
-void check_result(const Queue& queue, Terms inputs, const Term& out, Extents rule) {
+void check_extents(Terms inputs, const Term& out, Extents rule) {
   const Array expected = output_layout(inputs, out.modes, rule);
   check_mode_count(out);
   for (std::size_t axis = 0; axis < expected.rank; ++axis) {
@@ -62,6 +61,10 @@ void check_result(const Queue& queue, Terms inputs, const Term& out, Extents rul
            " in the input, but ", out.array.shape[axis], " in ", out.name);
     }
   }
+}
+
+void check_result(const Queue& queue, Terms inputs, const Term& out, Extents rule) {
+  check_extents(inputs, out, rule);
   check_operand(queue, out.array, out.name, out.array.rank);
   check_writable(out.array, out.name);
 }
@@ -226,8 +229,10 @@ void contract(Queue& queue, const Term& a, const Term& b, const Array* c, const 
   if (c == nullptr && beta != 0)
     fail(Fault::invalid_argument, "beta must be 0 when there is no c, got ", beta);
   if (c != nullptr && !is_same_view(*c, d.array)) {
-    const Term added{*c, d.modes, "c"};
-    check_terms(queue, {&added, 1}, d, Extents::exact);
+    check_input(queue, *c, "c");
+    check_same_dtype(*c, "c", a.array, a.name);
+    check_extents(std::array{a, b}, {*c, d.modes, "c"}, Extents::exact);
+    check_apart(d.array, d.name, *c, "c");
     if (beta != 0) move(queue, d.array, *c);
   }
   const View left = view_of(a);

@@ -36,9 +36,9 @@ struct Workload {
 double time_on_device(const Traits& traits, const Workload& load, std::size_t tile,
                       std::int64_t parts) {
   constexpr double measured_units = 132;
-  constexpr double start_depth = 24;
+  constexpr double start_depth = 4;
   // Each step of k waits for its loads, and only the unit's other groups can hide that.
-  constexpr double wait = 0.03;
+  constexpr double wait = 0.06;
   constexpr double cached_bytes_per_unit = 38e3;
   const auto& described = kernels::contract_tiles[tile];
   const auto teraflops = static_cast<double>(described[load.item == 4 ? 2 : 3]);
@@ -47,12 +47,17 @@ double time_on_device(const Traits& traits, const Workload& load, std::size_t ti
   const auto cols = static_cast<double>(described[1]);
   const std::int64_t groups =
       parts * load.batches * ceil_div(load.m, described[0]) * ceil_div(load.n, described[1]);
-  const auto queued = static_cast<double>(ceil_div(groups, traits.compute_units));
+  const std::int64_t queued = ceil_div(groups, traits.compute_units);
+  const std::int64_t resident = described[4];
   const double sums = 2 * rows * cols * measured_units * 1e-6 / teraflops;
   const double loads = ((rows * load.waste[1]) + (cols * load.waste[2])) *
                        static_cast<double>(load.item) / cached_bytes_per_unit;
   const double depth = (static_cast<double>(load.k) / static_cast<double>(parts)) + start_depth;
-  return depth * ((queued * std::max(sums, loads)) + (wait / queued));
+  const std::int64_t full_waves = queued / resident;
+  const std::int64_t last_wave = queued % resident;
+  const double waits = (static_cast<double>(full_waves) / static_cast<double>(resident)) +
+                       (last_wave > 0 ? 1 / static_cast<double>(last_wave) : 0);
+  return depth * ((static_cast<double>(queued) * std::max(sums, loads)) + (waits * wait));
 }
 
 double time_on_host(const Traits& traits, const Workload& load, std::int64_t parts) {
@@ -112,7 +117,7 @@ void try_tiles(Recipe& best, const Recipe& recipe, const Traits& traits, DType d
        parts += ceil_div(parts, 4)) {
     const double scattered = out_bytes * load.waste[0] / rates.bytes;
     const double gathered =
-        rates.launch + (out_bytes * static_cast<double>(parts + 1) / rates.bytes);
+        rates.launch + (1.5 * out_bytes * static_cast<double>(parts + 1) / rates.bytes);
     const bool is_copied = parts > 1 || gathered + (out_bytes / rates.bytes) < scattered;
     const double stores =
         is_copied ? out_bytes * static_cast<double>(parts) / rates.bytes : scattered;
@@ -210,10 +215,8 @@ void launch_tiled(Queue& queue, const Recipe& recipe, std::int64_t part_depth,
 
 Recipe tiled_recipe(const Device& device, const Product& product, DType dtype) {
   Recipe best;
-  const Rates rates = rates_of(device.traits());
-  const double copying =
-      copy_time(rates, product.all(), 1, dtype) + copy_time(rates, product.all(), 2, dtype);
-  if (volume(product.depth) > longest_depth && std::isfinite(copying)) return best;
+  const bool has_windows = overlaps(product.all(), 1) || overlaps(product.all(), 2);
+  if (volume(product.depth) > longest_depth && !has_windows) return best;
   for (const bool is_transposed : {false, true}) {
     const Product base = is_transposed ? product.transposed() : product;
     for (const std::size_t depth_order : {1U, 2U}) {

@@ -5,7 +5,7 @@
 #include <map>
 #include <numeric>
 
-#include "ops/tensor/tune.hpp"
+#include "kernels/tensor.hpp"
 
 namespace navatala::rt::tensor {
 namespace {
@@ -96,9 +96,9 @@ class BoxSearch {
           is_aligned = false;
         }
       }
-      const double waste = is_aligned && run * item % sector_bytes == 0
-                               ? tune("T_AL", 16)
-                               : (array == 0 ? tune("T_UW", 48) : tune("T_UR", 32));
+      // In bytes for each run. Writing part of a sector costs most, since the rest must be read.
+      const double ragged = array == 0 ? 96 : 32;
+      const double waste = is_aligned && run * item % sector_bytes == 0 ? 16 : ragged;
       if (!orders_[array].empty()) {
         bytes += static_cast<double>(item) + (waste / static_cast<double>(run));
       }
@@ -108,7 +108,7 @@ class BoxSearch {
       const std::int64_t extent = axes_[axis].extent;
       fill *= static_cast<double>(extent) / static_cast<double>(ceil_div(extent, box[axis]));
     }
-    return bytes * (1 + (0.01 * tune("T_FILL", 25) / fill));
+    return bytes * (1 + (0.25 / fill));
   }
 
   const Axes& axes_;
@@ -156,14 +156,20 @@ void add_host_pattern(Table& patterns, Axes axes, const Box& box, std::size_t ar
   }
 }
 
-// Steps through the tiles. The axes that a tile cuts come first, so that two tiles which share a
-// sector run at about the same time.
+// Steps through the tiles, along the output's runs and the first input's in turn. Two tiles that
+// share a sector or a page of memory then run at about the same time.
 class TileWalk {
  public:
   TileWalk(const Axes& axes, const Box& box) : axes_(axes), box_(box), corner_(box.size(), 0) {
-    order_.resize(box.size());
-    std::iota(order_.begin(), order_.end(), 0);
-    std::ranges::stable_partition(order_, [&](auto axis) { return box[axis] > 1; });
+    for (std::size_t axis = 0; axis < box.size(); ++axis) {
+      if (box[axis] < axes[axis].extent) order_.push_back(axis);
+    }
+    for (std::size_t place = 0; place < order_.size(); ++place) {
+      const auto next = order_.begin() + static_cast<std::ptrdiff_t>(place);
+      std::iter_swap(next, std::ranges::min_element(next, order_.end(), {}, [&](auto axis) {
+                       return std::abs(axes[axis].steps[place % 2]);
+                     }));
+    }
   }
 
   [[nodiscard]] std::int64_t count() const {
@@ -221,9 +227,8 @@ void make_tiling(Tiling& plan, Queue& queue, Axes axes, std::span<const std::int
 
   TileWalk walk(axes, box);
   const std::int64_t tiles = walk.count();
-  // A job reads its pattern once, but a device needs many jobs for each unit.
-  const auto tiles_per_job = static_cast<std::size_t>(std::clamp<std::int64_t>(
-      tiles / (tune("T_WAVES", 16) * std::int64_t{traits.compute_units}), 1, tune("T_PER", 8)));
+  const auto tiles_per_job = static_cast<std::size_t>(
+      kernels::job_bytes / std::max<std::int64_t>(std::ranges::max(item_sizes), 4));
   Table jobs;
   Table patterns;
   Table bases;
