@@ -15,6 +15,18 @@ estimator_tests=("${tile_tests[@]}" tests/ml/test_clustering.py::test_dbscan_wit
   tests/ml/test_svm.py::test_weights_are_libsvms
   tests/ml/test_arima.py::test_the_likelihood_and_forecasts_are_those_of_the_gaussian
   tests/ml/test_explainers.py::test_our_models_get_the_values_of_the_definition)
+# A case of each tensor kernel, on the backend that is named.
+tensor_tests() {
+  printf "tests/tensor/test_%s[$1-%s]\n" \
+    moves.py::test_a_permutation_moves_each_element float32 \
+    moves.py::test_elementwise_broadcasts_and_permutes float32 \
+    reduce.py::test_any_axes_in_any_layout bfloat16 \
+    reduce.py::test_no_term_is_lost_or_repeated float32 \
+    contract.py::test_einsum_is_numpys float32 \
+    contract.py::test_each_tile_of_our_kernel float32-1 \
+    networks.py::test_softmax_of_special_values 1400 \
+    networks.py::test_attention_over_many_blocks float32-2-True
+}
 # These tools are slow, and every kernel is compiled anew, so they see fewer cases. An operation's
 # instances differ little by type, so one type stands for the others.
 export NAVATALA_TEST_EXAMPLES=8 NAVATALA_TEST_KERNELS=4
@@ -59,7 +71,8 @@ pocl() {
   repeats+=' or operands1 or operands2'
   repeats+=' or ((test_gemm or test_level or test_primitives or test_sort or ml) and float64)'
   repeats+=' or ((test_amg or test_krylov) and float32)'
-  "${pytest[@]}" -k "opencl and not ($repeats)" tests/{lang,cfd,test_*.py} "${estimator_tests[@]}"
+  "${pytest[@]}" -k "opencl and not ($repeats)" tests/{lang,cfd,test_*.py} "${estimator_tests[@]}" \
+    $(tensor_tests opencl)
 }
 
 # Every kernel, through NVRTC or hipRTC.
@@ -96,7 +109,7 @@ SETTINGS
   # One process, since each that starts would empty the log. Thousands of live arrays take the
   # layers minutes.
   VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation VK_LAYER_SETTINGS_PATH=$work \
-    at_width 4 "${kernel_tests[@]}" tests/test_{batching,runtime}.py \
+    at_width 4 "${kernel_tests[@]}" tests/test_{batching,runtime}.py $(tensor_tests vulkan) \
     --deselect tests/test_batching.py::test_more_small_arrays_than_a_driver_may_allocate
   require_empty "$work/messages"
 }
@@ -116,7 +129,7 @@ oclgrind() {
 }
 
 oclgrind_operations() {
-  oclgrind "${kernel_tests[@]:1}" "${tile_tests[@]}"
+  oclgrind "${kernel_tests[@]:1}" "${tile_tests[@]}" $(tensor_tests opencl)
 }
 
 # Oclgrind cannot run what its own optimiser makes of a quotient beside its remainder.
@@ -135,7 +148,8 @@ metal() {
   clang-tidy --quiet -p build/standin runtime/src/backends/metal/{device,pipeline}.cpp
   CPATH=$PWD/tests/metal/standin PYTHONPATH=$work/standin NAVATALA_TEST_BACKENDS=metal \
     "${pytest[@]}" -k "metal and not ($other_types or $most_solves or ($long) and not lang)" \
-    "${kernel_tests[@]}" "${estimator_tests[@]}" tests/test_{batching,runtime}.py
+    "${kernel_tests[@]}" "${estimator_tests[@]}" tests/test_{batching,runtime}.py \
+    $(tensor_tests metal)
 }
 
 # By itself, with no GPU backend, and then as an installed package.

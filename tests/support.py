@@ -51,6 +51,32 @@ class Guarded:
         return values
 
 
+def as_float64(stored, kind):
+    if kind == "bfloat16":
+        stored = np.asarray(stored.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+    return stored.astype(np.float64)
+
+
+class Floats:
+    """Numbers of any float type, which `guard` places. `values` has them as the type holds them.
+
+    A bfloat16 travels as the float16 with its bits.
+    """
+
+    def __init__(self, values, kind, guard):
+        if kind == "bfloat16":
+            bits = np.asarray(values).astype("f").view(np.uint32) >> 16
+            stored = np.asarray(bits).astype(np.uint16).view(np.float16)
+        else:
+            stored = np.asarray(values).astype(kind)
+        self.kind, self.values, self.guarded = kind, as_float64(stored, kind), guard(stored)
+        memory = ng.Tensor(self.guarded.memory, shape=self.guarded.memory.shape, dtype=kind)
+        self.tensor = view(memory, self.guarded.start, stored.shape, self.guarded.strides)
+
+    def read(self):
+        return as_float64(np.asarray(self.guarded.read()), self.kind)
+
+
 LAYOUTS = ["rows", "columns", "padded", "scattered", "backwards"]
 
 

@@ -548,6 +548,18 @@ def test_a_mean_is_not_judged_without_all_of_its_cases(tmp_path):
     assert (whole.value, whole.verdict.met, partial.verdict.met) == (pytest.approx(2), True, None)
 
 
+def test_shares_of_copy_are_judged_by_their_median(tmp_path):
+    saved_results = results.load(saved(tmp_path))
+    target = Verdict("median_share_of_copy", 0.8)
+    saved_results.rows = [
+        replace(saved_results.rows[0], case=str(share), share_of_copy=share, targets=[target])
+        for share in (0.1, 0.9, 0.85)
+    ]
+    (tmp_path / "card.json").write_text(results.to_json(saved_results))
+    rendered = perfpage.render("<!-- results: card -->\n<!-- end of results -->", tmp_path)
+    assert "| card, median of 3 | **85% of copy**, met |" in rendered
+
+
 def test_the_performance_page_is_rendered_between_its_markers(tmp_path):
     saved(tmp_path)
     page = "Before\n<!-- results: card -->\nstale\n<!-- end of results -->\nAfter\n"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import navatala_gpu as ng
 from navatala_gpu import linalg
 from navatala_gpu._native import core
-from support import LAYOUTS, POINTER_BACKENDS, laid_out, on, skip_on_software, view
+from support import LAYOUTS, POINTER_BACKENDS, Floats, laid_out, on, skip_on_software
 
 ROUNDING = {"float32": 0, "float16": 2.0**-11, "bfloat16": 2.0**-8}
 # These must have a native GEMM, so that a fault in finding it cannot pass as a skip.
@@ -28,7 +28,7 @@ def half(request):
 
 def has_native(device, half):
     try:
-        linalg.gemm(*[Placed(np.ones((1, 1)), half, device).tensor] * 2, impl="native")
+        linalg.gemm(*[placed(np.ones((1, 1)), half, device).tensor] * 2, impl="native")
     except ng.UnsupportedBackendError:
         is_known = any(card in device.name for card in KNOWN_CARDS)
         assert not (is_known and half in KNOWN_TYPES.get(device.backend, ()))
@@ -45,27 +45,8 @@ def impl(request, device, half):
     return request.param
 
 
-class Placed:
-    """Values, rounded to a type, between guards. A bfloat16 travels as the float16 of its bits."""
-
-    def __init__(self, values, dtype, device, layout="rows", shift=0):
-        self.dtype = dtype
-        if dtype == "bfloat16":
-            stored = (values.astype("f").view(np.uint32) >> 16).astype(np.uint16).view(np.float16)
-        else:
-            stored = values.astype(dtype)
-        self.values = self._numbers(stored)
-        self.guarded = laid_out(stored, device, layout, shift)
-        memory = ng.Tensor(self.guarded.memory, shape=self.guarded.memory.shape, dtype=dtype)
-        self.tensor = view(memory, self.guarded.start, values.shape, self.guarded.strides)
-
-    def _numbers(self, stored):
-        if self.dtype == "bfloat16":
-            stored = (stored.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
-        return stored.astype(np.float64)
-
-    def read(self):
-        return self._numbers(self.guarded.read())
+def placed(values, kind, device, layout="rows", shift=0):
+    return Floats(values, kind, lambda stored: laid_out(stored, device, layout, shift))
 
 
 def check(
@@ -78,7 +59,7 @@ def check(
     if not beta:
         values[2] *= np.nan
     a, b, c = (
-        Placed(v, dtype, device, layout, shift)
+        placed(v, dtype, device, layout, shift)
         for v, dtype, layout in zip(values, (types[0], *types), layouts, strict=True)
     )
     linalg.gemm(a.tensor, b.tensor, c.tensor, alpha, beta, impl=impl)
@@ -86,7 +67,7 @@ def check(
     exact = alpha * (a.values @ b.values) + kept
     magnitude = abs(alpha) * (abs(a.values) @ abs(b.values)) + abs(kept)
     # The last term is half of float16's smallest step.
-    bound = 8 * np.finfo("f").eps * magnitude + ROUNDING[c.dtype] * (abs(exact) + 2.0**-14)
+    bound = 8 * np.finfo("f").eps * magnitude + ROUNDING[c.kind] * (abs(exact) + 2.0**-14)
     assert np.all(abs(c.read() - exact) <= bound), (shape, types, layouts)
 
 
@@ -133,9 +114,9 @@ def test_any_layout(device, random, half, impl, batches, shape, layouts, keeps_t
 def test_what_is_not_finite_stays_in_its_row_or_column(device, half, impl, layout, k):
     a, b = np.ones((8, k)), np.ones((k, 16))
     a[7, -1], b[-1, 15] = np.inf, np.nan
-    left, right = (Placed(matrix, half, device, layout).tensor for matrix in (a, b))
+    left, right = (placed(matrix, half, device, layout).tensor for matrix in (a, b))
     for dtype in ("float32", half):
-        c = Placed(np.zeros((8, 16)), dtype, device)
+        c = placed(np.zeros((8, 16)), dtype, device)
         linalg.gemm(left, right, c.tensor, impl=impl)
         np.testing.assert_array_equal(
             c.read(), [[k] * 15 + [np.nan]] * 7 + [[np.inf] * 15 + [np.nan]]
@@ -144,8 +125,8 @@ def test_what_is_not_finite_stays_in_its_row_or_column(device, half, impl, layou
 
 def test_c_is_rounded_to_the_nearest_and_a_tie_to_even(device, half, impl):
     step = ROUNDING[half]
-    a = Placed(np.array([[1, step * times] for times in (0.5, 1, 1.5, 3)]), half, device)
-    b, c = Placed(np.ones((2, 2)), half, device), Placed(np.zeros((4, 2)), half, device)
+    a = placed(np.array([[1, step * times] for times in (0.5, 1, 1.5, 3)]), half, device)
+    b, c = placed(np.ones((2, 2)), half, device), placed(np.zeros((4, 2)), half, device)
     linalg.gemm(a.tensor, b.tensor, c.tensor, impl=impl)
     assert c.read()[:, 0].tolist() == [1, 1, 1 + 2 * step, 1 + 4 * step]
 
@@ -201,7 +182,7 @@ def test_a_graph_reads_its_operands_anew(device, half, impl):
 
 def test_the_route_without_a_vendor(device, half, monkeypatch):
     is_default = has_native(device, half) and device.backend != "hip"
-    a = Placed(np.ones((64, 64)), half, device).tensor
+    a = placed(np.ones((64, 64)), half, device).tensor
     linalg.gemm(a, a)
     ours = "native" if is_default else "portable"
     assert linalg.last_gemm_impl() == ("vendor" if core.gemm_library(device._handle)[0] else ours)

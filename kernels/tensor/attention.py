@@ -276,8 +276,9 @@ def add_products(
     lanes = MICRO_COL_BYTES // sizeof(T)
     held = private(T, MICRO_ROWS, lanes, fill=0)
     for d in range(count):
-        for i in unrolled(MICRO_ROWS):
-            for j in range(lanes):
+        # With the lanes innermost, GCC would unroll them and vectorise along d.
+        for j in range(lanes):
+            for i in unrolled(MICRO_ROWS):
                 held[i, j] += source[lines[i] + d * step] * panel[d * lanes + j]
     for i in unrolled(MICRO_ROWS):
         for j in range(lanes):

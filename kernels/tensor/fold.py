@@ -245,8 +245,10 @@ def fold_host(
             at[array] = modes[mode_words + array]
         lines = 1
         if fast > 1:
-            row = quotient(block, ceil_div(modes[0], fast))
-            skipped = (block - row * ceil_div(modes[0], fast)) * fast
+            # The other modes turn first, since they may be short and share cache lines.
+            rows = quotient(outputs, modes[0])
+            skipped = quotient(block, rows) * fast
+            row = block - quotient(block, rows) * rows
             lines = min(fast, modes[0] - skipped)
             block = row * modes[0] + skipped
         add_offsets(at, modes, 0, mode_words, block)

@@ -194,11 +194,13 @@ def load_tiles(
     count: i32,
     tiles: int,
 ) -> None:
+    """The source may be the output, so a thread reads only its own elements."""
     offsets = private(i32, COMBINED)
     read_pattern(offsets, pattern, count)
-    for tile in unrolled(tiles):
-        for j in unrolled(COMBINED):
-            values[tile * COMBINED + j] = source[starts[tile] + offsets[j]]
+    for j in unrolled(COMBINED):
+        if j * GROUP + local_id() < count:
+            for tile in unrolled(tiles):
+                values[tile * COMBINED + j] = source[starts[tile] + offsets[j]]
 
 
 @helper
@@ -239,7 +241,7 @@ def elementwise_device(
             listed = bases[(inputs + 1) * min(described[3] + tile, described[4] - 1) :]
             for array in unrolled(inputs + 1):
                 starts[array, tile] = listed[array]
-        values = private(Wide, inputs, together * COMBINED)
+        values = private(Wide, inputs, together * COMBINED, fill=0)
         load_tiles(values[0, 0:], a, pattern[2 * count :], starts[1, 0:], count, together)
         load_tiles(values[1, 0:], b, pattern[4 * count :], starts[2, 0:], count, together)
         if ternary:
@@ -256,7 +258,6 @@ def elementwise_device(
         offsets = private(i32, COMBINED)
         read_pattern(offsets, pattern, count)
         read_pattern(slots, pattern[count:], count)
-        # The output may be an input, and all of it has been read by now.
         barrier()
         for tile in unrolled(together):
             results = private(Wide, COMBINED)

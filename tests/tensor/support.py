@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import navatala_gpu as ng
 from navatala_gpu._native import core
-from support import Guarded, view
+from support import Floats, Guarded, as_float64
 
 FLOATS = ["float32", "float64", "float16", "bfloat16"]
 # Half a unit in the last place of 1, and the least step between two numbers.
@@ -17,20 +17,6 @@ ROUNDING = {"float16": 2.0**-11, "bfloat16": 2.0**-8, "float32": 2.0**-24, "floa
 TINIEST = {"float16": 2.0**-24, "bfloat16": 1e-38, "float32": 1e-38, "float64": 1e-300}
 each_float = pytest.mark.parametrize("kind", FLOATS)
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
-
-
-def _stored(values, kind):
-    """A bfloat16 travels as the float16 with its bits."""
-    if kind != "bfloat16":
-        return np.asarray(values).astype(kind)
-    bits = np.asarray(values).astype("f").view(np.uint32) >> 16
-    return np.asarray(bits).astype(np.uint16).view(np.float16)
-
-
-def _numbers(stored, kind):
-    if kind == "bfloat16":
-        stored = np.asarray(stored.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
-    return stored.astype(np.float64)
 
 
 def any_strides(random, shape):
@@ -46,18 +32,13 @@ def any_strides(random, shape):
     return strides
 
 
-class Placed:
-    """`values` are the numbers given, as the type holds them. `random` picks a layout."""
+class Placed(Floats):
+    """Row-major, or in a layout that `random` picks."""
 
     def __init__(self, values, kind, device, random=None):
-        self.kind = kind
-        stored = _stored(values, kind)
-        self.values = _numbers(stored, kind)
-        strides = None if random is None else any_strides(random, stored.shape)
+        strides = None if random is None else any_strides(random, np.shape(values))
         shift = 0 if random is None else int(random.integers(4) == 0)
-        self.guarded = guarded = Guarded(stored, device, strides, shift)
-        memory = ng.Tensor(guarded.memory, shape=guarded.memory.shape, dtype=kind)
-        self.tensor = view(memory, guarded.start, stored.shape, guarded.strides)
+        super().__init__(values, kind, lambda stored: Guarded(stored, device, strides, shift))
 
     @classmethod
     def normal(cls, random, shape, kind, device):
@@ -67,15 +48,12 @@ class Placed:
     def poisoned(cls, random, shape, kind, device):
         return cls(np.full(shape, np.nan), kind, device, random)
 
-    def read(self):
-        return _numbers(np.asarray(self.guarded.read()), self.kind)
-
 
 def fetched(result, kind):
     """A new row-major Tensor, in float64."""
     assert str(result.dtype) == kind
     carrier = "float16" if kind == "bfloat16" else kind
-    return _numbers(ng.Tensor(result, shape=result.shape, dtype=carrier).to_numpy(), kind)
+    return as_float64(ng.Tensor(result, shape=result.shape, dtype=carrier).to_numpy(), kind)
 
 
 def assert_near(actual, expected, magnitude, kind, terms=1):

@@ -84,6 +84,17 @@ void run_folded(Queue& queue, const Recipe& recipe, Operands operands, Blend ble
   fold(queue, loops, operands[0], operands[1], &operands[2], Operation::sum, blend);
 }
 
+// For a matrix and a vector that need no copy.
+void take_gemv(ContractionPlan& plan, Device& device, const Product& product, DType dtype) {
+  if (has_16_bits(dtype) || !product.batch.empty() ||
+      product.rows.size() + product.cols.size() != 1)
+    return;
+  Recipe recipe = matrix_recipe(device, product, dtype);
+  if (std::isinf(recipe.microseconds) || recipe.copies != std::array<bool, 3>{}) return;
+  plan.route = Route::matrices;
+  plan.recipe = std::move(recipe);
+}
+
 void choose_route(ContractionPlan& plan, Device& device, const Product& product, DType dtype) {
   const Route forced = forced_choice().route;
   plan.recipe = folded_recipe(device, product, dtype);
@@ -92,7 +103,10 @@ void choose_route(ContractionPlan& plan, Device& device, const Product& product,
   const Axes all = plan.recipe.product.all();
   if (volume(product.depth) > longest_folded_window && (overlaps(all, 1) || overlaps(all, 2))) {
     plan.recipe.microseconds = std::numeric_limits<double>::infinity();
-  } else if (forced == Route::folded || (is_thin && forced == Route::automatic)) {
+  } else if (forced == Route::folded) {
+    return;
+  } else if (is_thin && forced == Route::automatic) {
+    take_gemv(plan, device, product, dtype);
     return;
   }
   const auto consider = [&](Route route, Recipe recipe) {
@@ -123,7 +137,7 @@ Choice& forced_choice() {
 
 Rates rates_of(const Traits& traits) {
   const double units = traits.compute_units;
-  if (traits.is_host) return {1, 5e3 * std::min(units, 8.0), 1.5e3 * units};
+  if (traits.is_host) return {1, 5e3 * std::min(units, 8.0), 1e3 * units};
   return {3, 19e3 * units, 8e3 * units};
 }
 

@@ -94,7 +94,11 @@ void share_on_device(FoldPlan& plan, const Traits& traits, std::int64_t abreast,
                  plan.lanes * terms_per_round);
 }
 
-void share_on_host(FoldPlan& plan, const Axes& lines, std::int64_t abreast) {
+void share_on_host(FoldPlan& plan, Axes& lines, std::int64_t abreast) {
+  // Short lines are taken side by side, along the first axis that has enough of them.
+  const auto ample =
+      std::ranges::find_if(lines, [](const Axis& axis) { return axis.extent >= 16; });
+  if (plan.length < 32 && ample != lines.end()) std::rotate(lines.begin(), ample, ample + 1);
   const std::int64_t first = lines.empty() ? 1 : lines[0].extent;
   const bool goes_across = abreast >= 8 || (plan.length < 32 && first > plan.length);
   plan.fast = goes_across ? std::min(first, kernels::host_run) : 1;

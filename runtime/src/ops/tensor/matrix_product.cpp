@@ -85,7 +85,9 @@ double gemm_time(Device& device, const Product& product, DType dtype) {
   const Axes all = product.all();
   const double traffic = (elements_of(all, 0) + elements_of(all, 1) + elements_of(all, 2)) *
                          info_of(dtype).size / rates.bytes;
-  return (rates.launch * (has_vendor ? 2 : 1)) + std::max(sums, traffic) +
+  // The CPU multiplies one matrix after another.
+  const double calls = traits.is_host ? 0.15 * batches : 0;
+  return calls + (rates.launch * (has_vendor ? 2 : 1)) + std::max(sums, traffic) +
          (0.3 * std::min(sums, traffic));
 }
 
@@ -131,9 +133,12 @@ void run_matrices(Queue& queue, Recipe recipe, Operands operands, Blend blend) {
     operands[array] =
         repacked(queue, {across, down, batch}, array, operands[array], operands[array].dtype);
   }
+  // Our GEMM has a kernel of its own for one matrix and a vector.
+  const bool is_gemv = product.batch.empty() && (product.rows.empty() || product.cols.empty());
   const auto write = [&](const Origin& out, Blend own) {
     gemm(queue, as_matrices(product, 1, operands[1]), as_matrices(product, 2, operands[2]),
-         as_matrices(product, 0, out), own.alpha, own.beta, GemmImpl::automatic);
+         as_matrices(product, 0, out), own.alpha, own.beta,
+         is_gemv ? GemmImpl::portable : GemmImpl::automatic);
   };
   if (recipe.copies[0]) {
     write_through_copy(queue, product, 1, operands[0], blend, write);

@@ -11,6 +11,8 @@ namespace navatala::rt::tensor {
 namespace {
 
 constexpr std::int64_t host_capacity = 8192;
+// The bytes that a CPU could have moved while it waits for the start of a run.
+constexpr double host_waste = 512;
 constexpr std::int64_t sector_bytes = 32;
 
 // A tile's extent along each axis.
@@ -98,7 +100,8 @@ class BoxSearch {
       }
       // In bytes for each run. Writing part of a sector costs most, since the rest must be read.
       const double ragged = array == 0 ? 96 : 32;
-      const double waste = is_aligned && run * item % sector_bytes == 0 ? 16 : ragged;
+      const double on_device = is_aligned && run * item % sector_bytes == 0 ? 16 : ragged;
+      const double waste = capacity_ == host_capacity ? host_waste : on_device;
       if (!orders_[array].empty()) {
         bytes += static_cast<double>(item) + (waste / static_cast<double>(run));
       }
