@@ -172,19 +172,16 @@ def fold_device(
                 total = folded(total, values, operation, paired)
                 first += loads * lanes * width
         partial = shared(Wide, GROUP)
-        if lanes > JOINED:
-            partial[local_id()] = total
-            barrier()
-            if is_mine and lane < JOINED:
-                count = ceil_div(lanes - lane, JOINED)
-                total = joined(partial, JOINED * fast, count, operation, paired)
-            barrier()
-        if lanes > 1:
-            partial[local_id()] = total
-            barrier()
-            if is_mine and lane == 0:
-                total = joined(partial, fast, min(lanes, JOINED), operation, paired)
+        # PoCL 3.1 miscompiles these barriers if they are skipped for few lanes.
+        partial[local_id()] = total
+        barrier()
+        if is_mine and lanes > JOINED and lane < JOINED:
+            count = ceil_div(lanes - lane, JOINED)
+            partial[local_id()] = joined(partial, JOINED * fast, count, operation, paired)
+        barrier()
         if is_mine and lane == 0:
+            if lanes > 1:
+                total = joined(partial, fast, min(lanes, JOINED), operation, paired)
             written = at[0] + part * outputs
             out[written] = alpha * total if beta == 0 else alpha * total + beta * out[written]
 

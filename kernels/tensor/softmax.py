@@ -47,21 +47,20 @@ def across_lanes(
 ) -> Wide:
     """The sum or the greatest of a line's values, for each of its threads."""
     total = value
-    if lanes > 1:
+    # As in fold.py, no barrier is skipped.
+    partial[local_id()] = total
+    barrier()
+    if is_mine and lanes > JOINED and lane < JOINED:
+        for other in range(lane + JOINED, lanes, JOINED):
+            term = partial[local_id() + (other - lane) * fast]
+            total = total + term if adds else max(total, term)
         partial[local_id()] = total
-        barrier()
-        if lanes > JOINED:
-            if is_mine and lane < JOINED:
-                for other in range(lane + JOINED, lanes, JOINED):
-                    term = partial[local_id() + (other - lane) * fast]
-                    total = total + term if adds else max(total, term)
-                partial[local_id()] = total
-            barrier()
-        if is_mine:
-            line = partial[local_id() - lane * fast :]
-            total = line[0]
-            for other in range(1, min(lanes, JOINED)):
-                total = total + line[other * fast] if adds else max(total, line[other * fast])
+    barrier()
+    if is_mine:
+        line = partial[local_id() - lane * fast :]
+        total = line[0]
+        for other in range(1, min(lanes, JOINED)):
+            total = total + line[other * fast] if adds else max(total, line[other * fast])
     return total
 
 

@@ -144,8 +144,9 @@ py::object permute(handle a, handle axes, handle alpha, const std::optional<std:
   const auto wanted = dtype ? std::optional(dtype_named(*dtype)) : std::nullopt;
   const Operand& result = inputs.add_output(out, modes, tensor::Extents::exact, wanted);
   if (wanted) rt::check_dtype(result.array, "out", *wanted);
+  const char* name = out.is_none() ? "the result" : "out";
   call.run([&](rt::Queue& on) {
-    tensor::permute(on, inputs.placed()[0], {result.array, modes, "out"}, factor);
+    tensor::permute(on, inputs.placed()[0], {result.array, modes, name}, factor);
   });
   return Call::result(result);
 }

@@ -9,7 +9,7 @@ sort too.
 """
 
 import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from numbers import Integral
 from typing import Any
 
@@ -159,7 +159,7 @@ def elementwise(
         raise InvalidArgumentError(
             f"{len(operands)} inputs need {len(operands) - 1} in op, got {len(steps)}"
         )
-    if scales is not None and (not isinstance(scales, Iterable) or len(scales) != len(operands)):
+    if scales is not None and (not isinstance(scales, Sized) or len(scales) != len(operands)):
         raise InvalidArgumentError(f"scales must have a number for each input, got {scales!r}")
     factors = (1.0,) * len(operands) if scales is None else tuple(scales)
     if modes is None:

@@ -29,6 +29,7 @@ REFUSALS = [
     (SHAPE, "operand 1 has shape (3, 4), but its subscripts 'k'", lambda: einsum("ik,k", A, B)),
     (SHAPE, "subscripts 'i...jk' have 3 modes", lambda: einsum("i...jk", A)),
     (SHAPE, "mode 'j' has extent 3 in the input, but 4", lambda: einsum("ij", A, out=ones(2, 4))),
+    (SHAPE, "out must have shape (2,)", lambda: einsum("ij->i", A, out=ones(2, 1))),
     (SHAPE, "at most 12 axes", lambda: einsum("abcdefg,hijklmn", *[ones(*[1] * 7)] * 2)),
     (ARGUMENT, "mode 'z' of the output is in no input", lambda: einsum("ij->z", A)),
     (ARGUMENT, "mode 'i' is repeated in the output", lambda: einsum("ij->ii", A)),
@@ -57,7 +58,7 @@ REFUSALS = [
     (ARGUMENT, "axis 1 is repeated", lambda: permute(A, (1, -1))),
     (ARGUMENT, "each of the 2 axes of a, got 1", lambda: permute(A, (1,))),
     (SHAPE, "has no axis 2", lambda: permute(A, (0, 2))),
-    (DTYPE, "out must be float16, bfloat16", lambda: permute(A, dtype="int32")),
+    (DTYPE, "the result must be float16, bfloat16", lambda: permute(A, dtype="int32")),
     (DTYPE, "a must be float16", lambda: permute(A.astype("i"), alpha=2)),
     (DTYPE, "out must be float64", lambda: permute(A, dtype="float64", out=ones(3, 2))),
     (ARGUMENT, "op must be one of sum, min, max", lambda: reduce(A, "mean")),
@@ -116,6 +117,14 @@ def test_an_output_must_not_overlap_an_input(device):
         with pytest.raises(ng.InvalidArgumentError, match="overlaps"):
             call()
     assert a.to_numpy().tolist() == [[1, 2], [3, 4]]
+
+
+def test_a_product_that_fails_leaves_the_output(monkeypatch):
+    monkeypatch.setenv("NAVATALA_GPU_GEMM_IMPL", "native")
+    a, out = ones(256, 256, dtype="e"), np.zeros((256, 256), "e")
+    with pytest.raises(ng.UnsupportedBackendError):
+        contract(a, "ik", a, "kj", "ij", a, out=out)
+    assert not out.any()
 
 
 def test_more_elements_than_a_kernel_can_count_are_refused():

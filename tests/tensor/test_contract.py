@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
 
+import navatala_gpu as ng
 from navatala_gpu import tensor
 from support import on, skip_on_software, view, within_reach
 
@@ -113,8 +115,9 @@ def test_what_is_scaled_by_zero_is_not_read(device, route):
 
 
 @pytest.mark.parametrize("route", ROUTES)
-def test_operands_that_repeat_or_overlap(device, route, random):
-    values = random.integers(-4, 5, 200).astype("f")
+@pytest.mark.parametrize("kind", ["float32", "float16"])
+def test_operands_that_repeat_or_overlap(device, kind, route, random):
+    values = random.integers(-4, 5, 200).astype(kind)
     memory = on(device, values)
     layouts = [(0, 7, 1), (3, 0, 1), (3, 1, 0), (1, 1, 1), (0, 0, 0), (2, -1, 3)]
     for left in layouts:
@@ -131,6 +134,16 @@ def test_long_sums_of_products_do_not_stall(device, route):
     ones = on(device, np.ones((2, 20_000_000), "f"))
     with forced(route):
         np.testing.assert_array_equal(tensor.einsum("ik,jk", ones, ones), 2e7)
+
+
+def test_windows_need_no_memory_of_their_own():
+    cpu = ng.Device("cpu")
+    cpu.empty_cache()
+    before = cpu.memory_usage()
+    windows = sliding_window_view(np.ones(21_999, "d"), 2000)
+    assert tensor.einsum("ij,ij->", windows, windows) == 4e7
+    after = cpu.memory_usage()
+    assert after.in_use + after.cached - before.in_use - before.cached < 2**22
 
 
 def test_float32_products_keep_every_bit(device):

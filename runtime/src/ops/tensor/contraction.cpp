@@ -7,7 +7,9 @@
 namespace navatala::rt::tensor {
 namespace {
 
-constexpr std::int64_t longest_folded_window = 1024;
+// A fold leaves up to one partial sum for every few hundred terms. Windows that overlap can have so
+// many terms that those would fill the memory.
+constexpr std::int64_t most_folded_windows = std::int64_t{1} << 33;
 
 struct ContractionPlan : Plan {
   Route route = Route::folded;
@@ -41,7 +43,17 @@ void sum_alone(Queue& queue, Loops& loops, std::size_t array, Origin& operand) {
 
 void widen(Queue& queue, Loops& loops, std::size_t array, Origin& operand) {
   if (!has_16_bits(operand.dtype)) return;
-  operand = repacked(queue, {&loops.summed, &loops.kept}, array, operand, DType::float32);
+  const Axes all = joined(loops.kept, loops.summed);
+  if (!overlaps(all, array)) {
+    operand = repacked(queue, {&loops.summed, &loops.kept}, array, operand, DType::float32);
+    return;
+  }
+  const Reach reach = reach_of(all, array);
+  Origin memory = temporary(queue, reach.high - reach.low, DType::float32);
+  operand.offset += reach.low;
+  move(queue, {{reach.high - reach.low, {1, 1}}}, memory, operand);
+  memory.offset -= reach.low;
+  operand = std::move(memory);
 }
 
 Product as_product(const Loops& loops) {
@@ -99,9 +111,8 @@ void choose_route(ContractionPlan& plan, Device& device, const Product& product,
   const Route forced = forced_choice().route;
   plan.recipe = folded_recipe(device, product, dtype);
   const bool is_thin = product.rows.empty() || product.cols.empty();
-  // A fold of long windows would leave more partial sums than the windows' memory has elements.
   const Axes all = plan.recipe.product.all();
-  if (volume(product.depth) > longest_folded_window && (overlaps(all, 1) || overlaps(all, 2))) {
+  if (volume(all) > most_folded_windows && (overlaps(all, 1) || overlaps(all, 2))) {
     plan.recipe.microseconds = std::numeric_limits<double>::infinity();
   } else if (forced == Route::folded) {
     return;
@@ -152,7 +163,12 @@ void multiply(Queue& queue, Loops loops, const Origin& out, Origin a, Origin b, 
   if (blend.alpha == 0 || volume(loops.summed) == 0) {
     return fold(queue, {loops.kept, {{0}}}, out, a, nullptr, Operation::sum, {0, blend.beta});
   }
-  std::erase_if(loops.summed, [](const Axis& axis) { return axis.extent == 1; });
+  // An axis on which neither moves only repeats each term.
+  std::erase_if(loops.summed, [&](const Axis& axis) {
+    const bool repeats = axis.extent == 1 || (axis.steps[1] == 0 && axis.steps[2] == 0);
+    if (repeats) blend.alpha *= static_cast<double>(axis.extent);
+    return repeats;
+  });
   sum_alone(queue, loops, 1, a);
   sum_alone(queue, loops, 2, b);
   if (a.dtype != b.dtype) {

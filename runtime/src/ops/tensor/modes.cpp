@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/checks.hpp"
+#include "ops/transfer.hpp"
 
 namespace navatala::rt::tensor {
 namespace {
@@ -54,7 +55,8 @@ std::vector<Sighting> agreed_extents(Terms inputs, Extents rule) {
 
 void check_extents(Terms inputs, const Term& out, Extents rule) {
   const Array expected = output_layout(inputs, out.modes, rule);
-  check_mode_count(out);
+  if (out.array.rank != expected.rank)
+    check_shape(out.array, out.name, expected.extents(), "its modes");
   for (std::size_t axis = 0; axis < expected.rank; ++axis) {
     if (expected.shape[axis] != out.array.shape[axis]) {
       fail(Fault::invalid_shape, describe(out.modes[axis]), " has extent ", expected.shape[axis],
@@ -233,13 +235,27 @@ void contract(Queue& queue, const Term& a, const Term& b, const Array* c, const 
     check_same_dtype(*c, "c", a.array, a.name);
     check_extents(std::array{a, b}, {*c, d.modes, "c"}, Extents::exact);
     check_apart(d.array, d.name, *c, "c");
-    if (beta != 0) move(queue, d.array, *c);
   }
   const View left = view_of(a);
   const View right = view_of(b);
-  const View output = view_of(d);
-  multiply(queue, loops_of(output, {&left, &right}), output.origin, left.origin, right.origin,
-           {alpha, beta});
+  const auto multiply_into = [&](const Array& target, double kept) {
+    const View output = view_of({target, d.modes, d.name});
+    multiply(queue, loops_of(output, {&left, &right}), output.origin, left.origin, right.origin,
+             {alpha, kept});
+  };
+  // d is written last, so that a product which fails leaves it as it was.
+  if (beta == 0 || is_same_view(*c, d.array)) {
+    multiply_into(d.array, beta);
+  } else if (has_16_bits(d.array.dtype)) {
+    const Array sums = scratch(queue, d.array.extents(), DType::float32);
+    move(queue, sums, *c);
+    multiply_into(sums, beta);
+    move(queue, d.array, sums);
+  } else {
+    multiply_into(d.array, 0);
+    elementwise(queue, std::array{d, Term{*c, d.modes, "c"}}, d,
+                {.first = Operation::sum, .scales = {1, beta}});
+  }
 }
 
 }  // namespace navatala::rt::tensor

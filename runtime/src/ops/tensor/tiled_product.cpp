@@ -13,6 +13,7 @@ namespace {
 constexpr std::int64_t longest_sum = std::int64_t{1} << 15;
 // Beyond this, the table of depths is a burden, unless it spares the copy of windows.
 constexpr std::int64_t longest_depth = std::int64_t{1} << 20;
+constexpr std::int64_t longest_window = std::int64_t{1} << 24;
 
 // The bytes of the sectors that hold an array's first `count` elements, for each byte of those.
 double waste_of(const Axes& axes, std::size_t array, std::int64_t count, std::int64_t item) {
@@ -216,7 +217,7 @@ void launch_tiled(Queue& queue, const Recipe& recipe, std::int64_t part_depth,
 Recipe tiled_recipe(const Device& device, const Product& product, DType dtype) {
   Recipe best;
   const bool has_windows = overlaps(product.all(), 1) || overlaps(product.all(), 2);
-  if (volume(product.depth) > longest_depth && !has_windows) return best;
+  if (volume(product.depth) > (has_windows ? longest_window : longest_depth)) return best;
   for (const bool is_transposed : {false, true}) {
     const Product base = is_transposed ? product.transposed() : product;
     for (const std::size_t depth_order : {1U, 2U}) {
