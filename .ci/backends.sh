@@ -24,7 +24,7 @@ tensor_tests() {
     reduce.py::test_no_term_is_lost_or_repeated float32 \
     contract.py::test_einsum_is_numpys float32 \
     contract.py::test_each_tile_of_our_kernel float32-1 \
-    networks.py::test_softmax_of_special_values 1400 \
+    networks.py::test_softmax_of_long_lines float32 \
     networks.py::test_attention_over_many_blocks float32-2-True
 }
 # These tools are slow, and every kernel is compiled anew, so they see fewer cases. An operation's

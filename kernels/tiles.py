@@ -57,7 +57,8 @@ class Tile:
 def place_down(tile: Tile) -> i32:
     """This thread's place among those that share the tile's rows."""
     patches_across = tile.threads_across // tile.patch_cols
-    return (local_id() // 32 // patches_across * 32 + local_id() % 32) // tile.patch_cols
+    patch = local_id() // 32
+    return (patch // patches_across * 32 + local_id() % 32) // tile.patch_cols
 
 
 @helper
@@ -111,18 +112,18 @@ def deposit(
 
 @helper
 def accumulate(
-    sums: Array[T], a_tile: Array[T], b_tile: Array[T], down: i32, across: i32, tile: Tile
+    sums: Array[T], a_tile: Array[T], b_tile: Array[T], row: i32, col: i32, tile: Tile
 ) -> None:
-    """Adds the tiles' product to the sums of the thread at this place."""
+    """Adds the tiles' product to the sums of the thread whose first row and column these are."""
     vector = 16 // sizeof(T)
     for d in unrolled(tile.depth_bytes // sizeof(T)):
         a_part = private(T, tile.thread_rows)
         b_part = private(T, tile.thread_cols)
         for v in unrolled(tile.thread_rows // vector):
-            at = d * (tile.rows + vector) + (v * tile.threads_down + down) * vector
+            at = d * (tile.rows + vector) + (row + v * vector * tile.threads_down)
             copy_aligned(a_part[v * vector :], a_tile[at:], vector)
         for v in unrolled(tile.thread_cols // vector):
-            at = d * (tile.cols + vector) + (v * tile.threads_across + across) * vector
+            at = d * (tile.cols + vector) + (col + v * vector * tile.threads_across)
             copy_aligned(b_part[v * vector :], b_tile[at:], vector)
         for i in unrolled(tile.thread_rows):
             for j in unrolled(tile.thread_cols):

@@ -190,6 +190,8 @@ def attention_device(
         b_staged = private(T, tile.cols * depth // threads)
         down = place_down(tile)
         across = place_across(tile)
+        my_row = down * vector
+        my_col = across * vector
         peaks = private(T, tile.thread_rows, fill=DECAYS[sizeof(T)].lowest)
         totals = private(T, tile.thread_rows, fill=0)
         sums = private(T, tile.thread_rows, tile.thread_cols, fill=0)
@@ -211,7 +213,7 @@ def attention_device(
                         a_staged, q_rest, first_query, queries, q_step, tile.rows, 0, threads
                     )
                     fetch_rows(b_staged, k_rest, first_key, keys, k_step, tile.cols, dealt, threads)
-                accumulate(scores, a_tiles[side, 0, 0:], b_tiles[side, 0, 0:], down, across, tile)
+                accumulate(scores, a_tiles[side, 0, 0:], b_tiles[side, 0, 0:], my_row, my_col, tile)
 
             fetch_values(b_staged, values, first_key, end, v_step, cols - first_col, tile)
             for i in unrolled(tile.thread_rows):
@@ -253,7 +255,7 @@ def attention_device(
                     k_all = k[starts[2] :]
                     fetch_rows(a_staged, q_all, first_query, queries, q_step, tile.rows, 0, threads)
                     fetch_rows(b_staged, k_all, next_key, keys, k_step, tile.cols, dealt, threads)
-                accumulate(sums, a_tiles[side, 0, 0:], b_tiles[side, 0, 0:], down, across, tile)
+                accumulate(sums, a_tiles[side, 0, 0:], b_tiles[side, 0, 0:], my_row, my_col, tile)
 
         across_threads(totals, table[0, 0:], down, across, tile, True)
         for i in unrolled(tile.thread_rows):

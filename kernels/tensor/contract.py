@@ -221,6 +221,8 @@ def contract_device(
         clear_padding(b_staged, padded - k - first, tile.cols, b_along_k, threads)
         down = place_down(tile)
         across = place_across(tile)
+        my_row = down * vector
+        my_col = across * vector
         sums = private(T, tile.thread_rows, tile.thread_cols, fill=0)
         for next_k in range(first + depth, end + depth, depth):
             side = next_k // depth % 2
@@ -231,7 +233,7 @@ def contract_device(
                 b_depths = depths[padded + next_k :]
                 gather(a_staged, a, a_lines, depths[next_k:], tile.rows, a_along_k, threads)
                 gather(b_staged, b, b_lines, b_depths, tile.cols, b_along_k, threads)
-            accumulate(sums, a_tiles[side, 0, 0:], b_tiles[side, 0, 0:], down, across, tile)
+            accumulate(sums, a_tiles[side, 0, 0:], b_tiles[side, 0, 0:], my_row, my_col, tile)
 
         targets = private(i32, tile.thread_cols)
         for j in unrolled(tile.thread_cols):

@@ -214,12 +214,13 @@ def test_attention_keeps_no_scores():
 def test_an_interrupt_stops_a_long_call(call):
     code = f"""
         import signal
+        from navatala_gpu.tensor import attention, conv2d, reduce
         x = np.ones((30_000, 1000), "f")
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         signal.setitimer(signal.ITIMER_REAL, 0.1)
         try:
-            ng.tensor.{call}
+            {call}
         except KeyboardInterrupt:
-            print(ng.tensor.reduce(x[0]))
+            print(reduce(x[0]))
     """
     assert run_python(code) == "1000.0"

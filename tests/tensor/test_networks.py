@@ -99,6 +99,8 @@ def test_softmax_along_any_axis(device, kind, shape, random, shift):
 
 def test_softmax_of_long_lines(device, dtype, random):
     lines = [
+        (1, 300, 1),
+        (1, 20, 3),
         (1, 5000, 1),
         (1, 130, 40),
         (3, 4096, 1),

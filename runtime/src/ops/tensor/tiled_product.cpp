@@ -140,6 +140,13 @@ void try_tiles(Recipe& best, const Recipe& recipe, const Traits& traits, DType d
   }
 }
 
+// The array whose order the rows take. If the output is much the larger, and its runs are short,
+// neighbouring rows should complete each other's sectors.
+std::size_t row_order(const Product& product, DType dtype) {
+  const bool is_ragged = run_of(sorted_by(product.cols, 0), 0) * info_of(dtype).size < 256;
+  return is_ragged && volume(product.cols) > 8 * volume(product.depth) ? 0 : 1;
+}
+
 struct TiledPlan : Plan {
   enum Tables : std::uint8_t { modes, depths };
 
@@ -222,7 +229,8 @@ Recipe tiled_recipe(const Device& device, const Product& product, DType dtype) {
     const Product base = is_transposed ? product.transposed() : product;
     for (const std::size_t depth_order : {1U, 2U}) {
       for (const std::size_t col_order : {0U, 2U}) {
-        const Product ordered{sorted_by(base.batch, 0), sorted_by(base.rows, 1),
+        const Product ordered{sorted_by(base.batch, 0),
+                              sorted_by(base.rows, row_order(base, dtype)),
                               sorted_by(base.cols, col_order), sorted_by(base.depth, depth_order)};
         // The operand that sets the order of the depth is read well as it is.
         for (const bool copies : {false, true}) {
