@@ -217,7 +217,7 @@ def test_an_interrupt_stops_a_long_call(call):
         from navatala_gpu.tensor import attention, conv2d, reduce
         x = np.ones((30_000, 1000), "f")
         signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        signal.setitimer(signal.ITIMER_REAL, 0.3)
         try:
             {call}
         except KeyboardInterrupt:

@@ -76,6 +76,7 @@ void search_orders(Order& order, const Network& network) {
 // Takes the pair that shrinks the network most, and pairs that share no mode last.
 void order_greedily(Order& order, const Network& network) {
   std::vector<std::pair<std::size_t, ModeSet>> open;
+  open.reserve(network.inputs.size());
   for (const ModeSet modes : network.inputs) open.emplace_back(open.size(), modes);
   while (open.size() > 1) {
     ModeSet once = network.output;

@@ -191,6 +191,7 @@ void fold_slices(Queue& queue, const Loops& loops, const Origin& out, const Orig
                  Operation operation) {
   const Axis along = fused(loops.summed)[0];
   std::vector<Origin> slices;
+  slices.reserve(static_cast<std::size_t>(along.extent));
   for (std::int64_t i = 0; i < along.extent; ++i) {
     slices.push_back({a.buffer, a.offset + (i * along.steps[1]), a.dtype});
   }

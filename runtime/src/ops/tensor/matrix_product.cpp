@@ -92,13 +92,15 @@ double gemm_time(Device& device, const Product& product, DType dtype) {
 }
 
 void try_order(Recipe& best, Device& device, const Product& product, DType dtype) {
-  Recipe recipe{.product = product, .microseconds = gemm_time(device, product, dtype)};
+  Recipe recipe{.product = product, .microseconds = 0};
   for (std::size_t array = 0; array < recipe.copies.size(); ++array) {
     if (is_matrix(product, array)) continue;
     if (!can_be_packed(product, array)) return;
     recipe.copies[array] = true;
     recipe.microseconds += copy_time(rates_of(device.traits()), product.all(), array, dtype);
   }
+  if (recipe.microseconds >= best.microseconds) return;
+  recipe.microseconds += gemm_time(device, product, dtype);
   if (recipe.microseconds < best.microseconds) best = std::move(recipe);
 }
 

@@ -30,8 +30,34 @@ double waste_of(const Axes& axes, std::size_t array, std::int64_t count, std::in
 struct Workload {
   std::int64_t batches, m, n, k, item;
   // For the output, a and b.
-  std::array<double, 3> waste;
+  std::array<double, 3> waste{1, 1, 1};
+  std::array<bool, 3> along_depth{};
+  double input_bytes = 0;
+  double copy_microseconds = 0;
 };
+
+Workload workload_of(const Recipe& recipe, const Rates& rates, DType dtype) {
+  const Product& product = recipe.product;
+  const Axes all = product.all();
+  Workload load{volume(product.batch), volume(product.rows), volume(product.cols),
+                volume(product.depth), info_of(dtype).size};
+  for (const std::size_t array : {1U, 2U}) {
+    const Reach reach = reach_of(all, array);
+    load.input_bytes +=
+        std::min(elements_of(all, array), static_cast<double>(reach.high - reach.low)) *
+        static_cast<double>(load.item);
+    if (recipe.copies[array]) {
+      load.copy_microseconds += copy_time(rates, all, array, dtype);
+      continue;
+    }
+    const double down = waste_of(product.depth, array, 8, load.item);
+    const double across = waste_of(array == 1 ? product.rows : product.cols, array, 32, load.item);
+    load.along_depth[array] = down < across;
+    load.waste[array] = std::min(down, across);
+  }
+  load.waste[0] = waste_of(product.cols, 0, 8, load.item);
+  return load;
+}
 
 // By a model that was fitted on an H100.
 double time_on_device(const Traits& traits, const Workload& load, std::size_t tile,
@@ -43,7 +69,6 @@ double time_on_device(const Traits& traits, const Workload& load, std::size_t ti
   constexpr double cached_bytes_per_unit = 38e3;
   const auto& described = kernels::contract_tiles[tile];
   const auto teraflops = static_cast<double>(described[load.item == 4 ? 2 : 3]);
-  if (teraflops == 0) return std::numeric_limits<double>::infinity();
   const auto rows = static_cast<double>(described[0]);
   const auto cols = static_cast<double>(described[1]);
   const std::int64_t groups =
@@ -81,29 +106,9 @@ double time_on_host(const Traits& traits, const Workload& load, std::int64_t par
 
 // Completes a recipe with each tile and number of parts, and keeps the best so far.
 void try_tiles(Recipe& best, const Recipe& recipe, const Traits& traits, DType dtype) {
-  const Product& product = recipe.product;
   const Rates rates = rates_of(traits);
-  const Axes all = product.all();
-  Workload load{volume(product.batch), volume(product.rows), volume(product.cols),
-                volume(product.depth), info_of(dtype).size,  {1, 1, 1}};
-  std::array<bool, 3> along_depth{};
-  double fixed = rates.launch;
-  double input_bytes = 0;
-  for (const std::size_t array : {1U, 2U}) {
-    const Reach reach = reach_of(all, array);
-    input_bytes += std::min(elements_of(all, array), static_cast<double>(reach.high - reach.low)) *
-                   static_cast<double>(load.item);
-    if (recipe.copies[array]) {
-      fixed += copy_time(rates, all, array, dtype);
-      continue;
-    }
-    const double down = waste_of(product.depth, array, 8, load.item);
-    const double across = waste_of(array == 1 ? product.rows : product.cols, array, 32, load.item);
-    along_depth[array] = down < across;
-    load.waste[array] = std::min(down, across);
-  }
-  load.waste[0] = waste_of(product.cols, 0, 8, load.item);
-
+  const Workload load = workload_of(recipe, rates, dtype);
+  const double fixed = rates.launch + load.copy_microseconds;
   const Choice& forced = forced_choice();
   const std::int64_t outputs = load.batches * load.m * load.n;
   const auto out_bytes = static_cast<double>(outputs * load.item);
@@ -122,7 +127,7 @@ void try_tiles(Recipe& best, const Recipe& recipe, const Traits& traits, DType d
     const bool is_copied = parts > 1 || gathered + (out_bytes / rates.bytes) < scattered;
     const double stores =
         is_copied ? out_bytes * static_cast<double>(parts) / rates.bytes : scattered;
-    const double traffic = stores + (input_bytes / rates.bytes);
+    const double traffic = stores + (load.input_bytes / rates.bytes);
     for (std::size_t tile = 0; tile < kernels::contract_tiles.size(); ++tile) {
       const bool is_there = kernels::contract_tiles[tile][load.item == 4 ? 2 : 3] > 0;
       if (!is_there) continue;
@@ -132,9 +137,12 @@ void try_tiles(Recipe& best, const Recipe& recipe, const Traits& traits, DType d
                     (is_copied ? gathered : 0);
       if (forced.tile >= 0 && std::cmp_not_equal(forced.tile, tile)) time *= 1e6;
       if (time < best.microseconds) {
-        best = {
-            product, time,  recipe.is_transposed, {is_copied, recipe.copies[1], recipe.copies[2]},
-            tile,    parts, along_depth};
+        best = recipe;
+        best.microseconds = time;
+        best.copies[0] = is_copied;
+        best.tile = tile;
+        best.parts = parts;
+        best.along_depth = load.along_depth;
       }
     }
   }
