@@ -87,8 +87,7 @@ double gemm_time(Device& device, const Product& product, DType dtype) {
                          info_of(dtype).size / rates.bytes;
   // The CPU multiplies one matrix after another.
   const double calls = traits.is_host ? 0.15 * batches : 0;
-  return calls + (rates.launch * (has_vendor ? 2 : 1)) + std::max(sums, traffic) +
-         (0.3 * std::min(sums, traffic));
+  return calls + (rates.launch * (has_vendor ? 2 : 1)) + overlapped(sums, traffic);
 }
 
 void try_order(Recipe& best, Device& device, const Product& product, DType dtype) {

@@ -1,6 +1,7 @@
 // A contraction as a batch of matrix products, and the two ways to run one.
 #pragma once
 
+#include <algorithm>
 #include <limits>
 
 #include "ops/tensor/loops.hpp"
@@ -30,6 +31,10 @@ struct Rates {
 };
 
 Rates rates_of(const Traits& traits);
+// The time of two things that run at once, and hide most of each other.
+inline double overlapped(double first, double second) {
+  return std::max(first, second) + (0.3 * std::min(first, second));
+}
 // Of a copy in another order. Infinite for windows that overlap, which are never written out.
 double copy_time(const Rates& rates, const Axes& axes, std::size_t array, DType dtype);
 

@@ -104,6 +104,15 @@ double time_on_host(const Traits& traits, const Workload& load, std::int64_t par
          static_cast<double>(cores);
 }
 
+// The fewest and the most parts in which a depth may be summed.
+std::pair<std::int64_t, std::int64_t> range_of_parts(const Traits& traits, std::int64_t k) {
+  const std::int64_t steps = ceil_div(k, kernels::contract_depth);
+  if (const std::int64_t forced = std::min(forced_choice().parts, steps); forced > 0)
+    return {forced, forced};
+  const std::int64_t fewest = ceil_div(k, longest_sum);
+  return {fewest, std::max(fewest, std::min(steps / 4, 8 * std::int64_t{traits.compute_units}))};
+}
+
 // Completes a recipe with each tile and number of parts, and keeps the best so far.
 void try_tiles(Recipe& best, const Recipe& recipe, const Traits& traits, DType dtype) {
   const Rates rates = rates_of(traits);
@@ -112,13 +121,7 @@ void try_tiles(Recipe& best, const Recipe& recipe, const Traits& traits, DType d
   const Choice& forced = forced_choice();
   const std::int64_t outputs = load.batches * load.m * load.n;
   const auto out_bytes = static_cast<double>(outputs * load.item);
-  const std::int64_t steps = ceil_div(load.k, kernels::contract_depth);
-  const std::int64_t fewest =
-      forced.parts > 0 ? std::min(forced.parts, steps) : ceil_div(load.k, longest_sum);
-  const std::int64_t most =
-      forced.parts > 0 ? fewest
-                       : std::max(fewest, std::min<std::int64_t>(
-                                              steps / 4, 8 * std::int64_t{traits.compute_units}));
+  const auto [fewest, most] = range_of_parts(traits, load.k);
   for (auto parts = fewest; parts <= most && parts * outputs <= max_elements;
        parts += ceil_div(parts, 4)) {
     const double scattered = out_bytes * load.waste[0] / rates.bytes;
@@ -127,14 +130,14 @@ void try_tiles(Recipe& best, const Recipe& recipe, const Traits& traits, DType d
     const bool is_copied = parts > 1 || gathered + (out_bytes / rates.bytes) < scattered;
     const double stores =
         is_copied ? out_bytes * static_cast<double>(parts) / rates.bytes : scattered;
+    const double apart = fixed + (is_copied ? gathered : 0);
     const double traffic = stores + (load.input_bytes / rates.bytes);
     for (std::size_t tile = 0; tile < kernels::contract_tiles.size(); ++tile) {
       const bool is_there = kernels::contract_tiles[tile][load.item == 4 ? 2 : 3] > 0;
       if (!is_there) continue;
       const double sums = traits.is_host ? time_on_host(traits, load, parts)
                                          : time_on_device(traits, load, tile, parts);
-      double time = fixed + std::max(sums, traffic) + (0.3 * std::min(sums, traffic)) +
-                    (is_copied ? gathered : 0);
+      double time = apart + overlapped(sums, traffic);
       if (forced.tile >= 0 && std::cmp_not_equal(forced.tile, tile)) time *= 1e6;
       if (time < best.microseconds) {
         best = recipe;
