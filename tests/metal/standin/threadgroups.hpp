@@ -21,6 +21,8 @@ struct Position {
 struct Binding {
   template <typename T>
   operator T*() const {
+    // Metal asks that an array in device memory be bound at a multiple of its element's alignment.
+    if (reinterpret_cast<unsigned long>(address) % alignof(T) != 0) abort();
     return static_cast<T*>(address);
   }
   template <typename T>

@@ -138,7 +138,8 @@ struct ComputeCommandEncoder : Encoder {
   void setComputePipelineState(const ComputePipelineState* state) { run = state->run; }
   void setBuffer(Buffer* buffer, UInteger offset, UInteger index) {
     buffers.at(index) = NS::RetainPtr(buffer);
-    addresses.at(index) = buffer->range(offset, 0);
+    require(offset <= buffer->length, "an offset leaves its buffer");
+    addresses.at(index) = buffer->memory + offset;
   }
   void setBytes(const void* bytes, UInteger length, UInteger index) {
     const auto copy = NS::TransferPtr(new Buffer(length));
