@@ -31,7 +31,8 @@ install: .venv/tools
 	CMAKE_ARGS='$(CMAKE_ARGS)' $(BIN)/python -m pip install --quiet --no-build-isolation --no-compile \
 	    -C build-dir=$(BUILD) -C cmake.define.NAVATALA_GPU_BUILD_RUNTIME=ON '.[$(EXTRAS)]'
 
-NATIVE = $(shell find runtime orchestrator python/bindings examples tests -name '*.[ch]' -o -name '*.[ch]pp')
+NATIVE = $(shell find runtime orchestrator python/bindings examples tests -name '*.[ch]' -o -name '*.[ch]pp') \
+    $(wildcard $(addprefix kernels/native/*/*.,cu hip comp))
 
 lint: install
 	$(BIN)/python -m pip install --quiet --group lint

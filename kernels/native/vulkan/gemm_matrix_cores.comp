@@ -151,7 +151,8 @@ void main() {
   }
   Sums sums[blocks_down][blocks_across];
   [[unroll]] for (int i = 0; i < blocks_down; ++i) {
-    [[unroll]] for (int j = 0; j < blocks_across; ++j) sums[i][j] = Sums(0.0);
+    [[unroll]] for (int j = 0; j < blocks_across; ++j)
+      sums[i][j] = Sums(0.0);
   }
 
   // The two stages take turns, so one barrier a step is enough.
@@ -202,7 +203,8 @@ void main() {
       const int column = c_start + batch * c_batch_step + strip_top * c_row_step +
                          (left + patch_left + col) * c_col_step;
       float kept[side];
-      [[unroll]] for (int row = 0; row < side; ++row) kept[row] = 0;
+      [[unroll]] for (int row = 0; row < side; ++row)
+        kept[row] = 0;
       if (beta != 0) {
         [[unroll]] for (int row = 0; row < side; ++row) {
           kept[row] = beta * widened(c.at[column + min(row, rows - 1) * c_row_step]);
