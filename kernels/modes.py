@@ -35,6 +35,13 @@ def computed_in_wide(*types: str) -> Callable[[Kernel], Kernel]:
 
 
 @helper
+def read_starts(starts: Array[i32], modes: Array[i32], mode_words: i32) -> None:
+    """Where each array starts, which is listed after the modes."""
+    for array in unrolled(len(starts)):
+        starts[array] = modes[mode_words + array]
+
+
+@helper
 def add_offsets(offsets: Array[i32], modes: Array[i32], first: i32, end: i32, index: i32) -> None:
     """Adds where the element with this index, over modes[first:end], lies in each array."""
     rest = index

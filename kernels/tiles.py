@@ -25,7 +25,7 @@ RUN = 8
 
 @dataclass(frozen=True)
 class Tile:
-    """What a group and a thread compute. Every figure is a power of two."""
+    """What a group and a thread compute. Every size is a power of two."""
 
     rows: int
     cols: int

@@ -30,7 +30,7 @@ from navatala_gpu.lang import (
 
 from ..common import only, quotient
 from ..exponentials import DECAYS, decay
-from ..modes import add_offsets
+from ..modes import add_offsets, read_starts
 from ..panels import MICRO_COL_BYTES, MICRO_ROWS
 from ..tiles import (
     Tile,
@@ -178,8 +178,7 @@ def attention_device(
         first_query = (blocks - 1 - slow if is_causal != 0 else block - slow * blocks) * tile.rows
         end = min(keys, first_query + tile.rows) if is_causal != 0 else keys
         starts = private(i32, 4)
-        for array in unrolled(4):
-            starts[array] = modes[mode_words + array]
+        read_starts(starts, modes, mode_words)
         add_offsets(starts, modes, 0, mode_words, head)
         values = v[starts[3] + first_col :]
 
@@ -318,8 +317,7 @@ def attention_host(
         width = min(HOST_COLS, cols - first_col)
         end = min(keys, first_query + lanes) if is_causal != 0 else keys
         starts = private(i32, 4)
-        for array in unrolled(4):
-            starts[array] = modes[mode_words + array]
+        read_starts(starts, modes, mode_words)
         add_offsets(starts, modes, 0, mode_words, job // (slices * blocks))
         panel = private(T, HOST_COLS, lanes)
         scores = private(T, HOST_KEYS, lanes)

@@ -27,7 +27,7 @@ from navatala_gpu.lang import (
 )
 
 from ..common import NONE, blend, only, quotient
-from ..modes import add_offsets
+from ..modes import add_offsets, read_starts
 from ..panels import (
     BLOCK_ROWS,
     DEPTH_BYTES,
@@ -186,8 +186,7 @@ def contract_device(
         quick = within - slow * (tiles_down if m < n else tiles_across)
         part = quotient(matrix, batches)
         starts = private(i32, 3)
-        for array in unrolled(3):
-            starts[array] = modes[mode_words + array]
+        read_starts(starts, modes, mode_words)
         add_offsets(starts, modes, col_words, mode_words, matrix - part * batches)
 
         rows = shared(i32, 2, tile.rows)
@@ -313,8 +312,7 @@ def contract_host(
         height = min(BLOCK_ROWS, m - first_row)
         breadth = min(HOST_COLS, n - first_col)
         starts = private(i32, 3)
-        for array in unrolled(3):
-            starts[array] = modes[mode_words + array]
+        read_starts(starts, modes, mode_words)
         add_offsets(starts, modes, col_words, mode_words, matrix % batches)
         part = matrix // batches
         rows = private(i32, 2, BLOCK_ROWS)

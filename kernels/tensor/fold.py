@@ -42,6 +42,7 @@ from ..modes import (
     lines_per_group,
     load_run,
     merge_runs,
+    read_starts,
 )
 from ..segments import MAX, MIN, SUM
 
@@ -151,8 +152,7 @@ def fold_device(
         output = (group - part * blocks) * lines + line
         is_mine = line < lines and output < outputs
         at = private(i32, 3 if paired else 2)
-        for array in unrolled(len(at)):
-            at[array] = modes[mode_words + array]
+        read_starts(at, modes, mode_words)
         identity = identity_of(operation)
         total = identity
         if is_mine:
@@ -238,8 +238,7 @@ def fold_host(
         values = private(Wide, HOST_RUN)
         others = private(Wide, HOST_RUN)
         at = private(i32, 3)
-        for array in unrolled(3):
-            at[array] = modes[mode_words + array]
+        read_starts(at, modes, mode_words)
         lines = 1
         if fast > 1:
             # The other modes turn first, since they may be short and share cache lines.

@@ -9,7 +9,6 @@ On a GPU a pattern has, for each array, the tile's offsets in the order of that 
 then their slots in shared memory. On the CPU it has the offsets of the output's runs.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from navatala_gpu.lang import (
@@ -31,7 +30,6 @@ from navatala_gpu.lang import (
     u64,
     unrolled,
 )
-from navatala_gpu.lang.definition import Kernel
 
 from ..common import Source, Target, Wide, only
 from ..modes import (
@@ -63,17 +61,14 @@ EXPORTS = {
     "host_run": HOST_RUN,
 }
 
-
-def permutations(described: Kernel) -> Kernel:
-    """Between any two float types, or of an element's bits."""
-    narrow: Callable[[Kernel], Kernel] = only(
-        lambda choice: (
-            choice["Source"] == choice["Target"] == choice["Wide"]
-            if any(choice[name] in BITS for name in choice)
-            else choice["Wide"] == (f64 if f64 in (choice["Source"], choice["Target"]) else f32)
-        )
+# Between any two float types, or of an element's bits.
+permutations = only(
+    lambda choice: (
+        choice["Source"] == choice["Target"] == choice["Wide"]
+        if any(choice[name] in BITS for name in choice)
+        else choice["Wide"] == (f64 if f64 in (choice["Source"], choice["Target"]) else f32)
     )
-    return narrow(described)
+)
 
 
 @helper

@@ -54,7 +54,7 @@ tensor::Modes modes_from(handle given, const char* name) {
   for (const handle item : given) {
     if (PyUnicode_Check(item.ptr())) {
       const std::string letter = text(item, name);
-      if (letter.size() != 1 || std::isalpha(static_cast<unsigned char>(letter[0])) == 0) {
+      if (letter.size() != 1 || !tensor::is_letter(letter[0])) {
         rt::fail(rt::Fault::invalid_argument, "a mode of ", name,
                  " must be a letter from a to z or A to Z, got '", letter, "'");
       }

@@ -93,7 +93,7 @@ def test_elementwise_broadcasts_and_permutes(device, kind, shape, random, count)
 def test_elementwise_over_many_tiles_and_in_place(device, dtype, random):
     for shape in within_reach(device, [(70, 67), *LARGE[:4]]):
         a, b, c = (numbers(random, dtype, s) for s in (shape, shape[::-1], shape[-1:]))
-        letters = "ijkl"[: len(shape)] if len(shape) < 5 else "ijklm"
+        letters = "ijklm"[: len(shape)]
         modes = f"{letters},{letters[::-1]},{letters[-1]}->{letters}"
         total = on(device, a)
         tensor.elementwise(

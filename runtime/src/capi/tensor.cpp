@@ -11,8 +11,7 @@ namespace {
 
 // A C character is taken for a letter, so that errors show it as one.
 tensor::Mode mode_of(std::int32_t number) {
-  const bool is_letter = (number >= 'a' && number <= 'z') || (number >= 'A' && number <= 'Z');
-  return is_letter ? tensor::letter_mode(static_cast<char>(number)) : number;
+  return tensor::is_letter(number) ? tensor::letter_mode(static_cast<char>(number)) : number;
 }
 
 // How many elements the buffer must have.

@@ -48,6 +48,9 @@ struct Extent {
 
 // `b` is positive.
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+constexpr std::int64_t rounded_up(std::int64_t count, std::int64_t unit) {
+  return ceil_div(count, unit) * unit;
+}
 constexpr std::int64_t floor_div(std::int64_t a, std::int64_t b) {
   return (a < 0 ? a - b + 1 : a) / b;
 }

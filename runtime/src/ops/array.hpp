@@ -54,6 +54,10 @@ constexpr const DTypeInfo& info_of(DType dtype) {
   return dtype_table[static_cast<std::size_t>(dtype)];
 }
 
+constexpr bool is_half(DType dtype) { return dtype == DType::float16 || dtype == DType::bfloat16; }
+// What sums of a float type are made in.
+constexpr DType wide_of(DType dtype) { return is_half(dtype) ? DType::float32 : dtype; }
+
 inline constexpr std::size_t max_rank = 12;
 using Shape = std::span<const std::int64_t>;
 

@@ -16,6 +16,9 @@ namespace navatala::rt::tensor {
 using Mode = std::int64_t;
 using Modes = std::vector<Mode>;
 
+constexpr bool is_letter(std::int32_t code) {
+  return (code >= 'a' && code <= 'z') || (code >= 'A' && code <= 'Z');
+}
 constexpr Mode letter_mode(char letter) { return (Mode{1} << 40) + letter; }
 // An axis that an ellipsis stands for, counted back from the last.
 constexpr Mode broadcast_mode(std::size_t from_end) {

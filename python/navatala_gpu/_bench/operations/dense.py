@@ -11,9 +11,9 @@ from ... import linalg
 from ..checks import close_to, probe_vector, product_of, tolerance, wide_product, windows
 from ..data import output, uniform
 from ..entry import (
+    FLOATS,
     NEAR_COPY,
     NEAR_CUDA,
-    REALS,
     Case,
     Function,
     Problem,
@@ -139,7 +139,7 @@ def _native(large: Sizes, *targets: Target) -> Case:
     _portable(4096, 1023, dtype="float64"),
     _native(4096, Target("speedup", 0.45), Target("speedup", 0.3, ("vulkan",))),
     _native((1000, 4097)),
-    dtypes=(*REALS, "float16"),
+    dtypes=FLOATS,
 )
 def gemm(
     n: int,

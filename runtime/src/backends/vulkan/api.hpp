@@ -54,6 +54,22 @@ inline Entered vk() { return {}; }
 const Api& shut_out_other_threads();
 void check(VkResult status, const char* action);
 
+// `head` is one of the structs that can be chained to the basic properties.
+inline VkPhysicalDeviceProperties read_properties(VkPhysicalDevice device, void* head) {
+  VkPhysicalDeviceProperties2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                  .pNext = head};
+  vk()->GetPhysicalDeviceProperties2(device, &all);
+  return all.properties;
+}
+
+template <typename Properties>
+Properties read_properties(VkPhysicalDevice device, VkStructureType type) {
+  Properties properties{};  // NOLINT(*-enum-default-initialization): the driver fills it in
+  properties.sType = type;
+  read_properties(device, &properties);
+  return properties;
+}
+
 // Cooperative matrices, by the extension of Khronos or of NVIDIA.
 struct Matrices {
   // The two have structs of one layout, and `sType` says which this is.

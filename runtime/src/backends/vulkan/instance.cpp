@@ -78,22 +78,6 @@ std::vector<Item> list(Call call, Arguments... arguments) {
   return items;
 }
 
-// `head` is one of the structs that can be chained to the basic properties.
-VkPhysicalDeviceProperties read_properties(VkPhysicalDevice device, void* head) {
-  VkPhysicalDeviceProperties2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
-                                  .pNext = head};
-  vk()->GetPhysicalDeviceProperties2(device, &all);
-  return all.properties;
-}
-
-template <typename Properties>
-Properties read_properties(VkPhysicalDevice device, VkStructureType type) {
-  Properties properties{};  // NOLINT(*-enum-default-initialization): the driver fills it in
-  properties.sType = type;
-  read_properties(device, &properties);
-  return properties;
-}
-
 FloatControls float_controls_of(const VkPhysicalDeviceVulkan12Properties& device) {
   const auto widths = [](VkBool32 half, VkBool32 single, VkBool32 wide) {
     return (16 * half) + (32 * single) + (64 * wide);

@@ -47,11 +47,8 @@ static_assert(sizeof(VkPhysicalDeviceCooperativeMatrixFeaturesKHR) == sizeof(Mat
 
 // Whether a pipeline can ask for full subgroups of the size that we need.
 bool can_fix_subgroups(VkPhysicalDevice device) {
-  VkPhysicalDeviceSubgroupSizeControlPropertiesEXT sizes{
-      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES_EXT};
-  VkPhysicalDeviceProperties2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
-                                  .pNext = &sizes};
-  vk()->GetPhysicalDeviceProperties2(device, &all);
+  const auto sizes = read_properties<VkPhysicalDeviceSubgroupSizeControlPropertiesEXT>(
+      device, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES_EXT);
   return sizes.minSubgroupSize <= matrix_subgroup_size &&
          matrix_subgroup_size <= sizes.maxSubgroupSize &&
          (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;

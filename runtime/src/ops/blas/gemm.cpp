@@ -45,10 +45,6 @@ double flops(const Array& a, const Array& c) {
   return 2 * static_cast<double>(c.size()) * static_cast<double>(a.shape[2]);
 }
 
-bool is_half(const Array& array) {
-  return array.dtype == DType::float16 || array.dtype == DType::bfloat16;
-}
-
 struct Route {
   GemmImpl impl;
   // Null for our own kernels.
@@ -58,7 +54,7 @@ struct Route {
 Route choose_route(Device& device, const Array& a, const Array& b, const Array& c, GemmImpl impl) {
   const Policy policy = read_policy();
   // The environment speaks for a whole program, so its "native" concerns only 16-bit floats.
-  if (impl == GemmImpl::automatic && (policy.impl != GemmImpl::native || is_half(a))) {
+  if (impl == GemmImpl::automatic && (policy.impl != GemmImpl::native || is_half(a.dtype))) {
     impl = policy.impl;
   }
   if (impl == GemmImpl::native) require_native_gemm(device, a.dtype);
@@ -119,7 +115,7 @@ void gemm_in_slabs(Queue& queue, Route route, const Array& a, const Array& b, co
 
 // A float32 copy, laid out as the original. A matrix that serves a whole batch is copied once.
 Array widened(Queue& queue, const Array& batch, bool copies) {
-  if (!is_half(batch)) return batch;
+  if (!is_half(batch.dtype)) return batch;
   if (is_column_major(batch)) {
     return widened(queue, batch.matrices_transposed(), copies).matrices_transposed();
   }
@@ -141,12 +137,12 @@ void gemm_batch(Queue& queue, const Array& a, const Array& b, const Array& c, do
   const bool takes_halves =
       is_native || (last_impl == GemmImpl::vendor && route.library->takes_halves() &&
                     a.shape[2] <= vendor_depth);
-  if (is_half(a) && !takes_halves) {
+  if (is_half(a.dtype) && !takes_halves) {
     const Array wide = widened(queue, c, beta != 0);
     gemm_batch(queue, widened(queue, a, true), widened(queue, b, true), wide, alpha, beta,
                only_scales ? GemmImpl::portable : impl);
-    if (is_half(c)) assign(queue, c, wide);
-  } else if (is_native && is_half(c) && !native_gemm_sums_once(a, c)) {
+    if (is_half(c.dtype)) assign(queue, c, wide);
+  } else if (is_native && is_half(c.dtype) && !native_gemm_sums_once(a, c)) {
     const Array wide = widened(queue, c, beta != 0);
     gemm_batch(queue, a, b, wide, alpha, beta, GemmImpl::native);
     assign(queue, c, wide);
@@ -208,8 +204,7 @@ Array product_layout(const Array& a, const Array& b) {
          a.shape_text(), ", got shape ", b.shape_text());
   }
   const std::array shape{batches, a.shape[a.rank - 2], b.shape[b.rank - 1]};
-  return Array::layout(Shape(shape).last(std::max(a.rank, b.rank)),
-                       is_half(a) ? DType::float32 : a.dtype);
+  return Array::layout(Shape(shape).last(std::max(a.rank, b.rank)), wide_of(a.dtype));
 }
 
 void gemm(Queue& queue, const Array& a, const Array& b, const Array& c, double alpha, double beta,
@@ -217,13 +212,13 @@ void gemm(Queue& queue, const Array& a, const Array& b, const Array& c, double a
   const Array product = product_layout(a, b);
   check_operand(queue, a, "a", a.rank);
   check_operand(queue, b, "b", b.rank);
-  if (!is_half(a) && info_of(a.dtype).kind != NumberKind::ieee_float) {
+  if (!is_half(a.dtype) && info_of(a.dtype).kind != NumberKind::ieee_float) {
     fail(Fault::invalid_dtype, "a must be float32 or float64, or float16 or bfloat16, got ",
          info_of(a.dtype).name);
   }
-  if (!is_half(a)) check_real(a, "a");
+  if (!is_half(a.dtype)) check_real(a, "a");
   check_same_dtype(b, "b", a, "a");
-  if (c.dtype != a.dtype) check_same_dtype(c, "c", product, is_half(a) ? "the sums" : "a");
+  if (c.dtype != a.dtype) check_same_dtype(c, "c", product, is_half(a.dtype) ? "the sums" : "a");
   check_output(queue, c, "c", product.extents(), "a @ b", {{a, "a"}, {b, "b"}});
   const std::int64_t batches = batch_size(c);
   gemm_batch(queue, as_batch(a, batches), as_batch(b, batches), as_batch(c, batches), alpha, beta,

@@ -13,10 +13,6 @@ constexpr std::int64_t longest_truncated_sum = std::int64_t{1} << 13;
 constexpr std::int64_t shortest_part = 512;
 constexpr std::int64_t groups_per_unit = 2;
 
-std::int64_t rounded_up(std::int64_t count, std::int64_t unit) {
-  return ceil_div(count, unit) * unit;
-}
-
 std::int64_t tile_count(const Array& c) {
   return c.shape[0] * ceil_div(c.shape[1], kernels::matrix_tile) *
          ceil_div(c.shape[2], kernels::matrix_tile);

@@ -58,7 +58,7 @@ class Recurrence : public Immovable {
   // Each starts as aligned as the first.
   [[nodiscard]] Array vectors(Queue& queue, std::int64_t count) const {
     constexpr std::int64_t line = 32;
-    return scratch(queue, {count, ceil_div(system.rows, line) * line}, system.dtype)
+    return scratch(queue, {count, rounded_up(system.rows, line)}, system.dtype)
         .slice(1, 0, system.rows);
   }
   [[nodiscard]] Array slot(std::int64_t place) const { return state.at(0, place); }

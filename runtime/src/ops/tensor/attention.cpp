@@ -34,14 +34,14 @@ Array readable(Queue& queue, const Array& array, std::int64_t multiple) {
   const std::int64_t length = array.shape[last];
   const bool is_host = queue.device().traits().is_host;
   const std::int64_t width = is_host ? 1 : origin_of(array).vector_length();
-  bool fits = !has_16_bits(array.dtype) && length % multiple == 0 && array.strides[last] == 1 &&
+  bool fits = !is_half(array.dtype) && length % multiple == 0 && array.strides[last] == 1 &&
               (is_host || origin_of(array).is_aligned());
   for (std::size_t place = 2; place <= array.rank; ++place) {
     fits = fits && step_from_end(array, place) >= 0 && step_from_end(array, place) % width == 0;
   }
   if (fits) return array;
   Array wider = array;
-  wider.shape[last] = ceil_div(length, multiple) * multiple;
+  wider.shape[last] = rounded_up(length, multiple);
   Array copy = scratch(queue, wider.extents(), wide_of(array.dtype));
   if (length % multiple != 0) queue.fill(*copy.buffer, 0);
   move(queue, copy.slice(last, 0, length), array);
@@ -71,11 +71,9 @@ kernels::AttentionDeviceTile attention_tile(const Traits& traits, const Array& o
   using Tile = kernels::AttentionDeviceTile;
   const std::int64_t cols = extent_from_end(out, 1);
   const std::int64_t queries = extent_from_end(out, 2);
-  if (const std::int64_t forced = forced_choice().tile;
-      out.dtype == DType::float64 || forced >= 0) {
-    return out.dtype == DType::float64
-               ? Tile::small
-               : static_cast<Tile>(forced % std::ssize(kernels::attention_tiles));
+  if (out.dtype == DType::float64) return Tile::small;
+  if (const std::int64_t forced = forced_choice().tile; forced >= 0) {
+    return static_cast<Tile>(forced % std::ssize(kernels::attention_tiles));
   }
   const Tile large = cols > kernels::attention_tiles[0][1] ? Tile::wide : Tile::narrow;
   const auto [tile_rows, tile_cols] = kernels::attention_tiles[static_cast<std::size_t>(large)];

@@ -68,10 +68,6 @@ Span<T> span_of(const Origin& origin, Reach reach) {
 // For a figure that checks have bounded.
 constexpr std::int32_t narrow(std::int64_t value) { return static_cast<std::int32_t>(value); }
 
-constexpr bool has_16_bits(DType dtype) { return info_of(dtype).size == 2; }
-// What sums of a float type are made in.
-constexpr DType wide_of(DType dtype) { return has_16_bits(dtype) ? DType::float32 : dtype; }
-
 template <typename T>
 using Wide = std::conditional_t<std::is_same_v<T, double>, double, float>;
 

@@ -42,7 +42,7 @@ void sum_alone(Queue& queue, Loops& loops, std::size_t array, Origin& operand) {
 }
 
 void widen(Queue& queue, Loops& loops, std::size_t array, Origin& operand) {
-  if (!has_16_bits(operand.dtype)) return;
+  if (!is_half(operand.dtype)) return;
   const Axes all = joined(loops.kept, loops.summed);
   if (!overlaps(all, array)) {
     operand = repacked(queue, {&loops.summed, &loops.kept}, array, operand, DType::float32);
@@ -79,9 +79,8 @@ Recipe folded_recipe(const Device& device, const Product& given, DType dtype) {
   const Axis fastest = sorted_by(all, 1)[0];
   recipe.copies[2] = fastest.steps[2] != 0 && fastest.steps != sorted_by(all, 2)[0].steps &&
                      copy_time(rates, all, 2, dtype) < 4 * reading;
-  const double traffic = (elements_of(all, 0) + elements_of(all, 1) + elements_of(all, 2)) *
-                         info_of(dtype).size / rates.bytes;
-  recipe.microseconds = rates.launch + traffic + (terms / rates.folded_terms);
+  recipe.microseconds =
+      rates.launch + traffic_time(rates, all, dtype) + (terms / rates.folded_terms);
   return recipe;
 }
 
@@ -98,8 +97,7 @@ void run_folded(Queue& queue, const Recipe& recipe, Operands operands, Blend ble
 
 // For a matrix and a vector that need no copy.
 void take_gemv(ContractionPlan& plan, Device& device, const Product& product, DType dtype) {
-  if (has_16_bits(dtype) || !product.batch.empty() ||
-      product.rows.size() + product.cols.size() != 1)
+  if (is_half(dtype) || !product.batch.empty() || product.rows.size() + product.cols.size() != 1)
     return;
   Recipe recipe = matrix_recipe(device, product, dtype);
   if (std::isinf(recipe.microseconds) || recipe.copies != std::array<bool, 3>{}) return;
@@ -152,6 +150,11 @@ Rates rates_of(const Traits& traits) {
   return {3, 19e3 * units, 8e3 * units};
 }
 
+double traffic_time(const Rates& rates, const Axes& axes, DType dtype) {
+  return (elements_of(axes, 0) + elements_of(axes, 1) + elements_of(axes, 2)) *
+         info_of(dtype).size / rates.bytes;
+}
+
 double copy_time(const Rates& rates, const Axes& axes, std::size_t array, DType dtype) {
   if (overlaps(axes, array)) return std::numeric_limits<double>::infinity();
   // It reads and writes each element, at about three quarters of the full rate.
@@ -187,12 +190,12 @@ void multiply(Queue& queue, Loops loops, const Origin& out, Origin a, Origin b, 
                                [&](ContractionPlan& made) {
                                  choose_route(made, queue.device(), as_product(loops), a.dtype);
                                });
-  if (plan->route == Route::tiled && has_16_bits(a.dtype)) {
+  if (plan->route == Route::tiled && is_half(a.dtype)) {
     widen(queue, loops, 1, a);
     return multiply(queue, loops, out, a, b, blend);
   }
   // A result is rounded to 16 bits once.
-  if (has_16_bits(out.dtype) && (blend.beta != 0 || a.dtype != out.dtype)) {
+  if (is_half(out.dtype) && (blend.beta != 0 || a.dtype != out.dtype)) {
     return write_widely(queue, loops.kept, out, blend.beta != 0,
                         [&](const Axes& kept, const Origin& wide) {
                           multiply(queue, {kept, loops.summed}, wide, a, b, blend);

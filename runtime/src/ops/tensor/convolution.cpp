@@ -32,7 +32,7 @@ std::int64_t padding_of(const Array& w, const Convolution& form, std::size_t sid
 Array padded(Queue& queue, const Array& x, const Array& w, const Convolution& form) {
   const Convolution::Pair added{padding_of(w, form, 0), padding_of(w, form, 1)};
   const bool is_padded = added[0] + added[1] > 0;
-  if (!is_padded && !has_16_bits(x.dtype)) return x;
+  if (!is_padded && !is_half(x.dtype)) return x;
   Array copy =
       scratch(queue, {x.shape[0], x.shape[1], x.shape[2] + added[0], x.shape[3] + added[1]},
               wide_of(x.dtype));

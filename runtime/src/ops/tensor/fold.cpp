@@ -136,7 +136,7 @@ void make_fold(FoldPlan& plan, Queue& queue, const Loops& loops, const Origin& a
   };
   if (walk.size() > 1) {
     plan.walk = kernels::FoldDeviceWalk::table;
-  } else if (is_aligned && !has_16_bits(a.dtype) && plan.length % width == 0 && has_vectors(1) &&
+  } else if (is_aligned && !is_half(a.dtype) && plan.length % width == 0 && has_vectors(1) &&
              (!is_paired || has_vectors(2))) {
     plan.walk = kernels::FoldDeviceWalk::vectors;
   } else {
@@ -212,7 +212,7 @@ void fold(Queue& queue, const Loops& loops, const Origin& out, const Origin& a, 
   }
   const bool is_plain = b == nullptr && blend.alpha == 1 && blend.beta == 0 && a.dtype == out.dtype;
   if (is_plain && (terms == 2 || terms == 3)) return fold_slices(queue, loops, out, a, operation);
-  if (has_16_bits(out.dtype)) {
+  if (is_half(out.dtype)) {
     return write_widely(queue, loops.kept, out, blend.beta != 0,
                         [&](const Axes& kept, const Origin& wide) {
                           fold(queue, {kept, loops.summed}, wide, a, b, operation, blend);

@@ -61,7 +61,7 @@ double gemm_rate(const Traits& traits, DType dtype, bool has_vendor) {
   const double units = traits.compute_units;
   if (traits.is_host) return units * (has_vendor ? 7e4 : 4e4) / (dtype == DType::float64 ? 2 : 1);
   const double own = dtype == DType::float64 ? 22 : 44;
-  const double vendors = has_16_bits(dtype) ? 500 : 50;
+  const double vendors = is_half(dtype) ? 500 : 50;
   return (has_vendor ? vendors : own) * 1e6 * units / 132;
 }
 
@@ -76,15 +76,13 @@ double gemm_time(Device& device, const Product& product, DType dtype) {
   const bool is_large = static_cast<double>(m * n) * k * batches > 128 * 128 * 128;
   const bool has_vendor = is_large && find_gemm_library(device).library != nullptr;
   const std::int64_t edge = traits.is_host ? 8 : 32;
-  const auto padded = static_cast<double>(ceil_div(m, edge) * ceil_div(n, edge) * edge * edge);
+  const auto padded = static_cast<double>(rounded_up(m, edge) * rounded_up(n, edge));
   // Small matrices reuse less of what they load.
   const double reuse = 1 + (static_cast<double>(edge) *
                             (1.0 / static_cast<double>(m) + 1.0 / static_cast<double>(n)) / 2);
   const double sums =
       2 * batches * padded * (k + 16) * reuse / gemm_rate(traits, dtype, has_vendor);
-  const Axes all = product.all();
-  const double traffic = (elements_of(all, 0) + elements_of(all, 1) + elements_of(all, 2)) *
-                         info_of(dtype).size / rates.bytes;
+  const double traffic = traffic_time(rates, product.all(), dtype);
   // The CPU multiplies one matrix after another.
   const double calls = traits.is_host ? 0.15 * batches : 0;
   return calls + (rates.launch * (has_vendor ? 2 : 1)) + overlapped(sums, traffic);

@@ -246,7 +246,7 @@ void contract(Queue& queue, const Term& a, const Term& b, const Array* c, const 
   // d is written last, so that a product which fails leaves it as it was.
   if (beta == 0 || is_same_view(*c, d.array)) {
     multiply_into(d.array, beta);
-  } else if (has_16_bits(d.array.dtype)) {
+  } else if (is_half(d.array.dtype)) {
     const Array sums = scratch(queue, d.array.extents(), DType::float32);
     move(queue, sums, *c);
     multiply_into(sums, beta);

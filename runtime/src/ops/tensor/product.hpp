@@ -35,6 +35,8 @@ Rates rates_of(const Traits& traits);
 inline double overlapped(double first, double second) {
   return std::max(first, second) + (0.3 * std::min(first, second));
 }
+// Of one pass over the output and both operands.
+double traffic_time(const Rates& rates, const Axes& axes, DType dtype);
 // Of a copy in another order. Infinite for windows that overlap, which are never written out.
 double copy_time(const Rates& rates, const Axes& axes, std::size_t array, DType dtype);
 

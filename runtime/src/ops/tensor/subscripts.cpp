@@ -25,7 +25,7 @@ Spelling spelling_of(std::string_view text, const char* name) {
   Spelling spelling;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char symbol = text[at];
-    if ((symbol >= 'a' && symbol <= 'z') || (symbol >= 'A' && symbol <= 'Z')) {
+    if (is_letter(symbol)) {
       spelling.letters.push_back(letter_mode(symbol));
     } else if (text.substr(at).starts_with("...") && !spelling.ellipsis) {
       spelling.ellipsis = spelling.letters.size();

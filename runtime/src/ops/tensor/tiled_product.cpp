@@ -93,8 +93,8 @@ double time_on_host(const Traits& traits, const Workload& load, std::int64_t par
   const std::int64_t down = ceil_div(load.m, rows);
   const std::int64_t across = ceil_div(load.n, cols);
   const std::int64_t lanes = 64 / load.item;
-  const auto m = static_cast<double>(ceil_div(load.m, 4) * 4);
-  const auto n = static_cast<double>(ceil_div(load.n, lanes) * lanes);
+  const auto m = static_cast<double>(rounded_up(load.m, 4));
+  const auto n = static_cast<double>(rounded_up(load.n, lanes));
   const double gathered = (m * static_cast<double>(across)) + (n * static_cast<double>(down) / 2);
   const double step =
       (m * n * 16 / static_cast<double>(lanes) / terms_per_core) + (gathered / gathered_per_core);
@@ -174,8 +174,7 @@ std::shared_ptr<const TiledPlan> tables_of(Queue& queue, const Product& product)
         const Table modes =
             mode_table(joined(joined(product.rows, product.cols), product.batch), plan.reaches);
         const std::int64_t k = volume(product.depth);
-        const std::int64_t padding =
-            (ceil_div(k, kernels::contract_depth) * kernels::contract_depth) - k;
+        const std::int64_t padding = rounded_up(k, kernels::contract_depth) - k;
         Table depths;
         for (const std::size_t array : {1U, 2U}) {
           depths.insert(depths.end(), static_cast<std::size_t>(padding), 0);

@@ -64,7 +64,7 @@ class BoxSearch {
   [[nodiscard]] std::int64_t evened(std::size_t axis, std::int64_t most) const {
     const std::int64_t extent = axes_[axis].extent;
     const std::int64_t even = ceil_div(extent, ceil_div(extent, most));
-    const std::int64_t round = ceil_div(even, 8) * 8;
+    const std::int64_t round = rounded_up(even, 8);
     return round <= most && extent % 8 == 0 ? round : even;
   }
 
