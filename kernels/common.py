@@ -105,6 +105,21 @@ def entry_at(
 
 
 @helper
+def interior_end(offsets: Array[i32], columns: Array[i32], row: i32, own: i32) -> i32:
+    """Where a sorted row's entries in the columns below `own` end."""
+    end = offsets[row + 1]
+    while end > offsets[row] and columns[end - 1] >= own:
+        end -= 1
+    return end
+
+
+@helper
+def global_name(index: i32, first: u32) -> i32:
+    """The low 31 bits of a global index, so that a draw does not depend on the ranks."""
+    return i32((u32(index) + first) & 0x7FFFFFFF)
+
+
+@helper
 def scrambled(index: i32) -> u32:
     """A fixed shuffle of the numbers below 2**31."""
     mixed = (u32(index) + 0x1234567) * 0x2C1B3C6D & 0x7FFFFFFF

@@ -14,6 +14,8 @@ A cell's slots, from offsets[cell] to offsets[cell + 1], list its faces, but not
 halves[slot]    the cell's own half
 others[slot]    sides[half ^ 1]. These rise within a cell
 fits[3 slot:]   what a difference across the face adds to the cell's least-squares gradient
+
+In one rank's part of a mesh the ghost cells come last, and have no slots.
 """
 
 from navatala_gpu.lang import Array, T, helper, i32, private, unrolled

@@ -20,6 +20,13 @@ MACHINES = [
     "ml.move_gradient_device",
     "ml.move_gradient_host",
 ]
+LLOYD = [
+    "ml.assign_device",
+    "ml.assign_host",
+    "ml.tabulate_device",
+    "ml.tabulate_host",
+    "ml.move_centres",
+]
 GRAM = ["ml.map_columns", *GEMM]
 
 OPERATIONS = {
@@ -53,6 +60,7 @@ OPERATIONS = {
     "sparse.gmres": (REALS, ["solvers.gmres_judge", *KRYLOV]),
     "sparse.idr": (REALS, ["solvers.idr_mix", *KRYLOV]),
     "sparse.AMG": (REALS, MULTIGRID),
+    "distributed.Matrix": (REALS, ["distributed.relax_border", *KRYLOV, *MULTIGRID]),
     "cfd.gradient": (REALS, ["cfd.fit_gradient"]),
     "cfd.interpolate": (REALS, FACE_VALUES),
     "cfd.flux": (REALS, [*FACE_VALUES, "cfd.face_flux"]),
@@ -67,16 +75,8 @@ OPERATIONS = {
     "ml.NearestNeighbors": (REALS, [*NEAREST, *WITHIN]),
     "ml.KNeighborsClassifier": (REALS, [*NEAREST, "ml.average_neighbours"]),
     "ml.KNeighborsRegressor": (REALS, [*NEAREST, "ml.average_neighbours"]),
-    "ml.KMeans": (
-        REALS,
-        [
-            "ml.assign_device",
-            "ml.assign_host",
-            "ml.tabulate_device",
-            "ml.tabulate_host",
-            "ml.move_centres",
-        ],
-    ),
+    "ml.KMeans": (REALS, LLOYD),
+    "distributed.KMeans": (REALS, LLOYD),
     "ml.DBSCAN": (REALS, [*WITHIN, "ml.search_grid", "ml.search_tree"]),
     "ml.LinearRegression": (REALS, GRAM),
     "ml.Ridge": (REALS, GRAM),

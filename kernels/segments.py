@@ -44,8 +44,12 @@ def stage_products(
     values: Array[T],
     x: Array[T],
     x_step: i32,
+    has_ghosts: bool,
 ) -> None:
-    """Loads past the end repeat the last entry: without branches all are in flight at once."""
+    """Loads past the end repeat the last entry: without branches all are in flight at once.
+
+    With ghosts, a column that is past x gives zero.
+    """
     count = len(products) // GROUP
     column = private(i32, count)
     value = private(T, count)
@@ -55,7 +59,10 @@ def stage_products(
         value[j] = values[entry]
     # Apart from the stores, above which NVIDIA's Vulkan compiler moves no load.
     for j in unrolled(count):
-        value[j] *= x[column[j] * x_step]
+        if has_ghosts:
+            value[j] = value[j] * x[column[j]] if column[j] < len(x) else 0
+        else:
+            value[j] *= x[column[j] * x_step]
     for j in unrolled(count):
         products[j * GROUP + local_id()] = value[j]
 

@@ -14,7 +14,8 @@ add_library(navatala_cfd OBJECT
   src/orchestrator.cpp
   src/pace.cpp
   src/pressure_solver.cpp
-  src/projection.cpp)
+  src/projection.cpp
+  src/seams.cpp)
 target_include_directories(navatala_cfd PUBLIC include src)
 target_link_libraries(navatala_cfd PUBLIC navatala_core)
 

@@ -70,6 +70,13 @@ add_library(navatala_core STATIC
   src/ops/blas/level3.cpp
   src/ops/blas/native_gemm.cpp
   src/ops/blas/portable_gemm.cpp
+  src/ops/distributed/communicator.cpp
+  src/ops/distributed/halo.cpp
+  src/ops/distributed/link.cpp
+  src/ops/distributed/matrix.cpp
+  src/ops/distributed/mpi.cpp
+  src/ops/distributed/partition.cpp
+  src/ops/distributed/products.cpp
   src/ops/primitives/histogram.cpp
   src/ops/primitives/indexing.cpp
   src/ops/primitives/indices.cpp
@@ -146,6 +153,7 @@ endif()
 
 add_library(gpu_runtime SHARED
   src/capi/arguments.cpp
+  src/capi/distributed.cpp
   src/capi/errors.cpp
   src/capi/halves.cpp
   src/capi/linalg.cpp

@@ -27,6 +27,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ.pop("GPU_RUNTIME_BACKEND", None)
+# As root, and with more ranks than cores, Open MPI wants to be told.
+for name in ("ALLOW_RUN_AS_ROOT", "ALLOW_RUN_AS_ROOT_CONFIRM", "MCA_rmaps_base_oversubscribe"):
+    os.environ.setdefault(f"OMPI_{name}", "1")
 # PoCL builds each kernel for groups of any size, and would build it again for each size launched.
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 if "PYTEST_XDIST_WORKER" in os.environ:

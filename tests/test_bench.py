@@ -95,7 +95,7 @@ def saved(folder, text="card"):
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_every_operation_is_right_and_is_timed(name, device):
     skip_if_too_large(device, range(70_001))
-    if name in ("first_call", "import") and device != "cpu":
+    if name in ("first_call", "import", "distributed") and device != "cpu":
         pytest.skip("it starts processes, and is the same on every backend")
     rows = [measured(job, device) for job in tiny_jobs(name)]
     assert rows

@@ -8,12 +8,16 @@ import math
 
 from navatala_gpu.lang import Array, T, f32, f64, helper, i32, kernel, parallel, u32
 
-from ..common import NONE, entry_at, scrambled
+from ..common import NONE, entry_at, global_name, scrambled
 
 
 @kernel(T=(f32, f64))
 def join_neighbours(
     by_strength: i32,
+    first_node: u32,
+    first_owner: u32,
+    own_owners: i32,
+    ghost_owners: Array[i32],
     offsets: Array[i32],
     columns: Array[i32],
     values: Array[T],
@@ -23,8 +27,9 @@ def join_neighbours(
     """A node with no owner takes its strongest neighbour's.
 
     Without `by_strength` nodes with the same neighbours agree, as the unknowns of one point should.
+    Draws go by global names, of which `ghost_owners` has those of other ranks' aggregates.
     """
-    for node in parallel(len(owners), cost=len(owners) + len(columns)):
+    for node in parallel(len(offsets) - 1, cost=len(owners) + len(columns)):
         chosen = owners[node]
         if chosen == NONE:
             greatest = T(-1)
@@ -33,12 +38,24 @@ def join_neighbours(
                 owner = owners[columns[entry]]
                 if owner != NONE:
                     strength = abs(values[entry]) if by_strength != 0 else 0
-                    drawn = scrambled(owner ^ (node if by_strength != 0 else 0))
+                    name = global_name(owner, first_owner)
+                    if owner >= own_owners:
+                        name = ghost_owners[owner - own_owners]
+                    salt = global_name(node, first_node) if by_strength != 0 else 0
+                    drawn = scrambled(name ^ salt)
                     if strength > greatest or (strength == greatest and drawn > luck):
                         greatest = strength
                         luck = drawn
                         chosen = owner
         next_owners[node] = chosen
+
+
+@kernel
+def find_owners(member_offsets: Array[i32], members: Array[i32], owners: Array[i32]) -> None:
+    """Each member's owner is the aggregate that lists it."""
+    for aggregate in parallel(len(member_offsets) - 1, cost=len(members)):
+        for place in range(member_offsets[aggregate], member_offsets[aggregate + 1]):
+            owners[members[place]] = aggregate
 
 
 @kernel

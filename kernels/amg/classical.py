@@ -23,7 +23,7 @@ def pull_of_coarse(
     totals: Array[T],
 ) -> None:
     """The right factor: a fine row's connections to coarse nodes. Also their sum."""
-    for row in parallel(len(numbers), cost=len(numbers) + len(values)):
+    for row in parallel(len(offsets) - 1, cost=len(numbers) + len(values)):
         total = T(0)
         for entry in range(offsets[row], offsets[row + 1]):
             strength = abs(values[entry]) if numbers[columns[entry]] != NONE else 0
@@ -34,6 +34,7 @@ def pull_of_coarse(
 
 @kernel(T=(f32, f64))
 def extend_through_fine(
+    rows: i32,
     offsets: Array[i32],
     columns: Array[i32],
     values: Array[T],
@@ -42,7 +43,7 @@ def extend_through_fine(
     factor: Array[T],
 ) -> None:
     """The left factor of extended+i: a fine neighbour is split among its coarse ones and i."""
-    for row in parallel(len(numbers), cost=len(numbers) + 4 * len(values)):
+    for row in parallel(rows, cost=rows + 4 * len(values)):
         own = T(0)
         reached = T(0)
         for entry in range(offsets[row], offsets[row + 1]):
@@ -64,12 +65,19 @@ def extend_through_fine(
                 factor[entry] *= scale
 
 
+@kernel
+def flag_filled_rows(offsets: Array[i32], flags: Array[i32]) -> None:
+    """Which rows have an entry."""
+    for row in parallel(len(offsets) - 1):
+        flags[row] = i32(offsets[row + 1] > offsets[row])
+
+
 @kernel(T=(f32, f64))
 def reach_further(
     offsets: Array[i32],
     columns: Array[i32],
     values: Array[T],
-    known_offsets: Array[i32],
+    known: Array[i32],
     factor: Array[T],
 ) -> None:
     """A pass of multipass interpolation: a row that is still empty averages those that are not."""
@@ -80,11 +88,11 @@ def reach_further(
         for entry in range(offsets[row], offsets[row + 1]):
             other = columns[entry]
             strength = abs(values[entry])
-            factor[entry] = strength if known_offsets[other + 1] > known_offsets[other] else 0
+            factor[entry] = strength if known[other] != 0 else 0
             own += strength if other == row else 0
             total += strength if other != row else 0
             reached += factor[entry]
-        is_known = known_offsets[row + 1] > known_offsets[row]
+        is_known = known[row] != 0
         scale = total / max(own, total) / reached if reached > 0 and not is_known else 0
         for entry in range(offsets[row], offsets[row + 1]):
             factor[entry] = T(columns[entry] == row) if is_known else scale * factor[entry]

@@ -2,7 +2,7 @@
 
 One product, out = keep out + own x + gain weights (b - A x), is a residual, a sweep of Jacobi or
 Chebyshev, a restriction or a prolongation. An empty b stands for zeros and empty weights for ones,
-and a term whose factor is zero is not read.
+and a term whose factor is zero is not read. With ghosts, entries in columns past x are left out.
 """
 
 from navatala_gpu.lang import (
@@ -21,6 +21,7 @@ from navatala_gpu.lang import (
     sizeof,
 )
 
+from ..common import interior_end
 from ..krylov_state import is_finite
 from ..segments import GROUP, STAGING_RESIDENT, stage_products
 
@@ -39,7 +40,7 @@ def other_terms(row: i32, keep: T, own: T, weight: T, x: Array[T], b: Array[T], 
     return total
 
 
-@kernel(on="host", T=(f32, f64))
+@kernel(on="host", T=(f32, f64), has_ghosts=(False, True))
 def relax_rows(
     keep: T,
     own: T,
@@ -51,11 +52,13 @@ def relax_rows(
     b: Array[T],
     x: Array[T],
     out: Array[T],
+    *,
+    has_ghosts: bool,
 ) -> None:
     """One thread sums a row."""
     for row in parallel(len(out), cost=2 * (len(out) + len(values))):
         entry = offsets[row]
-        end = offsets[row + 1]
+        end = interior_end(offsets, columns, row, len(x)) if has_ghosts else offsets[row + 1]
         even = T(0)
         odd = T(0)
         while entry + 1 < end:
@@ -68,7 +71,7 @@ def relax_rows(
         out[row] = other_terms(row, keep, own, weight, x, b, out) - weight * (even + odd)
 
 
-@kernel(on="device", T=(f32, f64), depth=DEPTHS)
+@kernel(on="device", T=(f32, f64), depth=DEPTHS, has_ghosts=(False, True))
 def relax_staged(
     keep: T,
     own: T,
@@ -85,6 +88,7 @@ def relax_staged(
     lane_bits: i32,
     *,
     depth: int,
+    has_ghosts: bool,
 ) -> None:
     """A group stages the products of `height` rows, and 2**lane_bits threads sum each."""
     capacity = GROUP * depth
@@ -105,7 +109,7 @@ def relax_staged(
             start = other_terms(row, keep, own, weight, x, b, out)
         total = T(0)
         for first in range(offsets[group * height], end, capacity):
-            stage_products(products, first, end, columns, values, x, 1)
+            stage_products(products, first, end, columns, values, x, 1, has_ghosts)
             barrier()
             slot = max(row_begin - first, 0) + lane
             while slot < min(row_end - first, capacity):

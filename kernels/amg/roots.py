@@ -2,11 +2,12 @@
 
 The graph is the pattern of the strong connections, with the diagonal. It need not be symmetric.
 Each round reads only what the last one wrote, so the choice is the same at each run.
+An array may go on past the nodes, with their ghosts.
 """
 
 from navatala_gpu.lang import Array, atomic_add, atomic_max, i32, kernel, parallel, u32
 
-from ..common import NONE, scrambled
+from ..common import NONE, global_name, scrambled
 
 # The keys of nodes that are settled. All others lie between them.
 OUT = 0
@@ -23,11 +24,11 @@ def count_influence(columns: Array[i32], influence: Array[i32]) -> None:
 
 @kernel
 def seed_keys(
-    offsets: Array[i32], influence: Array[i32], earlier: Array[u32], keys: Array[u32]
+    first: u32, offsets: Array[i32], influence: Array[i32], earlier: Array[u32], keys: Array[u32]
 ) -> None:
     """Keys by influence, or if that is empty, unique ones. Earlier roots, if any, alone compete."""
-    for node in parallel(len(keys)):
-        key = scrambled(node)
+    for node in parallel(len(offsets) - 1):
+        key = scrambled(global_name(node, first))
         if len(influence) > 0:
             rank = u32(min(influence[node], (1 << INFLUENCE_BITS) - 1))
             key = rank << (31 - INFLUENCE_BITS) | key >> INFLUENCE_BITS
@@ -42,7 +43,7 @@ def spread_keys(
     offsets: Array[i32], columns: Array[i32], keys: Array[u32], nearby: Array[u32]
 ) -> None:
     """The greatest key within one step of each node. Once that is settled, it stays."""
-    for node in parallel(len(keys), cost=len(keys) + len(columns)):
+    for node in parallel(len(offsets) - 1, cost=len(keys) + len(columns)):
         if OUT < nearby[node] < ROOT:
             greatest = u32(OUT)
             for entry in range(offsets[node], offsets[node + 1]):
@@ -55,7 +56,7 @@ def elect_distant(
     offsets: Array[i32], columns: Array[i32], nearby: Array[u32], keys: Array[u32]
 ) -> None:
     """A node is out if a root is within two steps, and a root if no greater key is."""
-    for node in parallel(len(keys), cost=len(keys) + len(columns)):
+    for node in parallel(len(offsets) - 1, cost=len(keys) + len(columns)):
         key = keys[node]
         if OUT < key < ROOT:
             greatest = nearby[node]
@@ -70,16 +71,25 @@ def elect_distant(
 
 @kernel
 def contest(
-    turn: i32, offsets: Array[i32], columns: Array[i32], keys: Array[u32], beaten: Array[i32]
+    turn: i32,
+    earlier_ghosts: i32,
+    offsets: Array[i32],
+    columns: Array[i32],
+    keys: Array[u32],
+    beaten: Array[i32],
 ) -> None:
-    """Of two open nodes, one of which depends on the other, marks the lesser with the turn."""
-    for node in parallel(len(keys), cost=len(keys) + len(columns)):
+    """Of two open nodes, one of which depends on the other, marks the lesser with the turn.
+
+    A tie goes to the later in the global order, in which the first few ghosts precede every node.
+    """
+    for node in parallel(len(offsets) - 1, cost=len(keys) + len(columns)):
         key = keys[node]
         if OUT < key < ROOT:
             for entry in range(offsets[node], offsets[node + 1]):
                 other = columns[entry]
                 if other != node and OUT < keys[other] < ROOT:
-                    wins = key > keys[other] or (key == keys[other] and node > other)
+                    is_later = node > other or 0 <= other - (len(offsets) - 1) < earlier_ghosts
+                    wins = key > keys[other] or (key == keys[other] and is_later)
                     atomic_max(beaten, other if wins else node, turn)
 
 
@@ -93,7 +103,7 @@ def elect_adjacent(
     next_keys: Array[u32],
 ) -> None:
     """PMIS: an unbeaten node is a root, and one that depends on it is out."""
-    for node in parallel(len(keys), cost=len(keys) + len(columns)):
+    for node in parallel(len(offsets) - 1, cost=len(keys) + len(columns)):
         key = keys[node]
         if OUT < key < ROOT and beaten[node] != turn:
             key = ROOT

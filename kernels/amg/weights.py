@@ -73,6 +73,7 @@ def l1_weights(
 
 @kernel(T=(f32, f64))
 def upwind(
+    rows: i32,
     offsets: Array[i32],
     columns: Array[i32],
     values: Array[T],
@@ -81,7 +82,7 @@ def upwind(
 ) -> None:
     """Divides each row by its diagonal, and adds the least diffusion that leaves no other entry
     positive (Kuzmin and Turek, 2002)."""
-    for row in parallel(len(inverse_diagonal), cost=len(offsets) + 4 * len(values)):
+    for row in parallel(rows, cost=len(offsets) + 4 * len(values)):
         added = T(0)
         own_place = 0
         for entry in range(offsets[row], offsets[row + 1]):

@@ -60,7 +60,7 @@ def smooth_alpha(
     alpha: Array[T],
     result: Array[T],
 ) -> None:
-    for cell in parallel(len(alpha), cost=10 * len(alpha)):
+    for cell in parallel(len(offsets) - 1, cost=10 * len(alpha)):
         value = smoothed(cell, offsets, halves, others, couplings, alpha, 1)[0]
         if takes_level != 0:
             if FAR_ALPHA < value < 1 - FAR_ALPHA:
@@ -80,7 +80,7 @@ def smooth_curvature(
     pairs: Array[T],
     result: Array[T],
 ) -> None:
-    for cell in parallel(len(levels), cost=4 * len(levels)):
+    for cell in parallel(len(offsets) - 1, cost=4 * len(levels)):
         if abs(levels[cell]) < FAR_LEVEL:
             pair = smoothed(cell, offsets, halves, others, couplings, pairs, 2)
             result[2 * cell] = pair[0]
@@ -95,7 +95,7 @@ def level_slopes(
     offsets: Array[i32], others: Array[i32], fits: Array[T], levels: Array[T], slopes: Array[T]
 ) -> None:
     """The logit of a smooth step is close to a distance, so its gradient is a good normal."""
-    for cell in parallel(len(levels), cost=6 * len(levels)):
+    for cell in parallel(len(offsets) - 1, cost=6 * len(levels)):
         slope = private(T, 3, fill=0)
         own = levels[cell]
         if abs(own) < FAR_LEVEL:
@@ -129,7 +129,7 @@ def weighted_curvature(
 
     The interface meets a wall at a right angle.
     """
-    for cell in parallel(len(levels), cost=10 * len(levels)):
+    for cell in parallel(len(offsets) - 1, cost=10 * len(levels)):
         own = levels[cell]
         total = T(0)
         weight = T(0)
@@ -177,7 +177,7 @@ def outflow_fractions(
     It is read, half a step on, from a logistic profile whose logit rises by `sharpness` over a
     cell. It is then drawn towards alpha until neither fluid gives more than the cell holds.
     """
-    for cell in parallel(len(alpha), cost=12 * len(alpha)):
+    for cell in parallel(len(offsets) - 1, cost=12 * len(alpha)):
         first = offsets[cell]
         end = offsets[cell + 1]
         own = alpha[cell]
@@ -222,6 +222,13 @@ def outflow_fractions(
 
 
 @kernel(T=(f32, f64))
+def add_other_sides(faces: Array[i32], theirs: Array[T], values: Array[T]) -> None:
+    """Adds what other ranks have written for these faces."""
+    for i in parallel(len(faces)):
+        values[faces[i]] += theirs[i]
+
+
+@kernel(T=(f32, f64))
 def move_fractions(
     dt: T,
     offsets: Array[i32],
@@ -238,7 +245,7 @@ def move_fractions(
 
     So that volume is set aside as an excess, which the next projection drains.
     """
-    for cell in parallel(len(alpha), cost=10 * len(alpha)):
+    for cell in parallel(len(offsets) - 1, cost=10 * len(alpha)):
         own = alpha[cell]
         change = T(0)
         net = T(0)

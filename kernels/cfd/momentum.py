@@ -75,7 +75,7 @@ def velocity_gradients(
     Where viscosity is stiff, a thinner neighbour counts by the stress that it can exert. The
     explicit part of the stress would otherwise outgrow the implicit part.
     """
-    for cell in parallel(len(alpha), cost=30 * len(alpha)):
+    for cell in parallel(len(offsets) - 1, cost=30 * len(alpha)):
         own = vector(velocity, cell)
         gradient = private(T, 9, fill=0)
         lowest = private(T, 3, fill=0)
@@ -202,7 +202,7 @@ def move_momentum(
     momentum: Array[T],
     new_velocity: Array[T],
 ) -> None:
-    for cell in parallel(len(new_alpha), cost=24 * len(new_alpha)):
+    for cell in parallel(len(offsets) - 1, cost=24 * len(new_alpha)):
         own = vector(velocity, cell)
         gained = private(T, 3, fill=0)
         for slot in range(offsets[cell], offsets[cell + 1]):
@@ -238,7 +238,7 @@ def viscous_system(
 
     The last acceleration is part of the change, so that a steady flow does not depend on dt.
     """
-    for cell in parallel(len(new_alpha), cost=12 * len(new_alpha)):
+    for cell in parallel(len(offsets) - 1, cost=12 * len(new_alpha)):
         for slot in range(offsets[cell], offsets[cell + 1]):
             face = halves[slot] >> 1
             other = others[slot]

@@ -309,5 +309,6 @@ def measure_pace(
     found[0] = turnover if first == NONE else math.inf
     found[1] = steepest
     found[2] = finest
-    found[3] = math.sqrt(of_change / of_speed) if of_speed > 0 else 0
+    found[3] = of_change
+    found[4] = of_speed
     fault[0] = first

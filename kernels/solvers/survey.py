@@ -2,7 +2,7 @@
 
 import math
 
-from navatala_gpu.lang import Array, T, f32, f64, i32, kernel, parallel
+from navatala_gpu.lang import Array, T, bit_cast, f32, f64, i32, kernel, parallel
 from navatala_gpu.lang.mathlib.exact import sum_error, upper_half
 
 from ..common import NONE, entry_at
@@ -10,8 +10,6 @@ from ..krylov_state import is_finite
 
 # A row is dominant if the sizes of its other entries sum to less than this much of the diagonal.
 DOMINANCE = 0.9
-# Rounding alone leaves the mean of the rows' sums below this much of what it may leave in one.
-LEAN = 0.125
 
 
 @kernel(T=(f32, f64))
@@ -23,9 +21,9 @@ def survey_rows(
     diagonal: Array[T],
     found: Array[i32],
 ) -> None:
-    """The diagonal, the first rows with each of two faults, and the counts of four kinds.
+    """The diagonal, the first rows with each of two faults, a lean, and counts of four kinds.
 
-    The last finding is whether the rows' sums lean one way, as those of a small shift do.
+    The lean, an f32 in units of `rounding`, sums the rows' sums. A small shift makes it large.
     """
     not_finite = NONE
     no_diagonal = NONE
@@ -54,15 +52,16 @@ def survey_rows(
         dominant += i32(size < (1 + DOMINANCE) * abs(own))
     found[0] = not_finite
     found[1] = no_diagonal
-    found[2] = positive
-    found[3] = negative
-    found[4] = balanced
-    found[5] = dominant
-    found[6] = i32(abs(lean) > LEAN * f32(len(diagonal)))
+    found[2] = bit_cast(lean, i32)
+    found[3] = positive
+    found[4] = negative
+    found[5] = balanced
+    found[6] = dominant
 
 
 @kernel(T=(f32, f64))
 def count_asymmetry(
+    rows: i32,
     rounding: T,
     offsets: Array[i32],
     columns: Array[i32],
@@ -70,9 +69,9 @@ def count_asymmetry(
     diagonal: Array[T],
     found: Array[i32],
 ) -> None:
-    """How many entries differ from their mirror image by more than rounding."""
+    """How many entries of the first rows differ from their mirror image by more than rounding."""
     count = 0
-    for row in parallel(len(diagonal), cost=4 * len(values) + len(diagonal)):
+    for row in parallel(rows, cost=4 * len(values) + rows):
         for entry in range(offsets[row], offsets[row + 1]):
             column = columns[entry]
             gap = abs(values[entry] - entry_at(offsets, columns, values, column, row))

@@ -99,7 +99,7 @@ def spmv_staged(
         end = i32(offsets[min((group + 1) * GROUP, rows)])
         total = T(0)
         for first in range(i32(offsets[group * GROUP]), end, capacity):
-            stage_products(products, first, end, columns, values, x[x_start:], x_step)
+            stage_products(products, first, end, columns, values, x[x_start:], x_step, False)
             barrier()
             for slot in range(max(row_begin - first, 0), min(row_end - first, capacity)):
                 total += products[slot]
@@ -130,7 +130,7 @@ def spmv_tiles(
         products = shared(T, TILE)
         begin = first_entry(tile, first_rows, nnz)
         end = max(first_entry(tile + 1, first_rows, nnz), 1)
-        stage_products(products, begin, end, columns, values, x[x_start:], x_step)
+        stage_products(products, begin, end, columns, values, x[x_start:], x_step, False)
         out = y[y_start:]
         fold_tile(tile, products, nnz, offsets, first_rows, SUM, 0, alpha, beta, out, y_step, parts)
 

@@ -34,6 +34,20 @@ Domain::Domain(Queue& on, const Mesh& mesh, DType dtype, const Config& config,
       grid.flat, fits);
 }
 
+void Domain::share(const Array& field) const {
+  if (const auto& seams = mesh.body().seams; seams && field.size() > 0) {
+    seams->of_cells.fill(queue, field.reshaped({{grid.cells, field.size() / grid.cells}}));
+  }
+}
+
+void Domain::share_faces(const Array& field) const {
+  const auto& seams = mesh.body().seams;
+  if (!seams) return;
+  const Array theirs = blank(seams->of_faces.ghosts());
+  seams->of_faces.start(queue, field).finish(theirs);
+  run(NAVATALA_KERNEL(add_other_sides), Indices{seams->of_faces.sent_on(queue)}, theirs, field);
+}
+
 State::State(const Site& site)
     : alpha(site.zeros(site.grid.cells)),
       velocity(site.zeros(3 * alpha.size())),
@@ -58,14 +72,15 @@ Csr cell_pattern(Queue& queue, const Mesh::Body& mesh, DType dtype) {
   std::vector<std::int32_t> offsets{0};
   std::vector<std::int32_t> columns;
   std::int32_t longest = 0;
-  for (std::int32_t cell = 0; cell < mesh.cells(); ++cell) {
+  for (std::int32_t cell = 0; cell < mesh.own_cells(); ++cell) {
     columns.push_back(cell);
     std::copy_if(slots.others.begin() + slots.offsets[cell],
                  slots.others.begin() + slots.offsets[cell + 1], std::back_inserter(columns),
                  [](std::int32_t other) { return other >= 0; });
     const auto row = columns.begin() + offsets.back();
-    if (row + 1 == columns.end() && mesh.cells() > 1) {
-      fail(Fault::invalid_argument, "cell ", cell, " has no neighbour, so nothing can flow in it");
+    if (row + 1 == columns.end() && mesh.whole_cells() > 1) {
+      fail(Fault::invalid_argument, "cell ", mesh.whole_number(cell),
+           " has no neighbour, so nothing can flow in it");
     }
     std::sort(row, columns.end());
     columns.erase(std::unique(row, columns.end()), columns.end());
@@ -74,13 +89,17 @@ Csr cell_pattern(Queue& queue, const Mesh::Body& mesh, DType dtype) {
   }
   const auto pattern = std::make_shared<Pattern>(queue.device(), longest);
   pattern->is_canonical = true;
+  const auto& seams = mesh.seams;
   return {upload_indices(queue, offsets),
           upload_indices(queue, columns),
           scratch(queue, {std::ssize(columns)}, dtype),
-          mesh.cells(),
+          mesh.own_cells(),
           mesh.cells(),
           std::ssize(columns),
-          pattern};
+          pattern,
+          seams ? std::make_shared<const Spread>(
+                      Spread{seams->cells.partition, seams->cells, seams->of_cells})
+                : nullptr};
 }
 
 void assemble_diffusion(const Site& site, const Array& coefficients, const Array& own,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "grid.hpp"
-#include "ops/sparse.hpp"
+#include "ops/distributed/matrix.hpp"
 
 namespace navatala::rt::cfd {
 
@@ -12,6 +12,7 @@ using Config = VofPressureOrchestrator::Config;
 struct BoundaryTable {
   // Also refuses a Config that is not physical.
   BoundaryTable(const Mesh::Body& mesh, const Config& config);
+  BoundaryTable() = default;
 
   std::vector<std::int32_t> kinds;
   std::vector<double> settings;
@@ -25,6 +26,12 @@ struct BoundaryTable {
 struct Domain : Site {
   Domain(Queue& on, const Mesh& mesh, DType dtype, const Config& config,
          const BoundaryTable& table);
+
+  [[nodiscard]] Communicator& ranks() const { return mesh.body().ranks(); }
+  // Brings the ghosts of a field of cells up to date. It may have any width, or be empty.
+  void share(const Array& field) const;
+  // For a field of faces that only one side of each has written, and the other has left zero.
+  void share_faces(const Array& field) const;
 
   // Owns the grid.
   Mesh mesh;
@@ -53,7 +60,7 @@ struct State {
   Array excess;
 };
 
-// A matrix with a row for each cell and an entry for each neighbour. It has no values yet.
+// A matrix with a row for each own cell and an entry for each neighbour. It has no values yet.
 Csr cell_pattern(Queue& queue, const Mesh::Body& mesh, DType dtype);
 // Fills one: see diffusion_matrix in kernels/cfd/operators.py.
 void assemble_diffusion(const Site& site, const Array& coefficients, const Array& own,

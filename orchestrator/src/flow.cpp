@@ -25,6 +25,8 @@ Queue& queue_for(const Config& config) {
   return device.default_queue();
 }
 
+}  // namespace
+
 void check_velocity(std::span<const Vector> velocity, std::int32_t cells) {
   if (std::ssize(velocity) != cells) {
     fail(Fault::invalid_shape, "velocity must have a vector for each of the ", cells,
@@ -35,8 +37,6 @@ void check_velocity(std::span<const Vector> velocity, std::int32_t cells) {
          text_of(*bad));
   }
 }
-
-}  // namespace
 
 // One step of the method, from now_ to next_. Returns the iterations of its pressure solve.
 std::int64_t Flow::advance(double dt) {
@@ -51,7 +51,34 @@ std::int64_t Flow::advance(double dt) {
   return project({dt, std::max(dt, natural_step_)}, std::move(gradients));
 }
 
-void Flow::step(double dt, double end) {
+void Flow::step(std::optional<double> dt) {
+  const double length = dt.value_or(next_step());
+  domain_.ranks().check_same({{"dt", length}});
+  take_step(length, progress_.time + length);
+}
+
+bool Flow::step_towards(double until) {
+  domain_.ranks().check_same({{"until", until}});
+  const double now = progress_.time;
+  const double left = until - now;
+  const double longest = next_step();
+  // What a sum of decimal times may be off by.
+  const double rounding = 1e-9 * std::min(longest, std::abs(now));
+  if (!std::isfinite(until) || left < -rounding) {
+    fail(Fault::invalid_argument, "until must be finite and not before the time, ", now, ", got ",
+         until);
+  }
+  if (left <= rounding) return false;
+  if (left <= longest * (1 + 1e-6)) {
+    take_step(left, until);
+  } else {
+    // Two even steps, rather than a sliver at the end.
+    step(std::min(longest, left / 2));
+  }
+  return true;
+}
+
+void Flow::take_step(double dt, double end) {
   refuse_during_capture(domain_.queue.device(), "run a flow");
   check_step(dt, turnover_);
   if (end <= progress_.time) {
@@ -73,8 +100,10 @@ void Flow::step(double dt, double end) {
   std::int64_t iterations = 0;
   Pace pace;
   try {
-    iterations = advance(dt);
-    pace = pace_of(next_);
+    domain_.ranks().together([&] {
+      iterations = advance(dt);
+      pace = pace_of(next_);
+    });
   } catch (const Error& error) {
     // Inside a step, only the flow's own values can be invalid.
     if (error.fault() != Fault::invalid_argument) throw;

@@ -11,11 +11,6 @@ namespace {
 // As a share of a link. Less is taken for the rounding of the points in a file.
 constexpr double least_obliquity = 1e-3;
 
-template <typename T>
-void write_elements(Queue& queue, const Array& to, std::span<const T> values) {
-  queue.upload(*to.buffer, to.byte_offset(), values.data(), values.size_bytes());
-}
-
 std::vector<std::int32_t> sides_of(const Mesh::Body& mesh) {
   std::vector<std::int32_t> sides;
   sides.reserve(2 * mesh.topology.owner.size());
@@ -76,7 +71,7 @@ Grid make_grid(Queue& queue, const Mesh::Body& mesh, DType dtype) {
   const FaceMetrics metrics(mesh);
   std::vector<double> spacings;
   double stiffness = 0;
-  for (std::int32_t cell = 0; cell < mesh.cells(); ++cell) {
+  for (std::int32_t cell = 0; cell < mesh.own_cells(); ++cell) {
     double total = 0;
     double least = std::numeric_limits<double>::infinity();
     for (std::int32_t slot = slots.offsets[cell]; slot < slots.offsets[cell + 1]; ++slot) {
@@ -90,9 +85,10 @@ Grid make_grid(Queue& queue, const Mesh::Body& mesh, DType dtype) {
   }
   return {.dtype = dtype,
           .cells = mesh.cells(),
-          .active_faces = (std::ranges::max(slots.halves) / 2) + 1,
-          .is_oblique = metrics.is_oblique,
-          .stiffness = stiffness,
+          .own_cells = mesh.own_cells(),
+          .active_faces = slots.halves.empty() ? 0 : (std::ranges::max(slots.halves) / 2) + 1,
+          .is_oblique = mesh.ranks().any(metrics.is_oblique),
+          .stiffness = mesh.ranks().all_reduce(stiffness, Reduction::max),
           .offsets = upload_indices(queue, slots.offsets),
           .halves = upload_indices(queue, slots.halves),
           .others = upload_indices(queue, slots.others),
@@ -101,7 +97,7 @@ Grid make_grid(Queue& queue, const Mesh::Body& mesh, DType dtype) {
           .arms = reals(flattened(metrics.arms)),
           .weights = reals(metrics.weights),
           .couplings = reals(metrics.couplings),
-          .volumes = reals(mesh.cell_volumes),
+          .volumes = reals(std::span(mesh.cell_volumes).first(mesh.own_cells())),
           .spacings = reals(spacings),
           .flat = flat};
 }
@@ -109,14 +105,7 @@ Grid make_grid(Queue& queue, const Mesh::Body& mesh, DType dtype) {
 }  // namespace
 
 Indices upload_indices(Queue& queue, std::span<const std::int32_t> values) {
-  Indices made{scratch(queue, {std::ssize(values)}, DType::int32)};
-  write_elements(queue, made, values);
-  return made;
-}
-
-void write_reals(Queue& queue, const Array& to, std::span<const double> values) {
-  if (to.dtype == DType::float64) return write_elements(queue, to, values);
-  write_elements<float>(queue, to, std::vector<float>(values.begin(), values.end()));
+  return {uploaded(queue, values)};
 }
 
 Array upload_reals(Queue& queue, std::span<const double> values, DType dtype) {
@@ -125,10 +114,12 @@ Array upload_reals(Queue& queue, std::span<const double> values, DType dtype) {
   return made;
 }
 
-Slots::Slots(const Mesh::Body& mesh) : offsets(mesh.cell_volumes.size() + 1) {
+Slots::Slots(const Mesh::Body& mesh) : offsets(mesh.own_cells() + 1) {
   const std::vector<std::int32_t> sides = sides_of(mesh);
   const auto for_each_half = [&](auto visit) {
-    for (std::int32_t half = 0; half < 2 * mesh.internal_faces(); ++half) visit(half);
+    for (std::int32_t half = 0; half < 2 * mesh.internal_faces(); ++half) {
+      if (sides[half] < mesh.own_cells()) visit(half);
+    }
     for (const Patch& patch : mesh.topology.patches) {
       for (std::int32_t i = 0; !patch.is_empty && i < patch.size; ++i) visit(2 * (patch.start + i));
     }
@@ -138,7 +129,7 @@ Slots::Slots(const Mesh::Body& mesh) : offsets(mesh.cell_volumes.size() + 1) {
   std::vector<std::int32_t> next = offsets;
   halves.resize(offsets.back());
   for_each_half([&](std::int32_t half) { halves[next[sides[half]]++] = half; });
-  for (std::int32_t cell = 0; cell < mesh.cells(); ++cell) {
+  for (std::int32_t cell = 0; cell < mesh.own_cells(); ++cell) {
     std::ranges::sort(halves.begin() + offsets[cell], halves.begin() + offsets[cell + 1], {},
                       [&](std::int32_t half) { return std::pair(sides[half ^ 1], half); });
   }

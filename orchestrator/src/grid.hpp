@@ -10,10 +10,9 @@ namespace navatala::rt::cfd {
 struct Indices : Array {};
 
 Indices upload_indices(Queue& queue, std::span<const std::int32_t> values);
-void write_reals(Queue& queue, const Array& to, std::span<const double> values);
 Array upload_reals(Queue& queue, std::span<const double> values, DType dtype);
 
-// Each cell's faces, in the order of what is beyond them.
+// Each own cell's faces, in the order of what is beyond them.
 struct Slots {
   explicit Slots(const Mesh::Body& mesh);
 
@@ -24,10 +23,13 @@ struct Slots {
 
 struct Grid {
   DType dtype;
+  // A field of cells has room for the ghosts, but a kernel writes only the own ones.
   std::int32_t cells;
+  std::int32_t own_cells;
   // Up to the last that is not empty.
   std::int32_t active_faces;
-  // Whether a link is not along its face's normal, or misses its centre.
+  // Whether a link is not along its face's normal, or misses its centre. Like the next, it is of
+  // the whole mesh.
   bool is_oblique;
   // The largest of a cell's couplings, summed, over its volume.
   double stiffness;

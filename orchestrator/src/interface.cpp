@@ -43,19 +43,23 @@ void Interface::locate(const Array& alpha) {
     const Array& target = left % 2 == 1 ? levels : spare;
     domain_.run(NAVATALA_KERNEL(smooth_alpha), left == 1, grid.offsets, grid.halves, grid.others,
                 grid.couplings, *source, target);
+    domain_.share(target);
     source = &target;
   }
   domain_.run(NAVATALA_KERNEL(level_slopes), grid.offsets, grid.others, domain_.fits, levels,
               slopes_);
   if (curvature.size() == 0) return;
+  domain_.share(slopes_);
   domain_.run(NAVATALA_KERNEL(weighted_curvature), grid.offsets, grid.halves, grid.others,
               grid.areas, grid.arms, grid.weights, grid.volumes, domain_.kinds, levels, slopes_,
               curvature);
+  domain_.share(curvature);
   const Array pairs = domain_.blank(curvature.size());
   for (int pass = 0; pass < curvature_passes; ++pass) {
     const bool is_even = pass % 2 == 0;
     domain_.run(NAVATALA_KERNEL(smooth_curvature), grid.offsets, grid.halves, grid.others,
                 grid.couplings, levels, is_even ? curvature : pairs, is_even ? pairs : curvature);
+    domain_.share(is_even ? pairs : curvature);
   }
 }
 
@@ -66,8 +70,10 @@ Array Interface::transport(double dt, const State& now, const State& next) const
   domain_.run(NAVATALA_KERNEL(outflow_fractions), dt, sharpness, grid.offsets, grid.halves,
               grid.others, grid.areas, grid.arms, grid.volumes, domain_.settings, now.flux,
               now.alpha, slopes_, face_alpha);
+  domain_.share_faces(face_alpha);
   domain_.run(NAVATALA_KERNEL(move_fractions), dt, grid.offsets, grid.halves, grid.volumes,
               now.flux, face_alpha, now.alpha, now.excess, next.alpha, next.excess);
+  domain_.share(next.alpha);
   return face_alpha;
 }
 

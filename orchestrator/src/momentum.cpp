@@ -21,6 +21,8 @@ Array transport_momentum(const Domain& on, double dt, bool is_stiff, const State
          grid.halves, grid.others, grid.areas, grid.arms, on.fits, grid.volumes, on.kinds,
          on.settings, on.physics, now.flux, face_alpha, now.alpha, next.alpha, now.velocity,
          gradients, reaches);
+  on.share(gradients);
+  on.share(reaches);
   on.run(NAVATALA_KERNEL(momentum_fluxes), dt, grid.is_oblique, grid.sides, grid.areas, grid.arms,
          grid.weights, grid.couplings, on.kinds, on.settings, on.physics, now.flux, face_alpha,
          next.alpha, now.velocity, now.acceleration, gradients, reaches, momentum);
@@ -34,8 +36,8 @@ void make_viscosity_implicit(const Domain& on, double dt, const State& now, cons
   const Grid& grid = on.grid;
   const Csr matrix = with_values(pattern, on.blank(pattern.nnz));
   const Array frictions = on.blank(grid.active_faces);
-  const Array inertia = on.blank(grid.cells);
-  const Array change = on.blank(grid.cells);
+  const Array inertia = on.blank(grid.own_cells);
+  const Array change = on.blank(grid.own_cells);
   for (int axis = 0; axis < 3; ++axis) {
     on.run(NAVATALA_KERNEL(viscous_system), dt, axis, grid.offsets, grid.halves, grid.others,
            grid.areas, grid.couplings, grid.volumes, on.kinds, on.physics, next.alpha, now.velocity,

@@ -1,4 +1,4 @@
-// The public class, which chooses where steps end.
+// The public class.
 #include <cstring>
 
 #include "flow.hpp"
@@ -31,30 +31,9 @@ VofPressureOrchestrator& VofPressureOrchestrator::operator=(VofPressureOrchestra
     default;
 VofPressureOrchestrator::~VofPressureOrchestrator() = default;
 
-void VofPressureOrchestrator::step(std::optional<double> dt) {
-  const double length = dt.value_or(flow_->next_step());
-  flow_->step(length, progress().time + length);
-}
+void VofPressureOrchestrator::step(std::optional<double> dt) { flow_->step(dt); }
 
-bool VofPressureOrchestrator::step_towards(double until) {
-  const double now = progress().time;
-  const double left = until - now;
-  const double longest = flow_->next_step();
-  // What a sum of decimal times may be off by.
-  const double rounding = 1e-9 * std::min(longest, std::abs(now));
-  if (!std::isfinite(until) || left < -rounding) {
-    rt::fail(rt::Fault::invalid_argument, "until must be finite and not before the time, ", now,
-             ", got ", until);
-  }
-  if (left <= rounding) return false;
-  if (left <= longest * (1 + 1e-6)) {
-    flow_->step(left, until);
-  } else {
-    // Two even steps, rather than a sliver at the end.
-    step(std::min(longest, left / 2));
-  }
-  return true;
-}
+bool VofPressureOrchestrator::step_towards(double until) { return flow_->step_towards(until); }
 
 void VofPressureOrchestrator::run(double until) {
   while (step_towards(until)) rt::poll_interrupt();

@@ -30,19 +30,22 @@ double fastest_diffusion(const Config& config) {
 
 Pace measure(const Domain& domain, const State& last, const State& state, const Array& levels) {
   const Grid& grid = domain.grid;
-  const Array found = domain.blank(4);
+  const Array found = domain.blank(5);
   const Indices fault{scratch(domain.queue, {1}, DType::int32)};
   domain.run(NAVATALA_KERNEL(measure_pace), grid.offsets, grid.halves, grid.volumes, grid.spacings,
              domain.physics, levels, last.velocity, state.alpha, state.flux, state.velocity,
              state.acceleration, state.pressure, found, fault);
-  const std::vector<double> pace = read_reals(domain.queue, found);
+  std::vector<double> pace = read_reals(domain.queue, found);
   if (!std::isfinite(pace[0])) {
     const std::int32_t cell = read_back<std::int32_t>(domain.queue, fault)[0];
     if (cell == blocks::none) fail(Fault::invalid_argument, "the Courant number overflows");
-    fail(Fault::invalid_argument, "the velocity or the pressure is not finite in cell ", cell,
-         ", at ", text_of(domain.mesh.cell_centres()[cell]));
+    fail(Fault::invalid_argument, "the velocity or the pressure is not finite in cell ",
+         domain.mesh.body().whole_number(cell), ", at ", text_of(domain.mesh.cell_centres()[cell]));
   }
-  return {pace[0], pace[1], pace[2], pace[3]};
+  pace[2] = -pace[2];
+  domain.ranks().all_reduce(std::span(pace).first(3), Reduction::max);
+  domain.ranks().all_reduce(std::span(pace).last(2), Reduction::sum);
+  return {pace[0], pace[1], -pace[2], pace[4] > 0 ? std::sqrt(pace[3] / pace[4]) : 0};
 }
 
 void check_step(double dt, double turnover) {

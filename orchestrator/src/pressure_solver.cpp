@@ -48,7 +48,8 @@ SolveReport PressureSolver::solve(const Array& alpha, const Array& mobilities, c
     const SolveOptions options{Method::cg, amg_.get(), 0, tolerance, patience};
     return rt::solve(queue, matrix_, defects, nullptr, impulse, options).front();
   };
-  if (!amg_) restore();
+  // A step that failed may have cost only some ranks theirs.
+  if (domain_.ranks().any(!amg_)) restore();
   if (!varies_) return attempt(fresh_patience);
   std::int64_t spent = 0;
   if (trial_.waste < set_up_cost) {

@@ -13,8 +13,10 @@ constexpr double wanted_divergence = 3e-6;
 constexpr double most_divergence = 1e-3;
 constexpr int most_rounds = 6;
 
-double mean_of(std::span<const double> values) {
-  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+double mean_volume_of(const Mesh::Body& mesh) {
+  const auto own = std::span(mesh.cell_volumes).first(mesh.own_cells());
+  return mesh.ranks().all_reduce(std::accumulate(own.begin(), own.end(), 0.0), Reduction::sum) /
+         static_cast<double>(mesh.whole_cells());
 }
 
 }  // namespace
@@ -22,7 +24,7 @@ double mean_of(std::span<const double> values) {
 Projection::Projection(const Domain& domain, Csr matrix, bool has_two_phases)
     : solver(domain, std::move(matrix), has_two_phases),
       domain_(domain),
-      mean_volume_(mean_of(domain.mesh.cell_volumes())) {}
+      mean_volume_(mean_volume_of(domain.mesh.body())) {}
 
 std::int64_t Projection::apply(const Stride& stride, const State& now, const State& next,
                                Array gradients, const Array& curvature) {
@@ -31,6 +33,7 @@ std::int64_t Projection::apply(const Stride& stride, const State& now, const Sta
   const Array mobilities = solver.mobilities_of(next.alpha);
   const Array pushes = on.blank(grid.active_faces);
   const Array corrections = grid.is_oblique ? on.zeros(grid.active_faces) : grid.none();
+  on.share(next.velocity);
   on.run(NAVATALA_KERNEL(predict_flux), stride.dt, stride.has_forces ? 1.0 : 0.0, stride.memory(),
          grid.is_oblique, grid.sides, grid.areas, grid.arms, grid.weights, grid.couplings, on.kinds,
          on.settings, on.physics, now.flux, now.velocity, now.acceleration, now.fitted,
@@ -39,7 +42,7 @@ std::int64_t Projection::apply(const Stride& stride, const State& now, const Sta
   // The solve needs the room.
   gradients = {};
 
-  const Array impulse = on.zeros(grid.cells);
+  const Array impulse = on.zeros(grid.own_cells);
   const std::int64_t iterations = remove_divergence(stride, now, next, mobilities, pushes, impulse);
   if (grid.is_oblique) {
     on.run(NAVATALA_KERNEL(accelerate_oblique_cells), stride.dt, grid.offsets, grid.halves,
@@ -49,6 +52,8 @@ std::int64_t Projection::apply(const Stride& stride, const State& now, const Sta
     on.run(NAVATALA_KERNEL(accelerate_cells), stride.dt, grid.offsets, grid.halves, on.fits, pushes,
            impulse, now.pressure, next.pressure, next.acceleration, next.velocity);
   }
+  for (const Array* field : {&next.pressure, &next.fitted, &next.acceleration, &next.velocity})
+    on.share(*field);
   return iterations;
 }
 
@@ -62,13 +67,14 @@ std::int64_t Projection::remove_divergence(const Stride& stride, const State& no
   const double share = stride.dt / stride.natural;
   // So that the squares are in the range of float32, whatever the units.
   const double unit_flux = mean_volume_ / stride.natural;
-  const Array defects = on.blank(grid.cells);
+  const Array defects = on.blank(grid.own_cells);
   const Array sums = on.blank(2);
   std::int64_t iterations = 0;
   for (int round = 1;; ++round) {
     on.run(NAVATALA_KERNEL(flux_defects), share / stride.natural, stride.memory(), 1 / unit_flux,
            grid.offsets, grid.halves, now.flux, next.excess, next.flux, defects, sums);
-    const std::vector<double> squares = read_reals(on.queue, sums);
+    std::vector<double> squares = read_reals(on.queue, sums);
+    on.ranks().all_reduce(squares, Reduction::sum);
     const double defect = std::sqrt(squares[0]) * unit_flux;
     const double traffic = std::sqrt(squares[1]) * unit_flux;
     if (!std::isfinite(defect + traffic)) {
@@ -79,11 +85,13 @@ std::int64_t Projection::remove_divergence(const Stride& stride, const State& no
         std::max(wanted_divergence * share, 4 * epsilon_of(grid.dtype)) * traffic;
     if (defect <= tolerance) return iterations;
     const Array change = on.blank(grid.cells);
-    const SolveReport report = solver.solve(next.alpha, mobilities, defects, tolerance, change);
+    const Array own_change = change.slice(0, 0, grid.own_cells);
+    const SolveReport report = solver.solve(next.alpha, mobilities, defects, tolerance, own_change);
+    on.share(change);
     iterations += report.iterations;
     on.run(NAVATALA_KERNEL(correct_flux), stride.dt, grid.sides, grid.couplings, mobilities, change,
            pushes, next.flux);
-    axpy(on.queue, change, impulse, 1);
+    axpy(on.queue, own_change, impulse, 1);
     if (report.status == SolveStatus::converged) return iterations;
     if (round < most_rounds && report.residual < 0.5) continue;
     if (report.residual * defect <= most_divergence * traffic) return iterations;

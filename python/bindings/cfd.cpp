@@ -1,6 +1,7 @@
 #include <pybind11/numpy.h>
 
 #include "call.hpp"
+#include "flow.hpp"
 #include "operators.hpp"
 
 namespace navatala::python {
@@ -9,7 +10,6 @@ namespace {
 namespace cfd = rt::cfd;
 using Navatala::Cfd::Mesh;
 using Navatala::Cfd::Vector;
-using Orchestrator = Navatala::Cfd::VofPressureOrchestrator;
 using py::handle;
 using namespace py::literals;
 
@@ -51,15 +51,20 @@ auto without_gil(Work work) {
 
 using PatchRow = std::tuple<std::string, std::int32_t, std::int32_t, bool>;
 
+std::vector<cfd::Patch> patches_from(const std::vector<PatchRow>& rows) {
+  std::vector<cfd::Patch> patches;
+  patches.reserve(rows.size());
+  for (const auto& [name, start, size, is_empty] : rows)
+    patches.push_back({name, start, size, is_empty});
+  return patches;
+}
+
 Mesh make_mesh(const Packed<double>& points, const Packed<std::int32_t>& face_offsets,
                const Packed<std::int32_t>& face_points, const Packed<std::int32_t>& owner,
                const Packed<std::int32_t>& neighbour, const std::vector<PatchRow>& patches) {
   cfd::Topology topology{copy_of(vectors_of(points)),   copy_of(span_of(face_offsets)),
                          copy_of(span_of(face_points)), copy_of(span_of(owner)),
-                         copy_of(span_of(neighbour)),   {}};
-  for (const auto& [name, start, size, is_empty] : patches) {
-    topology.patches.push_back({name, start, size, is_empty});
-  }
+                         copy_of(span_of(neighbour)),   patches_from(patches)};
   return without_gil([&] { return Mesh(std::move(topology)); });
 }
 
@@ -161,15 +166,11 @@ cfd::Boundary boundary_from(handle given) {
 }
 
 // The settings are as cfd/_settings.py writes them.
-Orchestrator::Config config_from(const py::dict& given, const rt::Device& device,
-                                 bool use_float32) {
-  Orchestrator::Config config{.liquid = fluid_from(given["liquid"]),
-                              .gravity = given["gravity"].cast<Vector>(),
-                              .surface_tension = given["surface_tension"].cast<double>(),
-                              .courant = given["courant"].cast<double>(),
-                              .backend = rt::name_of(device.backend()),
-                              .ordinal = device.ordinal(),
-                              .use_float32 = use_float32};
+cfd::Config config_from(const py::dict& given) {
+  cfd::Config config{.liquid = fluid_from(given["liquid"]),
+                     .gravity = given["gravity"].cast<Vector>(),
+                     .surface_tension = given["surface_tension"].cast<double>(),
+                     .courant = given["courant"].cast<double>()};
   if (!given["gas"].is_none()) config.gas = fluid_from(given["gas"]);
   if (!given["max_time_step"].is_none())
     config.max_time_step = given["max_time_step"].cast<double>();
@@ -179,30 +180,85 @@ Orchestrator::Config config_from(const py::dict& given, const rt::Device& device
   return config;
 }
 
-Orchestrator start_flow(const Mesh& mesh, const py::dict& settings, const rt::Device& device,
-                        bool use_float32, const Packed<double>& alpha,
-                        const Packed<double>& velocity, double time) {
-  const auto config = config_from(settings, device, use_float32);
-  const auto fractions = span_of(alpha);
-  const auto vectors = vectors_of(velocity);
-  return without_gil([&] { return Orchestrator(mesh, config, fractions, vectors, time); });
+// Checks a flow against its whole mesh. The result is what a part needs besides its own arrays.
+py::dict boundary_table(const Mesh& mesh, const py::dict& settings, const Packed<double>& alpha,
+                        const Packed<double>& velocity) {
+  const cfd::BoundaryTable table(mesh.body(), config_from(settings));
+  if (alpha.size() > 0) cfd::checked_alpha(span_of(alpha), mesh.body().cells());
+  if (velocity.size() > 0) cfd::check_velocity(vectors_of(velocity), mesh.body().cells());
+  return py::dict("kinds"_a = numpy_of<std::int32_t>(table.kinds),
+                  "conditions"_a = numpy_of<double>(table.settings),
+                  "wall_turnover"_a = table.wall_turnover, "inlet_width"_a = table.inlet_width,
+                  "flat_directions"_a = numpy_of<Vector>(mesh.body().flat_directions));
 }
 
-Orchestrator resume_flow(const Mesh& mesh, const py::dict& settings, const rt::Device& device,
-                         bool use_float32, const std::map<std::string, Packed<double>>& arrays) {
-  const auto config = config_from(settings, device, use_float32);
-  Orchestrator::Checkpoint checkpoint;
+cfd::Config placed(cfd::Config config, const rt::Device& device, bool use_float32) {
+  config.backend = rt::name_of(device.backend());
+  config.ordinal = device.ordinal();
+  config.use_float32 = use_float32;
+  return config;
+}
+
+std::unique_ptr<cfd::Flow> make_flow(const Mesh& mesh, const py::dict& settings,
+                                     const rt::Device& device, bool use_float32) {
+  const auto config = placed(config_from(settings), device, use_float32);
+  return without_gil([&] { return std::make_unique<cfd::Flow>(mesh, config); });
+}
+
+// `part` is as cfd/_parts.py cuts it.
+std::unique_ptr<cfd::Flow> flow_on_part(handle part, const py::dict& settings,
+                                        const rt::Device& device, bool use_float32,
+                                        const std::shared_ptr<rt::Communicator>& ranks) {
+  const auto list = [&]<typename T>(T, const char* name) {
+    return copy_of(span_of(part.attr(name).cast<Packed<T>>()));
+  };
+  const auto vectors = [&](const char* name) {
+    return copy_of(vectors_of(part.attr(name).cast<Packed<double>>()));
+  };
+  const auto body = std::make_shared<Mesh::Body>();
+  body->topology.owner = list(0, "owner");
+  body->topology.neighbour = list(0, "neighbour");
+  body->topology.patches = patches_from(part.attr("patches").cast<std::vector<PatchRow>>());
+  body->cell_centres = vectors("cell_centres");
+  body->cell_volumes = list(0.0, "cell_volumes");
+  body->face_centres = vectors("face_centres");
+  body->face_areas = vectors("face_areas");
+  body->flat_directions = vectors("flat_directions");
+  cfd::BoundaryTable table;
+  table.kinds = list(0, "kinds");
+  table.settings = list(0.0, "conditions");
+  table.wall_turnover = part.attr("wall_turnover").cast<double>();
+  table.inlet_width = part.attr("inlet_width").cast<double>();
+  auto numbers = list(0, "own_cells");
+  auto ghosts = list(std::int64_t{}, "ghost_places");
+  const auto config = placed(config_from(settings), device, use_float32);
+  return without_gil([&] {
+    cfd::join_parts(*body, ranks, std::move(numbers), std::move(ghosts));
+    return std::make_unique<cfd::Flow>(Mesh(body), config, table);
+  });
+}
+
+void start_flow(cfd::Flow& flow, const Packed<double>& alpha, const Packed<double>& velocity,
+                double time) {
+  const auto fractions = span_of(alpha);
+  const auto vectors = vectors_of(velocity);
+  without_gil([&] { flow.start(fractions, vectors, time); });
+}
+
+void resume_flow(cfd::Flow& flow, const std::map<std::string, Packed<double>>& arrays) {
+  cfd::Checkpoint checkpoint;
   for (const auto& [name, array] : arrays) checkpoint[name] = copy_of(span_of(array));
-  return without_gil([&] { return Orchestrator(mesh, config, checkpoint); });
+  without_gil([&] { flow.resume(checkpoint); });
 }
 
 template <auto field>
-py::array field_of(const Orchestrator& flow) {
-  const auto values = without_gil([&] { return (flow.*field)(); });
-  return numpy_of(std::span(values));
+py::array field_of(const cfd::Flow& flow) {
+  py::array values = numpy_of<double>(without_gil([&] { return flow.read(field); }));
+  return field == &cfd::State::velocity ? values.reshape({values.size() / 3, py::ssize_t{3}})
+                                        : values;
 }
 
-py::dict checkpoint_of(const Orchestrator& flow) {
+py::dict checkpoint_of(const cfd::Flow& flow) {
   py::dict arrays;
   for (const auto& [name, values] : without_gil([&] { return flow.checkpoint(); })) {
     arrays[name.c_str()] = numpy_of<double>(values);
@@ -220,19 +276,23 @@ void bind_cfd(py::module_& module) {
       .def("arrays", mesh_arrays)
       .def("patches", mesh_patches);
   module.def("apply_operator", apply_operator);
-  py::class_<Orchestrator>(module, "Flow")
-      .def(py::init(&start_flow))
-      .def_static("resume", resume_flow)
-      .def("step", &Orchestrator::step, released)
-      .def("step_towards", &Orchestrator::step_towards, released)
+  module.def("boundary_table", boundary_table);
+  py::class_<cfd::Flow>(module, "Flow")
+      .def(py::init(&make_flow))
+      .def_static("on_part", flow_on_part)
+      .def("start", start_flow)
+      .def("resume", resume_flow)
+      .def("step", &cfd::Flow::step, released)
+      .def("step_towards", &cfd::Flow::step_towards, released)
+      .def("active_faces", &cfd::Flow::active_faces)
       .def("progress",
-           [](const Orchestrator& flow) {
+           [](const cfd::Flow& flow) {
              const auto [time, steps, time_step, courant, iterations] = flow.progress();
              return py::make_tuple(time, steps, time_step, courant, iterations);
            })
-      .def("alpha", field_of<&Orchestrator::alpha>)
-      .def("velocity", field_of<&Orchestrator::velocity>)
-      .def("pressure", field_of<&Orchestrator::pressure>)
+      .def("alpha", field_of<&cfd::State::alpha>)
+      .def("velocity", field_of<&cfd::State::velocity>)
+      .def("pressure", field_of<&cfd::State::pressure>)
       .def("checkpoint", checkpoint_of);
 }
 

@@ -1,8 +1,9 @@
 // A matrix crosses as (row_offsets, col_indices, values, rows, cols, nnz, pattern). The pattern is
-// None if its indices have not been checked.
+// None if its indices have not been checked. One rank's rows have their spread after that.
 #pragma once
 
 #include "call.hpp"
+#include "ops/distributed/matrix.hpp"
 #include "ops/sparse/pattern.hpp"
 
 namespace navatala::python {
@@ -18,10 +19,11 @@ class CsrOperands {
         rows_(whole_number(parts[3], "rows")),
         cols_(whole_number(parts[4], "cols")),
         nnz_(whole_number(parts[5], "nnz")),
-        pattern_(parts[6].cast<std::shared_ptr<rt::Pattern>>()) {}
+        pattern_(parts[6].cast<std::shared_ptr<rt::Pattern>>()),
+        spread_(parts.size() > 7 ? parts[7].cast<std::shared_ptr<rt::Spread>>() : nullptr) {}
 
   [[nodiscard]] rt::Csr given() const {
-    return {offsets_.array, columns_.array, values_.array, rows_, cols_, nnz_, pattern_};
+    return {offsets_.array, columns_.array, values_.array, rows_, cols_, nnz_, pattern_, spread_};
   }
   [[nodiscard]] rt::Csr checked(rt::Queue& queue) const {
     return pattern_ ? given() : rt::checked_csr(queue, given());
@@ -43,6 +45,15 @@ class CsrOperands {
   std::int64_t cols_;
   std::int64_t nnz_;
   std::shared_ptr<rt::Pattern> pattern_;
+  std::shared_ptr<rt::Spread> spread_;
 };
+
+inline py::tuple parts_of(const rt::Csr& matrix) {
+  const py::tuple parts = py::make_tuple(ArrayHandle{matrix.offsets}, ArrayHandle{matrix.columns},
+                                         ArrayHandle{matrix.values}, matrix.rows, matrix.cols,
+                                         matrix.nnz, matrix.pattern);
+  if (!matrix.spread) return parts;
+  return parts + py::make_tuple(std::const_pointer_cast<rt::Spread>(matrix.spread));
+}
 
 }  // namespace navatala::python

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "ops/distributed/link.hpp"
 #include "ops/vendor/gemm_library.hpp"
 
 namespace navatala::python {
@@ -45,6 +46,9 @@ void translate_exception(std::exception_ptr thrown) {  // NOLINT(*-unnecessary-v
   } catch (const rt::Error& error) {
     const auto errors = py::module_::import("navatala_gpu.errors");
     py::set_error(errors.attr(exception_name(error.fault())), error.what());
+  } catch (const rt::Abandoned& notice) {
+    const auto errors = py::module_::import("navatala_gpu.errors");
+    py::set_error(errors.attr(exception_name(rt::Fault::runtime)), notice.what());
   }
 }
 

@@ -62,6 +62,7 @@ void bind_linalg(py::module_& module);
 void bind_primitives(py::module_& module);
 void bind_tensor(py::module_& module);
 void bind_sparse(py::module_& module);
+void bind_distributed(py::module_& module);
 void bind_solvers(py::module_& module);
 void bind_cfd(py::module_& module);
 

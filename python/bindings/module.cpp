@@ -20,6 +20,7 @@ PYBIND11_MODULE(_core, module) {
   bind_primitives(module);
   bind_tensor(module);
   bind_sparse(module);
+  bind_distributed(module);
   bind_solvers(module);
   bind_cfd(module);
 }

@@ -170,12 +170,17 @@ py::object apply(const rt::Amg& amg, handle b, handle device) {
 py::dict summary(const rt::Amg& amg) {
   const rt::AmgSummary now = amg.summary();
   py::list levels;
-  for (const auto& level : now.levels) levels.append(py::make_tuple(level.rows, level.nnz));
+  py::list holders;
+  for (const auto& level : now.levels) {
+    levels.append(py::make_tuple(level.rows, level.nnz));
+    holders.append(level.holders);
+  }
   return py::dict("coarsening"_a = name_of(now.options.coarsening, rt::coarsening_names),
                   "smoother"_a = name_of(now.options.smoother, rt::smoothing_names),
                   "cycle"_a = name_of(now.options.cycle, rt::cycling_names),
                   "sweeps"_a = now.options.sweeps, "dtype"_a = rt::info_of(now.dtype).name,
-                  "levels"_a = levels, "solves_last_level"_a = now.solves_last_level);
+                  "levels"_a = levels, "holders"_a = holders, "own_rows"_a = amg.rows(),
+                  "solves_last_level"_a = now.solves_last_level);
 }
 
 }  // namespace

@@ -1,16 +1,11 @@
 #include "csr_operands.hpp"
+#include "ops/distributed/products.hpp"
 #include "ops/transfer.hpp"
 
 namespace navatala::python {
 namespace {
 
 using py::handle;
-
-py::tuple parts_of(const rt::Csr& matrix) {
-  return py::make_tuple(ArrayHandle{matrix.offsets}, ArrayHandle{matrix.columns},
-                        ArrayHandle{matrix.values}, matrix.rows, matrix.cols, matrix.nnz,
-                        matrix.pattern);
-}
 
 // Runs `make`. Its matrix goes back to the host if all of `sources` were copied from there.
 template <typename Make>
@@ -112,7 +107,7 @@ py::object multiply(const py::tuple& parts, handle x, handle y, handle alpha, ha
   const Operand& to =
       call.add_output("y", y, from, matrix.product_layout(from.array).extents(), kept);
   call.run([&](rt::Queue& on) {
-    rt::multiply(on, matrix.checked(on), from.array, to.array, factor, kept);
+    rt::whole_multiply(on, matrix.checked(on), from.array, to.array, factor, kept);
   });
   return Call::result(to);
 }

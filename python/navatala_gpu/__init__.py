@@ -11,6 +11,7 @@ from .errors import *  # noqa: F403
 
 if TYPE_CHECKING:
     from . import cfd as cfd
+    from . import distributed as distributed
     from . import kernels as kernels
     from . import lang as lang
     from . import linalg as linalg
@@ -24,7 +25,7 @@ __version__ = "0.3.0"
 __abi_version__ = 6
 __navatala_ffi_abi_version__ = __abi_version__
 
-_MODULES = ("cfd", "kernels", "lang", "linalg", "runtime", "sparse", "tensor")
+_MODULES = ("cfd", "distributed", "kernels", "lang", "linalg", "runtime", "sparse", "tensor")
 _RUNTIME_NAMES = (
     "Buffer",
     "DLPackAdapter",

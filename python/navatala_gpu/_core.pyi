@@ -316,7 +316,7 @@ def csr_multiply(
     y: object,
     alpha: float,
     beta: float,
-    backend: str,
+    backend: object,
     queue: object,
     sync: bool,
     /,
@@ -335,6 +335,30 @@ def csr_solve_triangular(
 def strided_view(
     array: Array, offset: int, shape: Sequence[int], strides: Sequence[int], /
 ) -> Array: ...
+
+MPI_CALLS: list[str]
+MPI_CONSTANTS: list[str]
+
+class Communicator:
+    def __init__(
+        self, handle: int, handle_size: int, constants: list[int], calls: list[int], /
+    ) -> None: ...
+    @staticmethod
+    def alone() -> Communicator: ...
+    @property
+    def rank(self) -> int: ...
+    @property
+    def size(self) -> int: ...
+    def device(self, like: Device, /) -> Device: ...
+    def traffic(self) -> tuple[int, int, int, int]: ...
+    def enter(self) -> None: ...
+    def leave(self) -> None: ...
+    def abandon(self, code: int, message: bytes, /) -> tuple[int, bytes]: ...
+    def all_reduce(self, values: NDArray[np.float64], reduction: str) -> None: ...
+    def deliver(self, parcels: dict[int, bytes], /) -> dict[int, bytes]: ...
+
+# With several ranks, the parts have one more item, which the other calls on a matrix take along.
+def distribute(ranks: Communicator, parts: _Parts, device: object, /) -> tuple[_Parts, int]: ...
 
 class Amg:
     def __init__(
@@ -387,28 +411,26 @@ def apply_operator(
     sync: bool,
     /,
 ) -> Any: ...
+def boundary_table(
+    mesh: Mesh, settings: dict[str, Any], alpha: _Reals, velocity: _Reals, /
+) -> dict[str, Any]: ...
 
 class Flow:
     def __init__(
-        self,
-        mesh: Mesh,
-        settings: dict[str, Any],
-        device: Device,
-        use_float32: bool,
-        alpha: _Reals,
-        velocity: _Reals,
-        time: float,
-        /,
+        self, mesh: Mesh, settings: dict[str, Any], device: Device, use_float32: bool, /
     ) -> None: ...
     @staticmethod
-    def resume(
-        mesh: Mesh,
+    def on_part(
+        part: object,
         settings: dict[str, Any],
         device: Device,
         use_float32: bool,
-        state: dict[str, _Reals],
+        ranks: Communicator,
         /,
     ) -> Flow: ...
+    def start(self, alpha: _Reals, velocity: _Reals, time: float, /) -> None: ...
+    def resume(self, state: dict[str, _Reals], /) -> None: ...
+    def active_faces(self) -> int: ...
     def step(self, dt: float | None, /) -> None: ...
     def step_towards(self, until: float, /) -> bool: ...
     def progress(self) -> tuple[float, int, float, float, int]: ...

@@ -19,17 +19,17 @@ def read_vtk(path):
     from vtkmodules.util.numpy_support import vtk_to_numpy  # noqa: PLC0415
     from vtkmodules.vtkFiltersVerdict import vtkCellSizeFilter  # noqa: PLC0415
     from vtkmodules.vtkIOLegacy import vtkUnstructuredGridReader  # noqa: PLC0415
-    from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridReader  # noqa: PLC0415
+    from vtkmodules.vtkIOXML import vtkXMLGenericDataObjectReader  # noqa: PLC0415
 
     reader = (
-        vtkXMLUnstructuredGridReader() if path.suffix == ".vtu" else vtkUnstructuredGridReader()
+        vtkUnstructuredGridReader() if path.suffix == ".vtk" else vtkXMLGenericDataObjectReader()
     )
     reader.SetFileName(str(path))
     sizes = vtkCellSizeFilter()
     sizes.SetInputConnection(reader.GetOutputPort())
     sizes.Update()
     grid = sizes.GetOutput()
-    names = "alpha", "velocity", "pressure", "Volume"
+    names = "alpha", "velocity", "pressure", "Volume", *["cell"] * (path.suffix == ".pvtu")
     return {
         **{name: vtk_to_numpy(grid.GetCellData().GetArray(name)).copy() for name in names},
         "time": grid.GetFieldData().GetArray("TimeValue").GetValue(0),
@@ -110,7 +110,7 @@ def test_refusals(tmp_path):
     solver = column(cfd.Mesh.box((2, 2, 2)))
     (tmp_path / "notes.pvd").write_text("mine")
     for call, cause in (
-        (lambda: solver.write_vtk(tmp_path / "a.txt"), ".vtu, .pvd or .vtk"),
+        (lambda: solver.write_vtk(tmp_path / "a.txt"), ".vtu, .pvtu, .pvd or .vtk"),
         (lambda: solver.write_vtk(tmp_path / "notes.pvd"), "not a time series"),
         (lambda: solver.write_vtk(tmp_path / "no" / "a.vtu"), "No such file"),
         (lambda: solver.write_png(tmp_path / "a.png"), "one cell thick"),

@@ -56,7 +56,8 @@ class NAVATALA_CFD_EXPORT Mesh {
   [[nodiscard]] std::span<const Vector> face_centres() const;
   // Out of the owner.
   [[nodiscard]] std::span<const Vector> face_areas() const;
-  // For the library's own use.
+  // These two are for the library's own use.
+  explicit Mesh(std::shared_ptr<const Body> body) : body_(std::move(body)) {}
   [[nodiscard]] const Body& body() const { return *body_; }
 
  private:

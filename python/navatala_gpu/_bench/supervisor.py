@@ -1,7 +1,6 @@
 """Runs the measuring processes, so that a crash costs one case and a thread count can be set."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -12,19 +11,10 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Protocol
 
 from ..runtime import Device
-from . import machine, worker
+from . import launcher, machine, worker
 from .measure import blank_row
 from .plan import Job, Selection, jobs
 from .results import DeviceRecord, Results, Row, decode, without_folders
-
-_THREAD_VARIABLES = (
-    "NAVATALA_GPU_NUM_THREADS",
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "BLIS_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-)
 
 
 class Observer(Protocol):
@@ -58,14 +48,11 @@ def shifts(selection: Selection, devices: Sequence[Device], threads: Sequence[in
 
 def _messages(order: worker.Order) -> Generator[tuple[str, Any], None, None]:
     """What a worker sends, and last of all how it ended."""
-    limits = dict.fromkeys(_THREAD_VARIABLES, str(order.threads)) if order.threads else {}
-    # It must import what this process does, and not a stray numpy.py from the current folder.
-    imports = {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"}
     command = [sys.executable, "-m", worker.__name__, json.dumps(asdict(order))]
     with (
         tempfile.TemporaryFile() as printed,
         subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=printed, env=os.environ | limits | imports
+            command, stdout=subprocess.PIPE, stderr=printed, env=launcher.environment(order.threads)
         ) as process,
     ):
         try:

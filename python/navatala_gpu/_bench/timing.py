@@ -35,6 +35,14 @@ ON_HOST = Pace(turns=4, turn=0.08, batch=0.015, pause=0.12)
 BESIDE_HOST = replace(ON_DEVICE, pause=0.15)
 
 
+def spread_of(samples: Sequence[float]) -> float | None:
+    """The interquartile range over the median."""
+    if len(samples) < 2:
+        return None
+    low, median, high = statistics.quantiles(samples, method="inclusive")
+    return (high - low) / median
+
+
 @dataclass
 class Contender:
     call: Call
@@ -50,11 +58,7 @@ class Contender:
 
     @property
     def spread(self) -> float | None:
-        """The interquartile range over the median."""
-        if len(self.samples) < 2:
-            return None
-        low, median, high = statistics.quantiles(self.samples, method="inclusive")
-        return (high - low) / median
+        return spread_of(self.samples)
 
     def time(self, calls: int) -> float:
         call = self.call

@@ -1,23 +1,28 @@
 """Checkpoints: NumPy .npz files, which docs/CFD.md describes."""
 
 import json
+import re
+import secrets
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._files import open_atomically, os_errors_for
+from .._ranks import Ranks
 from ..errors import InvalidArgumentError, InvalidShapeError
-from ._arguments import Reals, reals
+from ._arguments import indices, reals
+from ._parts import CELL_WIDTHS, FLUX, Part, State, flux_length
 from ._settings import Settings, checked_settings
 from .mesh import Mesh
 
 _FORMAT = "navatala cfd checkpoint"
 _FORMAT_VERSION = 1
+_STAMP = "[0-9a-f]{16}"
 # What zipfile, NumPy and JSON raise for damaged bytes, and what misshapen contents lead to.
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -37,10 +42,30 @@ class Checkpoint(NamedTuple):
     mesh: Mesh
     settings: Settings
     dtype: str
-    state: dict[str, Reals]
+    state: State
 
 
-def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+def _part_path(path: Path, stamp: str, rank: int) -> Path:
+    return path.with_name(f"{path.name}.parts") / f"{stamp}-{rank}.npz"
+
+
+def _write_arrays(path: Path, arrays: dict[str, Any]) -> None:
+    with os_errors_for(path), open_atomically(path) as stream:
+        np.savez(stream, **arrays)
+
+
+def _remove_parts(path: Path, is_stale: Callable[[str], bool]) -> None:
+    folder = _part_path(path, "", 0).parent
+    with suppress(OSError):
+        for file in folder.iterdir():
+            if (found := re.fullmatch(rf"({_STAMP})-\d+\.npz", file.name)) and is_stale(found[1]):
+                file.unlink()
+        folder.rmdir()
+
+
+def write_checkpoint(
+    path: Path, checkpoint: Checkpoint, parts: dict[str, Any] | None = None
+) -> None:
     mesh = checkpoint.mesh._arguments()
     header = {
         "format": _FORMAT,
@@ -49,11 +74,35 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
         "settings": checkpoint.settings,
         "patches": mesh.pop("patches"),
         "empty": mesh.pop("empty"),
+        "parts": parts,
     }
-    arrays = {f"mesh.{name}": array for name, array in mesh.items()}
+    arrays: dict[str, Any] = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
+    arrays |= {f"mesh.{name}": array for name, array in mesh.items()}
     arrays |= {f"state.{name}": array for name, array in checkpoint.state.items()}
-    with os_errors_for(path), open_atomically(path) as stream:
-        np.savez(stream, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+    _write_arrays(path, arrays)
+    _remove_parts(path, lambda stamp: parts is None or stamp != parts["stamp"])
+
+
+def write_parts(
+    path: Path, ranks: Ranks, part: Part, state: State, whole: Callable[[State], Checkpoint]
+) -> None:
+    """Each rank writes its own fields under a new stamp. Only then does rank 0 replace `path`."""
+    stamp = ranks.broadcast(secrets.token_hex(8))
+    arrays: dict[str, Any] = {"cells": part.own_cells, "faces": part.faces[: len(state[FLUX])]}
+    arrays |= {name: state[name][: width * part.n_cells] for name, width in CELL_WIDTHS.items()}
+    arrays[FLUX] = state[FLUX]
+    own = _part_path(path, stamp, ranks.rank)
+    try:
+        with ranks.together():
+            with os_errors_for(path):
+                own.parent.mkdir(exist_ok=True)
+            _write_arrays(own, arrays)
+    except BaseException:
+        _remove_parts(path, lambda other: other == stamp)
+        raise
+    if ranks.is_root:
+        numbers = {name: values for name, values in state.items() if name not in arrays}
+        write_checkpoint(path, whole(numbers), {"stamp": stamp, "count": ranks.size})
 
 
 @contextmanager
@@ -73,6 +122,38 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
         np.lib.format.read_magic(member)
         shape, by_columns, dtype = np.lib.format.read_array_header_1_0(member)
         return np.frombuffer(member.read(), dtype).reshape(shape, order="F" if by_columns else "C")
+
+
+def _read_part(path: Path) -> dict[str, np.ndarray]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {n.removesuffix(".npy"): _read_array(archive, n) for n in archive.namelist()}
+    except OSError as error:
+        raise ValueError(f"cannot read its part {path}: {error.strerror or error}") from None
+    except _DAMAGE as error:
+        raise ValueError(f"its part {path} is damaged: {error}") from None
+
+
+def _joined_parts(path: Path, listed: dict[str, Any], mesh: Mesh) -> State:
+    """NaN is left wherever no part has a value, and a flow refuses that."""
+    if not re.fullmatch(_STAMP, listed["stamp"]):
+        raise ValueError(f"its parts cannot have the stamp {listed['stamp']!r}")
+    rows = {FLUX: flux_length(mesh)} | dict.fromkeys(CELL_WIDTHS, mesh.n_cells)
+    state = {name: np.empty((0, 1)) for name in CELL_WIDTHS} | {
+        FLUX: np.full((rows[FLUX], 1), np.nan)
+    }
+    for name in mesh.empty:
+        state[FLUX][mesh.patches[name][mesh.patches[name] < rows[FLUX]]] = 0
+    for rank in range(listed["count"]):
+        arrays = _read_part(_part_path(path, listed["stamp"], rank))
+        for name, width in (CELL_WIDTHS | {FLUX: 1}).items():
+            values = reals(arrays[name], name)
+            if values.size:
+                places = indices(arrays["faces" if name == FLUX else "cells"], "a part's numbers")
+                if not len(state[name]):
+                    state[name] = np.full((rows[name], width), np.nan)
+                state[name][places] = values.reshape(len(places), width)
+    return {name: values.ravel() for name, values in state.items()}
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
@@ -98,9 +179,13 @@ def read_checkpoint(path: Path) -> Checkpoint:
             part, _, key = name.removesuffix(".npy").partition(".")
             if part in parts:
                 parts[part][key] = _read_array(archive, name)
+        mesh = Mesh(**parts["mesh"], patches=header["patches"], empty=header["empty"])
+        state = {name: reals(array, name) for name, array in parts["state"].items()}
+        if listed := header.get("parts"):
+            state |= _joined_parts(path, listed, mesh)
         return Checkpoint(
-            Mesh(**parts["mesh"], patches=header["patches"], empty=header["empty"]),
+            mesh,
             checked_settings(header["settings"]),
             {"float32": "float32", "float64": "float64"}[header["dtype"]],
-            {name: reals(array, name) for name, array in parts["state"].items()},
+            state,
         )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._parts import Part
 from .mesh import Mesh
 
 TETRAHEDRON, HEXAHEDRON, POLYHEDRON = 10, 12, 42
@@ -49,14 +50,15 @@ def prefixed(runs: Runs, heads: Integers) -> Runs:
 class _Sides:
     """Each cell's faces, turned outwards."""
 
-    def __init__(self, mesh: Mesh) -> None:
+    def __init__(self, mesh: Mesh | Part) -> None:
         cells = np.concatenate([mesh.owner, mesh.neighbour])
-        order = np.argsort(cells, kind="stable")
+        # A part's ghosts are left out.
+        self.counts = np.bincount(cells)[: mesh.n_cells]
+        order = np.argsort(cells, kind="stable")[: self.counts.sum()]
         self.mesh = mesh
-        self.is_reversed = order >= mesh.n_faces
-        self.faces = order - mesh.n_faces * self.is_reversed
+        self.is_reversed = order >= len(mesh.owner)
+        self.faces = order - len(mesh.owner) * self.is_reversed
         self.sizes = np.diff(mesh.face_offsets)[self.faces]
-        self.counts = np.bincount(cells)
         self.starts = np.cumsum(self.counts) - self.counts
 
     def point(self, sides: Integers, rank: Integers | int) -> Integers:
@@ -94,7 +96,7 @@ class _Sides:
         return Runs(corners, np.bincount(owners, minlength=len(cells))), prefixed(faces, counts)
 
 
-def cells_of(mesh: Mesh) -> Cells:
+def cells_of(mesh: Mesh | Part) -> Cells:
     sides = _Sides(mesh)
     hexahedra, tetrahedra = sides.regular(6, 4), sides.regular(4, 3)
     types = np.full(mesh.n_cells, POLYHEDRON, np.uint8)

@@ -4,22 +4,32 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._native import core
 from .._progress import progress_display
+from .._ranks import ALONE, Ranks
 from ..errors import InvalidArgumentError, InvalidDTypeError, InvalidShapeError
 from ..runtime import Device
 from ..sparse._placement import choose_device
-from ._arguments import Reals, expect, path_of, real, reals, vectors
-from ._checkpoint import Checkpoint, naming_the_checkpoint, read_checkpoint, write_checkpoint
+from ._arguments import Indices, Reals, expect, path_of, real, reals, vectors
+from ._checkpoint import (
+    Checkpoint,
+    naming_the_checkpoint,
+    read_checkpoint,
+    write_checkpoint,
+    write_parts,
+)
+from ._handout import handed_out
+from ._parts import FLUX, Part, State
 from ._picture import write_picture
-from ._settings import Settings, settings_of
-from ._vtk import VtkWriter
+from ._settings import settings_of
+from ._vtk import VtkWriter, is_partitioned
 from .conditions import Boundary, Fluid
 from .mesh import Mesh
 
@@ -38,14 +48,25 @@ class _Progress(NamedTuple):
         )
 
 
-def _place(backend: Device | str, dtype: Any) -> tuple[Device, str]:
+class LocalFields(NamedTuple):
+    """One rank's cells, by their numbers in the mesh, and copies of what they hold."""
+
+    cells: Indices
+    cell_centres: Reals
+    cell_volumes: Reals
+    alpha: Reals
+    velocity: Reals
+    pressure: Reals
+
+
+def _place(backend: Device | str, dtype: Any, ranks: Ranks) -> tuple[Device, str]:
     try:
         name = "float64" if dtype is None else np.dtype(dtype).name
     except TypeError:
         name = str(dtype)
     if name not in ("float32", "float64"):
         raise InvalidDTypeError(f"dtype must be float32 or float64, got {name}")
-    device = choose_device(backend, name, [])
+    device = choose_device(backend, name, [], ranks)
     return device, "float32" if dtype is None and not device._open().has_f64 else name
 
 
@@ -56,6 +77,12 @@ def _for_each_cell(mesh: Mesh, values: Reals, name: str) -> Reals:
             f"{name} must have a row for each of the {mesh.n_cells} cells, got {len(values)}"
         )
     return np.broadcast_to(values, (mesh.n_cells, *values.shape[1:]))
+
+
+def _first_velocity(mesh: Mesh, velocity: object) -> Reals:
+    if velocity is None:
+        return np.empty(0)
+    return _for_each_cell(mesh, vectors(velocity, "velocity"), "velocity")
 
 
 def _first_alpha(mesh: Mesh, alpha: object, has_gas: bool) -> Reals:
@@ -80,11 +107,15 @@ class VofSolver:
     boundaries: by patch, a Wall, Slip, Inlet or Open. A patch that is not named is a wall at rest.
     courant: the share of a cell that may flow out of it in a step. Steps shrink with it.
     dtype: by default float64, or float32 if `backend` names a device that has no float64.
+    comm: an mpi4py communicator, among whose ranks the mesh is cut. The other arguments are still
+        for the whole mesh. A rank other than 0 may give None for `mesh`, and then takes all but
+        `dtype` and `backend` from rank 0. Every rank must make each call, and read `alpha`,
+        `velocity` or `pressure`, but any may read `local` alone.
     """
 
     def __init__(
         self,
-        mesh: Mesh,
+        mesh: Mesh | None,
         liquid: Fluid,
         gas: Fluid | None = None,
         alpha: Any = None,
@@ -98,32 +129,62 @@ class VofSolver:
         time: float = 0.0,
         dtype: Any = None,
         backend: Device | str = "auto",
+        comm: Any = None,
     ) -> None:
-        expect(mesh, Mesh, "mesh", "a Mesh")
-        named = {} if boundaries is None else boundaries
-        settings = settings_of(liquid, gas, gravity, surface_tension, named, courant, max_time_step)
-        fractions = _first_alpha(mesh, alpha, gas is not None)
-        speeds = np.empty(0)
-        if velocity is not None:
-            speeds = _for_each_cell(mesh, vectors(velocity, "velocity"), "velocity")
-        start = real(time, "time")
-        self._flow = core.Flow(
-            *self._adopt(mesh, settings, backend, dtype), fractions, speeds, start
-        )
+        self._ranks = ranks = ALONE if comm is None else Ranks.of(comm)
+        with ranks.together():
+            whole = None
+            if mesh is not None or ranks.is_root:
+                expect(mesh, Mesh, "mesh", "a Mesh")
+                assert mesh is not None
+                named = {} if boundaries is None else boundaries
+                settings = settings_of(
+                    liquid, gas, gravity, surface_tension, named, courant, max_time_step
+                )
+                state = {
+                    "alpha": _first_alpha(mesh, alpha, gas is not None),
+                    "velocity": _first_velocity(mesh, velocity),
+                    "time": np.array(real(time, "time")),
+                }
+                whole = Checkpoint(mesh, settings, "", state)
+            own = self._adopt(whole, backend, dtype)
+            self._flow.start(own["alpha"], own["velocity"], float(own["time"]))
 
-    def _adopt(
-        self, mesh: Mesh, settings: Settings, backend: Device | str, dtype: Any
-    ) -> tuple[core.Mesh, Settings, core.Device, bool]:
-        """Returns what the extension takes first."""
-        self._mesh, self._settings = mesh, settings
-        self._device, self._dtype = _place(backend, dtype)
-        self._vtk = VtkWriter(mesh)
+    def _adopt(self, whole: Checkpoint | None, backend: Device | str, dtype: Any) -> State:
+        """Makes the flow, and returns this rank's share of the state."""
+        ranks = self._ranks
+        self._device, self._dtype = _place(backend, dtype, ranks)
+        self._mesh = whole.mesh if whole else None
+        self._n_cells = ranks.broadcast(whole.mesh.n_cells if whole else 0)
         # The extension runs without the GIL.
         self._lock = threading.RLock()
-        return mesh._handle, settings, self._device._open(), self._dtype == "float32"
+        self._part: Part | None
+        place = self._device._open(), self._dtype == "float32"
+        if whole and ranks.size == 1:
+            self._settings, self._part, self._vtk = whole.settings, None, VtkWriter(whole.mesh)
+            self._flow = core.Flow(whole.mesh._handle, whole.settings, *place)
+            return whole.state
+        ranks.check_same({"dtype": self._dtype})
+        self._settings, part, state = handed_out(ranks, whole)
+        self._part, self._vtk = part, VtkWriter(part, ranks)
+        self._flow = core.Flow.on_part(part, self._settings, *place, ranks.handle)
+        if FLUX in state:
+            state[FLUX] = state[FLUX][: self._flow.active_faces()]
+        return state
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        with self._lock, self._ranks.together():
+            yield
 
     @property
     def mesh(self) -> Mesh:
+        """The whole mesh, on a rank that has it."""
+        if self._mesh is None:
+            raise InvalidArgumentError(
+                f"rank {self._ranks.rank} does not have the whole mesh, though rank 0 does; "
+                "its own cells are in `local`"
+            )
         return self._mesh
 
     @property
@@ -147,22 +208,39 @@ class VofSolver:
     def steps(self) -> int:
         return self._progress.steps
 
+    def _whole(self, read: Callable[[], Reals]) -> Reals:
+        with self._turn():
+            values = read()
+            if self._part is None:
+                return values
+            whole = np.zeros((self._n_cells, *values.shape[1:]))
+            whole[self._part.own_cells] = values[: self._part.n_cells]
+            return self._ranks.reduced(whole)
+
     @property
     def alpha(self) -> Reals:
         """A copy, as are the other fields. Each is float64, whatever the run's dtype."""
-        with self._lock:
-            return self._flow.alpha()
+        return self._whole(self._flow.alpha)
 
     @property
     def velocity(self) -> Reals:
-        with self._lock:
-            return self._flow.velocity()
+        return self._whole(self._flow.velocity)
 
     @property
     def pressure(self) -> Reals:
         """The whole pressure, weight included. With no open patch, its mean over the cells is 0."""
+        return self._whole(self._flow.pressure)
+
+    @property
+    def local(self) -> LocalFields:
+        """This rank's cells, which with no `comm` are all of them."""
+        part, flow = self._part, self._flow
+        held = part or self.mesh
+        cells = part.cells if part else np.arange(held.n_cells, dtype=np.int32)
         with self._lock:
-            return self._flow.pressure()
+            fields = flow.alpha(), flow.velocity(), flow.pressure()
+        copies = cells.copy(), held.cell_centres.copy(), held.cell_volumes.copy()
+        return LocalFields._make(array[: held.n_cells] for array in (*copies, *fields))
 
     def step(self, dt: float | None = None) -> float:
         """Takes one step, by default as long as is safe, and returns its length.
@@ -170,7 +248,7 @@ class VofSolver:
         One that diverges raises RuntimeFailureError, and changes nothing. After Ctrl-C a step has
         been taken whole, or not at all.
         """
-        with self._lock:
+        with self._turn():
             self._flow.step(None if dt is None else real(dt, "dt"))
             return self._progress.time_step
 
@@ -182,63 +260,98 @@ class VofSolver:
         callback: Callable[[VofSolver], object] | None = None,
     ) -> None:
         """Steps to exactly that time. `progress` shows a bar, and `callback` follows each step."""
-        end, start = real(until, "until"), self.time
-        with progress_display(end - start) if progress else nullcontext() as show:
-            while self._step_towards(end):
-                if show:
-                    show(self.time - start, str(self._progress))
-                if callback is not None:
-                    callback(self)
+        with self._ranks.together():
+            end, start = real(until, "until"), self.time
+            is_shown = progress and self._ranks.is_root
+            with progress_display(end - start) if is_shown else nullcontext() as show:
+                while self._step_towards(end):
+                    if show:
+                        show(self.time - start, str(self._progress))
+                    if callback is not None:
+                        callback(self)
 
     def _step_towards(self, until: float) -> bool:
         with self._lock:
             return self._flow.step_towards(until)
 
     def write_vtk(self, path: str | os.PathLike[str]) -> None:
-        """Writes the fields for ParaView, to a .vtu or a legacy .vtk file, or to a .pvd series.
+        """Writes the fields for ParaView: to a .vtu, a .pvtu, a legacy .vtk, or a .pvd series.
 
-        A series NAME.pvd owns the files NAME_0000.vtu and so on. It gains one for this time, and
-        forgets any that are not earlier.
+        NAME.pvtu lists a file from each rank, in the folder NAME. A series NAME.pvd owns the files
+        NAME_0000.vtu and so on, or on several ranks .pvtu. It gains one for this time, and forgets
+        any that are not earlier.
         """
-        with self._lock:
-            fields = {"alpha": self.alpha, "velocity": self.velocity, "pressure": self.pressure}
-            self._vtk.write(path_of(path), self.time, fields)
+        with self._turn():
+            target = self._agreed(path)
+            source = self.local if is_partitioned(target) else self
+            fields = {name: getattr(source, name) for name in ("alpha", "velocity", "pressure")}
+            if is_partitioned(target) or self._part is None:
+                self._vtk.write(target, self.time, fields)
+            elif self._ranks.is_root:
+                VtkWriter(self.mesh).write(target, self.time, fields)
+
+    def _agreed(self, path: str | os.PathLike[str]) -> Path:
+        target = path_of(path)
+        self._ranks.check_same({"path": target})
+        return target
 
     def write_png(self, path: str | os.PathLike[str], field: str | None = None) -> None:
         """Draws "alpha", "speed" or "pressure" on a mesh one cell thick. It needs matplotlib.
 
         The default is alpha, or with one phase, the speed.
         """
-        name = field or ("alpha" if self._settings["gas"] else "speed")
-        if name not in ("alpha", "speed", "pressure"):
-            raise InvalidArgumentError(f"field must be alpha, speed or pressure, got {name!r}")
-        with self._lock:
+        with self._turn():
+            name = field or ("alpha" if self._settings["gas"] else "speed")
+            if name not in ("alpha", "speed", "pressure"):
+                raise InvalidArgumentError(f"field must be alpha, speed or pressure, got {name!r}")
+            self._ranks.check_same({"field": name})
             is_speed = name == "speed"
             values = np.linalg.norm(self.velocity, axis=1) if is_speed else getattr(self, name)
-            write_picture(path_of(path), self._mesh, name, values, self.time)
+            if self._ranks.is_root:
+                write_picture(path_of(path), self.mesh, name, values, self.time)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the mesh, the settings and the state to one file, all at once or not at all."""
-        with self._lock:
-            state = self._flow.checkpoint()
-        write_checkpoint(path_of(path), Checkpoint(self._mesh, self._settings, self._dtype, state))
+        """Writes the mesh, the settings and the state to one file, all at once or not at all.
+
+        On several ranks, each writes its own fields beside it, in the folder PATH.parts.
+        """
+
+        def whole(state: State) -> Checkpoint:
+            return Checkpoint(self.mesh, self._settings, self._dtype, state)
+
+        with self._turn():
+            target, state = self._agreed(path), self._flow.checkpoint()
+            if self._part is None:
+                write_checkpoint(target, whole(state))
+            else:
+                write_parts(target, self._ranks, self._part, state, whole)
 
     @classmethod
     def load(
-        cls, path: str | os.PathLike[str], backend: Device | str = "auto", *, dtype: Any = None
+        cls,
+        path: str | os.PathLike[str],
+        backend: Device | str = "auto",
+        *,
+        dtype: Any = None,
+        comm: Any = None,
     ) -> VofSolver:
-        """A saved run, on any backend, by default in its own dtype.
+        """A saved run, on any backend and any number of ranks, by default in its own dtype.
 
-        On the same device it goes on to the same bits as if it had never stopped.
+        On the same device and as many ranks, it goes on to the same bits as if it had never
+        stopped. Rank 0 reads it, and alone has the whole `mesh`.
         """
-        saved = read_checkpoint(path_of(path))
         solver = cls.__new__(cls)
-        wanted = saved.dtype if dtype is None else dtype
-        place = solver._adopt(saved.mesh, saved.settings, backend, wanted)
-        with naming_the_checkpoint(path_of(path)):
-            solver._flow = core.Flow.resume(*place, saved.state)
+        solver._ranks = ranks = ALONE if comm is None else Ranks.of(comm)
+        with ranks.together():
+            source = solver._agreed(path)
+            saved = read_checkpoint(source) if ranks.is_root else None
+            own_dtype = ranks.broadcast(saved and saved.dtype)
+            device, _ = _place(backend, own_dtype if dtype is None else dtype, ranks)
+            with naming_the_checkpoint(source):
+                state = solver._adopt(saved, device, own_dtype if dtype is None else dtype)
+                solver._flow.resume(state)
         return solver
 
     def __repr__(self) -> str:
-        cells = f"{self._mesh.n_cells:,} cells"
+        cells = f"{self._n_cells:,} cells"
         return f"<VofSolver of {cells} on {self._device} in {self._dtype}, at t = {self.time:g}>"

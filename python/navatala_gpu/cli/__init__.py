@@ -2,10 +2,12 @@
 
 import argparse
 import importlib
+import io
 import json
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -122,8 +124,30 @@ def _complain(cause: object, status: int) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
+    with ExitStack() as scope:
+        return _run(args, scope)
+
+
+def _shared(command: Any, args: argparse.Namespace, scope: ExitStack) -> dict[str, Any]:
+    """Under mpiexec all ranks do the job, and rank 0 speaks for them."""
+    from .._ranks import launched_ranks  # noqa: PLC0415 (it loads the extension)
+
+    ranks = launched_ranks()
+    if not ranks.is_root:
+        scope.enter_context(redirect_stdout(io.StringIO()))
+        scope.enter_context(redirect_stderr(io.StringIO()))
+    with ranks.together():
+        ranks.check_same({"the command": repr(vars(args) | {"backend": None})})
+        result: dict[str, Any] = command.run(args, ranks)
+    args.json = args.json if ranks.is_root else None
+    return result
+
+
+def _run(args: argparse.Namespace, scope: ExitStack) -> int:
     try:
-        result = importlib.import_module(f".{args.command}", __name__).run(args)
+        command = importlib.import_module(f".{args.command}", __name__)
+        is_shared = args.command in ("solve", "cfd")
+        result = _shared(command, args, scope) if is_shared else command.run(args)
     except (InvalidArgumentError, InvalidShapeError, NavatalaIOError, NotFoundError) as error:
         return _complain(error, _BAD_USAGE)
     except (NavatalaError, MemoryError) as error:

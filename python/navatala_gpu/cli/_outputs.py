@@ -1,11 +1,17 @@
-"""Checks the files that a command will write, before it spends time on their contents."""
+"""What commands share in their reports: where a job ran, and early checks of the files to write."""
 
 import os
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from .._ranks import Ranks
 from ..errors import InvalidArgumentError, NavatalaIOError
+from ..runtime import Device
+
+
+def where(device: Device, ranks: Ranks) -> str:
+    return f"{device} ({device.name})" + f", on {ranks.size} ranks" * (ranks.size > 1)
 
 
 def _refuse_unwritable(path: Path) -> None:

@@ -3,20 +3,23 @@
 import argparse
 import itertools
 import math
+import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from .._files import os_errors_for
 from .._progress import progress_display
+from .._ranks import Ranks, world
 from ..cfd import VofSolver
 from ..cfd._openfoam.case import Case, Schedule
 from ..cfd._picture import check_picture
 from ..errors import InvalidArgumentError, NotFoundError, RuntimeFailureError
-from ._outputs import check_outputs
+from ._outputs import check_outputs, where
 
 _SERIES, _CHECKPOINT = "flow.pvd", "checkpoint.npz"
 
@@ -45,7 +48,7 @@ def _check_reports(args: argparse.Namespace, folder: Path) -> None:
     elsewhere = []
     for path in filter(None, (args.plot, args.json)):
         if path.resolve().parent == folder.resolve():
-            if path.name in (_SERIES, _CHECKPOINT) or path.suffix == ".vtu":
+            if path.name in (_SERIES, _CHECKPOINT) or path.suffix in (".vtu", ".pvtu"):
                 raise InvalidArgumentError(f"{path} is one of the run's own files")
         elif path.exists() and args.case.resolve() in path.resolve().parents:
             raise InvalidArgumentError(f"{path} is in the case, and would be overwritten")
@@ -68,16 +71,18 @@ def _write_times(schedule: Schedule, now: float) -> Iterator[float]:
 
 
 def _summary(solver: VofSolver) -> dict[str, Any]:
-    alpha = solver.alpha
-    liquid = alpha * solver.mesh.cell_volumes
-    volume = float(liquid.sum())
+    own, ranks = solver.local, solver._ranks
+    liquid = own.alpha * own.cell_volumes
+    volume, *moment = ranks.reduced([liquid.sum(), *liquid @ own.cell_centres]).tolist()
+    arrays = -own.alpha, own.alpha, np.linalg.norm(own.velocity, axis=1)
+    emptiest, fullest, speed = ranks.reduced([a.max(initial=-1) for a in arrays], "max").tolist()
     return {
         "time": solver.time,
         "steps": solver.steps,
         "liquid_volume": volume,
-        "liquid_centre": (liquid @ solver.mesh.cell_centres / volume).tolist() if volume else None,
-        "alpha_range": [float(alpha.min()), float(alpha.max())],
-        "max_speed": float(np.linalg.norm(solver.velocity, axis=1).max()),
+        "liquid_centre": [part / volume for part in moment] if volume else None,
+        "alpha_range": [abs(emptiest), fullest],
+        "max_speed": speed,
     }
 
 
@@ -99,15 +104,39 @@ class _Recorder:
         )
 
 
+@contextmanager
+def _shared_interrupt(ranks: Ranks) -> Iterator[Callable[[], None]]:
+    """Ctrl-C reaches each rank at another moment, so they put it off until all have polled."""
+    if ranks.size == 1:
+        yield lambda: None
+        return
+    heard: list[int] = []
+
+    def poll() -> None:
+        if ranks.reduced(len(heard)):
+            raise KeyboardInterrupt
+
+    usual = signal.signal(signal.SIGINT, lambda number, _: heard.append(number))
+    try:
+        yield poll
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
 def _advance(
     solver: VofSolver, schedule: Schedule, folder: Path, recorder: _Recorder
 ) -> str | None:
     """Returns why it failed, if it did."""
     start = solver.time
-    with progress_display(schedule.end - start) as show:
+    with progress_display(schedule.end - start) as show, _shared_interrupt(solver._ranks) as poll:
+
+        def follow(now: VofSolver) -> None:
+            show(now.time - start, str(now._progress))
+            poll()
+
         try:
             for due in _write_times(schedule, start):
-                solver.run(due, callback=lambda now: show(now.time - start, str(now._progress)))
+                solver.run(due, callback=follow)
                 recorder.record()
         except RuntimeFailureError as error:
             recorder.record()
@@ -119,31 +148,42 @@ def _advance(
     return None
 
 
-def run(args: argparse.Namespace) -> dict[str, Any]:
-    with os_errors_for(args.case):
-        case = Case(args.case)
-        schedule = case.schedule()
-        folder = _output_folder(args)
-        _check_reports(args, folder)
+def _first_state(args: argparse.Namespace, ranks: Ranks) -> tuple[VofSolver, Schedule, Path]:
+    """Only rank 0 reads the case."""
+    comm = world() if ranks.size > 1 else None
+    arguments: dict[str, Any] = {"mesh": None, "liquid": None}
+    found = None
+    if ranks.is_root:
+        with os_errors_for(args.case):
+            case = Case(args.case)
+            found = case.schedule(), _output_folder(args)
+            _check_reports(args, found[1])
+        if not args.resume:
+            arguments = case.solver_arguments()
+    schedule, folder = cast(tuple[Schedule, Path], ranks.broadcast(found))
+    if not args.resume:
+        return (
+            VofSolver(**arguments, dtype=args.dtype, backend=args.backend, comm=comm),
+            schedule,
+            folder,
+        )
+    solver = VofSolver.load(folder / _CHECKPOINT, args.backend, dtype=args.dtype, comm=comm)
+    print("the mesh, the fluids and the boundaries are the checkpoint's, not read from the case")
+    return solver, schedule, folder
+
+
+def run(args: argparse.Namespace, ranks: Ranks) -> dict[str, Any]:
+    solver, schedule, folder = _first_state(args, ranks)
     if args.until is not None:
         schedule = schedule._replace(end=args.until)
-    if args.resume:
-        solver = VofSolver.load(folder / _CHECKPOINT, args.backend, dtype=args.dtype)
-        print(
-            "the mesh, the fluids and the boundaries are the checkpoint's, not read from the case"
-        )
-    else:
-        solver = VofSolver(**case.solver_arguments(), dtype=args.dtype, backend=args.backend)
     if not solver.time <= schedule.end < math.inf:
         raise InvalidArgumentError(f"cannot run from t = {solver.time:g} to {schedule.end:g}")
-    if args.plot:
+    if args.plot and ranks.is_root:
         check_picture(solver.mesh)
-    with os_errors_for(folder):
+    with ranks.together(), os_errors_for(folder):
         folder.mkdir(parents=True, exist_ok=True)
     device = solver.device
-    print(
-        f"{args.case}: {solver.mesh.n_cells:,} cells, in {solver.dtype} on {device} ({device.name})"
-    )
+    print(f"{args.case}: {solver._n_cells:,} cells, in {solver.dtype} on {where(device, ranks)}")
     if schedule.functions:
         print(f"function objects are not run: {', '.join(schedule.functions)}")
 
@@ -158,7 +198,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     return {
         "device": str(device),
         "dtype": solver.dtype,
-        "cells": solver.mesh.n_cells,
+        "ranks": ranks.size,
+        "cells": solver._n_cells,
         "output": str(folder),
         "seconds": seconds,
         "frames": recorder.frames,

@@ -1,19 +1,23 @@
 """``navatala solve``: solves a system from Matrix Market files."""
 
 import argparse
+import itertools
 import math
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from .. import sparse
 from .._progress import progress_display
+from .._ranks import Ranks
+from ..distributed import Matrix
 from ..errors import InvalidShapeError
 from ..sparse._placement import choose_device, sparse_if_dense
 from ..sparse.solvers import SolveResult, failure_of, run_solver
 from ._convergence_plot import check_plot, write_plot
-from ._outputs import check_outputs
+from ._outputs import check_outputs, where
 
 
 def _read_system(args: argparse.Namespace) -> tuple[Any, Any]:
@@ -43,15 +47,39 @@ def _described(result: SolveResult) -> list[dict[str, Any]]:
     ]
 
 
-def run(args: argparse.Namespace) -> dict[str, Any]:
-    check_outputs([args.output, args.plot, args.json], list(filter(None, [args.matrix, args.b])))
-    if args.plot:
-        check_plot(args.plot)
-    device = choose_device(args.backend, args.dtype, [])
+def _runs_of_rows(matrix: Any, b: Any, count: int) -> Iterator[tuple[Any, Any]]:
+    """Of about equal work."""
+    work = matrix.indptr + np.arange(matrix.shape[0] + 1)
+    bounds = np.searchsorted(work, np.linspace(0, work[-1], count + 1))
+    return ((matrix[start:end], b[start:end]) for start, end in itertools.pairwise(bounds))
+
+
+def _own_system(args: argparse.Namespace, ranks: Ranks) -> tuple[Any, Any]:
+    """Rank 0 reads it."""
+    shares: Iterator[tuple[Any, Any]] = iter(())
+    if ranks.is_root:
+        matrix, b = _read_system(args)
+        source = "b = A @ ones" if args.b is None else f"b from {args.b}"
+        print(
+            f"{args.matrix}: {matrix.shape[0]:,} rows, {matrix.nnz:,} entries; {source}", flush=True
+        )
+        if ranks.size == 1:
+            return matrix, b
+        shares = _runs_of_rows(matrix, b, ranks.size)
+    rows, own_b = ranks.scatter(shares)
+    return Matrix(rows), own_b
+
+
+def run(args: argparse.Namespace, ranks: Ranks) -> dict[str, Any]:
+    if ranks.is_root:
+        check_outputs(
+            [args.output, args.plot, args.json], list(filter(None, [args.matrix, args.b]))
+        )
+        if args.plot:
+            check_plot(args.plot)
+    device = choose_device(args.backend, args.dtype, [], ranks)
     rtol = args.rtol if args.rtol is not None else 1e-8 if args.dtype == "float64" else 1e-5
-    matrix, b = _read_system(args)
-    source = "b = A @ ones" if args.b is None else f"b from {args.b}"
-    print(f"{args.matrix}: {matrix.shape[0]:,} rows, {matrix.nnz:,} entries; {source}", flush=True)
+    matrix, b = _own_system(args, ranks)
 
     start = time.perf_counter()
     with progress_display(_digits(rtol)) as display:
@@ -66,17 +94,18 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     seconds = time.perf_counter() - start
     if result.converged:
         print(result.message)
-    print(f"{seconds:.3g} s in {args.dtype} on {device} ({device.name}), with any compiling")
+    print(f"{seconds:.3g} s in {args.dtype} on {where(device, ranks)}, with any compiling")
 
-    if args.output:
+    if args.output and (pieces := ranks.gather(result.x)):
         sparse.write_matrix_market(
-            args.output, result.x, comment=failure_of(result) or result.message
+            args.output, np.concatenate(pieces), comment=failure_of(result) or result.message
         )
-    if args.plot:
+    if args.plot and ranks.is_root:
         title = f"{args.matrix.name}: {result.method}, {result.precond or 'no preconditioner'}"
         write_plot(args.plot, title, result.columns, rtol)
     return {
         "device": str(device),
+        "ranks": ranks.size,
         "dtype": args.dtype,
         "rows": matrix.shape[0],
         "nnz": matrix.nnz,

@@ -18,6 +18,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._progress import progress_display
+from .._ranks import ALONE, Ranks
 from ..errors import InvalidDTypeError
 from ..runtime import Tensor
 from ..sparse._placement import choose_device, dtype_of
@@ -34,6 +35,10 @@ class Estimator(Portable, BaseEstimator):
     """Fitted attributes are host arrays. A large private one may be a Tensor until pickled."""
 
     _rules: ClassVar[dict[str, Rule]]
+
+    @property
+    def _ranks(self) -> Ranks:
+        return ALONE
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keeps a constructor's `locals()` untouched, as scikit-learn requires."""
@@ -99,13 +104,13 @@ class Estimator(Portable, BaseEstimator):
         if not is_foreign(X):
             X, foreign = host, None
         dtype = np.promote_types(dtype_of(X), narrowest).name
-        x = placed(X, choose_device(self.backend, dtype, [X]), dtype)
+        x = placed(X, choose_device(self.backend, dtype, [X], self._ranks), dtype)
         return Samples(x, magnitude_of(x, self), foreign), y
 
     @contextmanager
     def _progress(self, total: float) -> Iterator[Progress]:
         """With `verbose`, a display on stderr, which leaves its last words there."""
-        if not self.verbose:
+        if not (self.verbose and self._ranks.is_root):
             yield lambda _done, _words: None
             return
         last = ""

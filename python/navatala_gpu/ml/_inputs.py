@@ -111,17 +111,29 @@ class Samples:
 
 
 def checked_weights(
-    given: Any, count: int, *, name: str = "sample_weight", may_be_negative: bool = False
+    given: Any,
+    count: int,
+    *,
+    name: str = "sample_weight",
+    may_be_negative: bool = False,
+    is_part: bool = False,
 ) -> Host | None:
+    """A part of the weights may be empty, or all zero."""
     if given is None:
         return None
     given = np.full(count, given) if isinstance(given, Real) else on_host(given)
-    weights: Host = check_array(given, ensure_2d=False, dtype=np.float64, input_name=name)
+    weights: Host = check_array(
+        given,
+        ensure_2d=False,
+        dtype=np.float64,
+        input_name=name,
+        ensure_min_samples=0 if is_part else 1,
+    )
     if weights.shape != (count,):
         raise InvalidShapeError(f"{name} has shape {weights.shape}, but X has {count} rows")
-    if not may_be_negative and weights.min() < 0:
+    if not may_be_negative and weights.min(initial=0) < 0:
         raise InvalidArgumentError(f"{name} must not be negative")
-    if not weights.any():
+    if not (is_part or weights.any()):
         raise InvalidArgumentError(f"{name} must not be all zero")
     return weights
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._ranks import ALONE, Ranks
 from ..errors import InvalidDTypeError, InvalidShapeError
 from ..runtime import Device, asarray, devices
 from ..runtime.device import resolve_device
@@ -44,8 +45,10 @@ def dtype_of(array: Any) -> str:
     return str(array.dtype).removeprefix("torch.")
 
 
-def choose_device(backend: Device | str, dtype: str, arrays: Iterable[object]) -> Device:
-    """The one that is named, or one that holds some of the data, or the best for dtype."""
+def choose_device(
+    backend: Device | str, dtype: str, arrays: Iterable[object], ranks: Ranks = ALONE
+) -> Device:
+    """The one that is named, or one that holds some of the data, or this rank's best for dtype."""
     elsewhere = [
         asarray(a).device for a in arrays if a is not None and not isinstance(a, np.ndarray)
     ]
@@ -55,5 +58,5 @@ def choose_device(backend: Device | str, dtype: str, arrays: Iterable[object]) -
     chosen = resolve_device(backend)
     is_free = backend == "auto" and os.environ.get("GPU_RUNTIME_BACKEND", "") in ("", "auto")
     if is_free and dtype == "float64" and not chosen._open().has_f64:
-        return next(device for device in devices() if device._open().has_f64)
-    return chosen
+        chosen = next(device for device in devices() if device._open().has_f64)
+    return ranks.own_device(chosen) if isinstance(backend, str) and ":" not in backend else chosen

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from .._native import core
 from ..runtime import Device
+from ._distributed import Matrix, entries_of, ranks_of
 from ._placement import choose_device, dtype_of, real_array, sparse_if_dense
-from .matrix import asmatrix, values_of
+from .matrix import Parts, asmatrix
 
 
 class Level(NamedTuple):
@@ -27,9 +28,11 @@ class AMG:
     strength: a connection is strong if it is at least this much of the strongest in its row.
     aggressive_levels: how many of the finest classical levels coarsen twice over.
     mixed_precision: lets a float64 matrix have a float32 hierarchy, if that is found to be safe.
+
+    Of a `distributed.Matrix`, it is one hierarchy over all ranks, and vectors are this rank's rows.
     """
 
-    __slots__ = ("_device", "_dtype", "_handle")
+    __slots__ = ("_device", "_dtype", "_handle", "_ranks")
 
     def __init__(
         self,
@@ -45,12 +48,6 @@ class AMG:
         mixed_precision: bool = True,
         backend: Device | str = "auto",
     ) -> None:
-        matrix = sparse_if_dense(A, "A")
-        values = values_of(matrix, "A")
-        self._dtype = dtype_of(values)
-        if near_nullspace is not None:
-            near_nullspace = real_array(near_nullspace, "near_nullspace", self._dtype)
-        self._device = choose_device(backend, self._dtype, [values, near_nullspace])
         options = {
             "coarsening": coarsening,
             "smoother": smoother,
@@ -60,18 +57,32 @@ class AMG:
             "aggressive_levels": aggressive_levels,
             "mixed_precision": mixed_precision,
         }
-        self._handle = core.Amg(
-            asmatrix(matrix, self._device)._parts, near_nullspace, self._device, options
-        )
+        self._ranks = ranks_of(A)
+        with self._ranks.together():
+            matrix = sparse_if_dense(A, "A")
+            values = entries_of(matrix, "A")
+            self._dtype = dtype_of(values)
+            if near_nullspace is not None:
+                near_nullspace = real_array(near_nullspace, "near_nullspace", self._dtype)
+            self._device = choose_device(
+                backend, self._dtype, [values, near_nullspace], self._ranks
+            )
+            self._handle = core.Amg(self._placed(matrix), near_nullspace, self._device, options)
+
+    def _placed(self, matrix: Any) -> Parts:
+        if isinstance(matrix, Matrix):
+            return matrix._on(self._device)._parts
+        return asmatrix(matrix, self._device)._parts
 
     def update(self, A: Any) -> None:
         """Takes new values on the same pattern, at a fraction of the cost of a set-up.
 
         The prolongators stay, so make a new AMG if the iterations grow. A failure changes nothing.
         """
-        matrix = sparse_if_dense(A, "A")
-        dtype = dtype_of(values_of(matrix, "A"))
-        self._handle.update(asmatrix(matrix, self._device)._parts, self._device)
+        with self._ranks.together():
+            matrix = sparse_if_dense(A, "A")
+            dtype = dtype_of(entries_of(matrix, "A"))
+            self._handle.update(self._placed(matrix), self._device)
         self._dtype = dtype
 
     @property
@@ -94,9 +105,10 @@ class AMG:
         from scipy.sparse.linalg import LinearOperator  # noqa: PLC0415 (SciPy is slow to import)
 
         def cycle(b: Any) -> Any:
-            return self._handle.apply(real_array(b, "b", self._dtype).ravel(), self._device)
+            with self._ranks.together():
+                return self._handle.apply(real_array(b, "b", self._dtype).ravel(), self._device)
 
-        rows = self.levels[0].rows
+        rows = self._handle.summary()["own_rows"]
         operator = LinearOperator((rows, rows), matvec=cycle, dtype=self._dtype)
         # Lets our own solvers stay on the device.
         operator._navatala_amg = self
@@ -104,13 +116,15 @@ class AMG:
 
     def __repr__(self) -> str:
         about = self._handle.summary()
+        is_shared = self._ranks.size > 1
         lines = [
             f"AMG on {self._device} in {about['dtype']}: {about['coarsening']}, "
             f"{about['cycle']} cycle, {about['sweeps']} x {about['smoother']}, "
             f"operator complexity {self.operator_complexity:.2f}",
-            f"{'level':>7}{'rows':>14}{'entries':>16}{'per row':>10}",
+            f"{'level':>7}{'rows':>14}{'entries':>16}{'per row':>10}" + f"{'ranks':>7}" * is_shared,
             *(
                 f"{number:>7}{rows:>14,}{nnz:>16,}{nnz / rows:>10.1f}"
+                + f"{about['holders'][number]:>7}" * is_shared
                 for number, (rows, nnz) in enumerate(about["levels"])
             ),
         ]

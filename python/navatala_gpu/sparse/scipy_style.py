@@ -13,6 +13,7 @@ import numpy as np
 from ..errors import InvalidArgumentError, InvalidShapeError
 from ..runtime import Device, Tensor, asarray
 from ..runtime._arguments import integer
+from ._distributed import Matrix, ranks_of
 from .solvers import run_solver
 
 Callback = Callable[[Any], object] | None
@@ -32,15 +33,20 @@ def _vector(given: Any, name: str) -> Any:
     return given
 
 
+def _rows(A: Any, b: Any) -> int:
+    return A.shape[0] if isinstance(A, Matrix) else int(np.shape(b)[0])
+
+
 def _run(
     A: Any, b: Any, x0: Any, M: Any, backend: Device | str, counted: int = 1, **options: Any
 ) -> tuple[Any, int]:
     """`maxiter` and `info` are in units of `counted` iterations."""
-    b = _vector(b, "b")
-    given = options["maxiter"]
-    limit = 10 * np.shape(b)[0] if given is None else integer(given, "maxiter")
+    with ranks_of(A).together():
+        b, x0 = _vector(b, "b"), None if x0 is None else _vector(x0, "x0")
+        given = options["maxiter"]
+        limit = 10 * _rows(A, b) if given is None else integer(given, "maxiter")
     options["maxiter"] = min(limit * counted, 2**62) if limit > 0 else limit
-    result = run_solver(A, b, None if x0 is None else _vector(x0, "x0"), M, backend, **options)
+    result = run_solver(A, b, x0, M, backend, **options)
     if result.converged:
         return result.x, 0
     if result.status == "breakdown":
@@ -119,13 +125,16 @@ def gmres(
     With `callback_type` "x", `callback` gets each cycle's iterate, and with "pr_norm", each
     iteration's relative residual. "legacy", the default, is "pr_norm" with iterations counted.
     """
-    if callback_type not in (None, "x", "pr_norm", "legacy"):
-        raise InvalidArgumentError(
-            f"callback_type must be one of x, pr_norm, legacy, got {callback_type!r}"
-        )
-    b = _vector(b, "b")
-    length = min(20 if restart is None else integer(restart, "restart"), max(np.shape(b)[0], 1))
-    counted = 1 if callback is not None and callback_type in (None, "legacy") else max(length, 1)
+    with ranks_of(A).together():
+        if callback_type not in (None, "x", "pr_norm", "legacy"):
+            raise InvalidArgumentError(
+                f"callback_type must be one of x, pr_norm, legacy, got {callback_type!r}"
+            )
+        b = _vector(b, "b")
+        length = min(20 if restart is None else integer(restart, "restart"), max(_rows(A, b), 1))
+        # Often only one rank has a callback.
+        is_legacy = ranks_of(A).reduced(callback is not None and callback_type in (None, "legacy"))
+    counted = 1 if is_legacy else max(length, 1)
     options: dict[str, Any] = {"rtol": rtol, "atol": atol, "maxiter": maxiter, "restart": length}
     if callback_type == "x" or not callable(callback):
         options["on_iterate"] = callback

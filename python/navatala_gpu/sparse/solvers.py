@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from .._native import core
-from ..errors import ConvergenceWarning, InvalidDTypeError
+from ..errors import ConvergenceWarning, InvalidArgumentError, InvalidDTypeError
 from ..runtime import Device, asarray
+from ._distributed import Matrix, entries_of, ranks_of
 from ._operators import amg_behind, as_function, like
 from ._placement import choose_device, dtype_of, placed_as, real_array, sparse_if_dense
-from .matrix import is_sparse, parts_of, values_of
+from .matrix import is_sparse, parts_of
 
 _USUAL_OPTIONS = {"atol": 0.0, "restart": 30, "s": 4, "on_progress": None, "on_iterate": None}
 
@@ -59,14 +60,20 @@ def run_solver(
     A: Any, b: Any, x0: Any, precond: Any, backend: Device | str, **options: Any
 ) -> SolveResult:
     """`solve`, with no warning. `on_iterate` gets each iterate, as an array like b."""
-    options = _USUAL_OPTIONS | options
+    with ranks_of(A).together():
+        return _solved(A, b, x0, precond, backend, _USUAL_OPTIONS | options)
+
+
+def _solved(
+    A: Any, b: Any, x0: Any, precond: Any, backend: Device | str, options: dict[str, Any]
+) -> SolveResult:
     for name in ("on_progress", "on_iterate"):
         if not (options[name] is None or callable(options[name])):
             raise InvalidDTypeError(
                 f"callback must be callable, got {type(options[name]).__name__}"
             )
     matrix, precond = sparse_if_dense(A, "A"), sparse_if_dense(precond, "the preconditioner")
-    values = values_of(matrix, "A") if is_sparse(matrix) else None
+    values = entries_of(matrix, "A") if is_sparse(matrix) or isinstance(matrix, Matrix) else None
     typed = matrix if values is None else values
     own = dtype_of(typed) if hasattr(typed, "dtype") else None
     b = real_array(b, "b", "float32" if own == "float32" else "float64")
@@ -80,19 +87,26 @@ def run_solver(
         # Anywhere else, each product would be a round trip.
         device = Device("cpu") if isinstance(b, np.ndarray) else asarray(b).device
     else:
-        device = choose_device(backend, dtype, [values, b, x0])
+        device = choose_device(backend, dtype, [values, b, x0], ranks_of(matrix))
 
     if amg is not None:
         precond = amg._handle
     elif precond is None:
         precond = "none"
+    elif isinstance(precond, Matrix):
+        if precond._ranks is not ranks_of(matrix):
+            raise InvalidArgumentError("the preconditioner is distributed over other ranks than A")
+        precond = precond._on(device).__matmul__
     elif is_sparse(precond):
         precond = as_function(placed_as(precond, device, dtype), "the preconditioner", b)
     elif not isinstance(precond, str):
         precond = as_function(precond, "the preconditioner", b)
     if show := options["on_iterate"]:
         options["on_iterate"] = lambda iterate: show(like(b, iterate))
-    product = as_function(matrix, "A", b) if values is None else parts_of(matrix, "A")
+    if isinstance(matrix, Matrix):
+        product: object = matrix._parts
+    else:
+        product = as_function(matrix, "A", b) if values is None else parts_of(matrix, "A")
     x, reports = core.solve(product, precond, b, x0, dtype, device, options)
 
     columns = tuple(map(_convergence, reports))
@@ -124,7 +138,8 @@ def solve(
 ) -> SolveResult:
     """Solves ``A @ x = b`` until ``|b - A @ x| <= max(rtol * |b|, atol)``, for each column of b.
 
-    A: a sparse matrix, an object with `matvec`, or a function.
+    A: a sparse matrix, an object with `matvec`, or a function. With a `distributed.Matrix`,
+        the vectors are this rank's rows, and the rest of the result is the same on every rank.
     method: "cg", "bicgstab", "gmres" or "fgmres" with `restart`, or "idr" with `s`.
     precond: None, "jacobi", "chebyshev", "ilu0", "amg", an `AMG`, or the action of an approximate
         inverse, in any form that A may have.

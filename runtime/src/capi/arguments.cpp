@@ -6,6 +6,15 @@
 
 namespace navatala::capi {
 
+std::optional<rt::Backend> backend_of(NavatalaBackend backend) {
+  const int number = backend;
+  if (number == NAVATALA_BACKEND_AUTO_FFI) return std::nullopt;
+  if (number < 0 || number > NAVATALA_BACKEND_CPU_FFI) {
+    rt::fail(rt::Fault::invalid_argument, "there is no backend number ", number);
+  }
+  return static_cast<rt::Backend>(number);
+}
+
 rt::DType dtype_of(NavatalaDataType dtype, const char* name) {
   return enumerator(dtype, rt::DType::uint16, name);
 }

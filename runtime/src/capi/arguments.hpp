@@ -21,6 +21,19 @@ Enum enumerator(int number, Enum last, const char* name) {
   return static_cast<Enum>(number);
 }
 
+// Each struct has had one size so far. One that grows must still be taken at its earlier sizes,
+// which for the reports is also their stride.
+template <typename Struct>
+Struct sized(const Struct& given, const char* name, const char* macro) {
+  if (given.struct_size != sizeof(Struct)) {
+    rt::fail(rt::Fault::invalid_argument, name, " must start from this version's ", macro,
+             ": struct_size is ", given.struct_size, ", not ", sizeof(Struct));
+  }
+  return given;
+}
+
+// None for AUTO.
+std::optional<rt::Backend> backend_of(NavatalaBackend backend);
 rt::DType dtype_of(NavatalaDataType dtype, const char* name);
 bool is_transposed(NavatalaMatrixTranspose transpose, const char* name);
 rt::TriangularForm triangular_form(NavatalaTriangle triangle, int unit_diagonal);

@@ -3,7 +3,19 @@
 
 #include "capi/arguments.hpp"
 #include "ops/checks.hpp"
-#include "ops/sparse.hpp"
+#include "ops/distributed/matrix.hpp"
+#include "ops/transfer.hpp"
+
+namespace navatala::capi {
+
+inline void refuse_distributed(const rt::Csr& matrix, const char* name) {
+  if (matrix.spread) {
+    rt::fail(rt::Fault::unsupported, name,
+             " is distributed, which only products with dense operands, solves and AMG take");
+  }
+}
+
+}  // namespace navatala::capi
 
 // The caller can write the buffers of a matrix, so what is known of its indices holds only for the
 // contents that were checked.
@@ -17,6 +29,12 @@ struct NavatalaGpuCsr {
   [[nodiscard]] const navatala::rt::Csr& arrays() const { return arrays_; }
 
   [[nodiscard]] navatala::rt::Csr checked(navatala::rt::Queue& queue, const char* name) const {
+    navatala::capi::refuse_distributed(arrays_, name);
+    return checked_rows(queue, name);
+  }
+
+  // The same, for a call that takes a distributed matrix.
+  [[nodiscard]] navatala::rt::Csr checked_rows(navatala::rt::Queue& queue, const char* name) const {
     navatala::rt::check_operand(queue, arrays_.values, name, 1);
     const std::scoped_lock lock(mutex_);
     if (const Stamps now = stamps(); now != checked_stamps_) {
@@ -51,6 +69,41 @@ using Matrix = const NavatalaGpuCsr*;
 
 inline rt::Queue& queue_of(Matrix a, NavatalaGpuQueue* queue) {
   return queue_for(queue, required(a, "a").arrays().values);
+}
+
+inline rt::Communicator& ranks_with(Matrix a) { return rt::ranks_of(required(a, "a").arrays()); }
+
+inline rt::Csr csr_view(In row_offsets, In col_indices, In values, size_t rows, size_t cols,
+                        size_t nnz, rt::DType dtype, rt::DType index_dtype) {
+  const std::int64_t height = extent(rows);
+  return {view(row_offsets, "row_offsets", index_dtype, {rows + 1}),
+          view(col_indices, "col_indices", index_dtype, {nnz}),
+          view(values, "values", dtype, {nnz}),
+          height,
+          extent(cols),
+          extent(nnz)};
+}
+
+// A buffer handle has no offset or length of its own, so each array must fill its buffer.
+inline NavatalaGpuCsr* computed(rt::Queue& queue, rt::Csr matrix) {
+  for (rt::Array* array : {&matrix.offsets, &matrix.columns, &matrix.values}) {
+    if (array->bytes() != array->buffer->size()) *array = rt::row_major_copy(queue, *array);
+  }
+  return new NavatalaGpuCsr(matrix);
+}
+
+// create(), on every rank of what `ranks` returns or on none.
+template <typename Handle, typename Ranks, typename Make>
+NavatalaErrorCode create_together(Handle** out, Ranks ranks, Make make) noexcept {
+  if (out != nullptr) *out = nullptr;
+  return guarded([&] {
+    std::unique_ptr<Handle> made;
+    ranks().together([&] {
+      required(out, "the pointer for the result");
+      made.reset(make());
+    });
+    *out = made.release();
+  });
 }
 
 // The dense operand that has a row for each of `rows`.

@@ -80,6 +80,8 @@ NavatalaErrorCode create(Handle** out, Make make) noexcept {
   });
 }
 
+NavatalaGpuContext* open_context(rt::Device& device);
+
 inline rt::Queue& queue_for(NavatalaGpuQueue* queue, rt::Device& device) {
   return queue != nullptr ? *queue->queue : device.current_queue();
 }

@@ -1,6 +1,6 @@
 // Backends, contexts, queues and events.
 #include "backends/devices.hpp"
-#include "capi/handles.hpp"
+#include "capi/arguments.hpp"
 
 using namespace navatala::capi;
 namespace rt = navatala::rt;
@@ -19,15 +19,6 @@ struct ExitWatch {
 }();
 
 std::atomic<rt::Device*> last_context_device{nullptr};
-
-std::optional<rt::Backend> from_c(NavatalaBackend backend) {
-  const int number = backend;
-  if (number == NAVATALA_BACKEND_AUTO_FFI) return std::nullopt;
-  if (number < 0 || number > NAVATALA_BACKEND_CPU_FFI) {
-    rt::fail(rt::Fault::invalid_argument, "there is no backend number ", number);
-  }
-  return static_cast<rt::Backend>(number);
-}
 
 NavatalaBackend to_c(const rt::Device& device) {
   return static_cast<NavatalaBackend>(device.backend());
@@ -56,6 +47,12 @@ rt::Device& unwrap(NavatalaGpuContext* context) { return required(context, "cont
 
 }  // namespace
 
+NavatalaGpuContext* navatala::capi::open_context(rt::Device& device) {
+  device.default_queue();
+  last_context_device = &device;
+  return new NavatalaGpuContext{device};
+}
+
 const char* navatala_get_release_version() { return NAVATALA_GPU_VERSION; }
 
 const char* navatala_get_runtime_mode() { return "real"; }
@@ -74,7 +71,8 @@ int navatala_get_available_backends(NavatalaBackend* out, int max_count) {
 }
 
 int navatala_is_backend_compiled(NavatalaBackend backend) {
-  return answer_or(0, [&] { return rt::is_compiled(from_c(backend).value_or(rt::Backend::cpu)); });
+  return answer_or(0,
+                   [&] { return rt::is_compiled(backend_of(backend).value_or(rt::Backend::cpu)); });
 }
 
 int navatala_is_backend_available(NavatalaBackend backend) {
@@ -83,7 +81,7 @@ int navatala_is_backend_available(NavatalaBackend backend) {
 
 int navatala_get_device_count(NavatalaBackend backend) {
   return answer_or(
-      0, [&] { return rt::probe(rt::find_device(from_c(backend)).backend()).devices.size(); });
+      0, [&] { return rt::probe(rt::find_device(backend_of(backend)).backend()).devices.size(); });
 }
 
 NavatalaBackend navatala_get_current_backend() {
@@ -97,7 +95,7 @@ NavatalaErrorCode navatala_get_backend_capabilities(NavatalaBackend backend, int
                                                     NavatalaBackendCapabilities* capabilities) {
   return guarded([&] {
     NavatalaBackendCapabilities& out = required(capabilities, "capabilities");
-    const rt::Traits& traits = rt::find_device(from_c(backend), device_id).traits();
+    const rt::Traits& traits = rt::find_device(backend_of(backend), device_id).traits();
     out = {};
     traits.name.copy(out.device_name, sizeof out.device_name - 1);
     out.memory_bytes = traits.memory_bytes;
@@ -115,7 +113,7 @@ NavatalaErrorCode navatala_get_backend_memory_info(NavatalaBackend backend, int 
                                                    size_t* free_bytes, size_t* total_bytes,
                                                    uint8_t* supported) {
   return guarded([&] {
-    rt::Device& device = rt::find_device(from_c(backend), device_id);
+    rt::Device& device = rt::find_device(backend_of(backend), device_id);
     const auto free = device.free_memory();
     required(free_bytes, "free_bytes") = free.value_or(0);
     required(total_bytes, "total_bytes") = device.traits().memory_bytes;
@@ -125,12 +123,8 @@ NavatalaErrorCode navatala_get_backend_memory_info(NavatalaBackend backend, int 
 
 NavatalaErrorCode navatala_gpu_create_context(NavatalaBackend backend, int device_id,
                                               NavatalaGpuContext** context) {
-  return create(context, [&] {
-    rt::Device& device = rt::find_device(from_c(backend), device_id);
-    device.default_queue();
-    last_context_device = &device;
-    return new NavatalaGpuContext{device};
-  });
+  return create(context,
+                [&] { return open_context(rt::find_device(backend_of(backend), device_id)); });
 }
 
 void navatala_gpu_destroy_context(NavatalaGpuContext* context) {

@@ -66,17 +66,6 @@ constexpr NavatalaAmgOptions default_amg_options = NAVATALA_AMG_OPTIONS_INIT;
 static_assert(default_amg_options.aggressive_levels == rt::AmgOptions{}.aggressive_levels &&
               (default_amg_options.mixed_precision != 0) == rt::AmgOptions{}.mixed_precision);
 
-// Each struct has had one size so far. One that grows must still be taken at its earlier sizes,
-// which for the reports is also their stride.
-template <typename Struct>
-Struct sized(const Struct& given, const char* name, const char* macro) {
-  if (given.struct_size != sizeof(Struct)) {
-    rt::fail(rt::Fault::invalid_argument, name, " must start from this version's ", macro,
-             ": struct_size is ", given.struct_size, ", not ", sizeof(Struct));
-  }
-  return given;
-}
-
 template <typename T>
 std::optional<T> unless_automatic(T value) {
   return value == -1 ? std::nullopt : std::optional(value);
@@ -201,7 +190,7 @@ rt::AmgOptions amg_options(const NavatalaAmgOptions* options) {
 
 // A hierarchy keeps its matrix and trusts the indices, but the caller may write the buffers.
 rt::Csr own_copy(rt::Queue& queue, Matrix a) {
-  const rt::Csr matrix = a->checked(queue, "a");
+  const rt::Csr matrix = a->checked_rows(queue, "a");
   rt::refuse_during_capture(queue.device(), "set up AMG");
   return rt::copy_to(queue.device(), matrix, &queue);
 }
@@ -212,9 +201,11 @@ NavatalaErrorCode navatala_gpu_csr_solve(Matrix a, In b, In x0, Out x, size_t n,
                                          const NavatalaSolveOptions* options,
                                          NavatalaGpuQueue* queue, NavatalaSolveReport* reports) {
   return guarded([&] {
-    rt::Queue& on = queue_of(a, queue);
-    const rt::Csr matrix = a->checked(on, "a");
-    solve(on, matrix, operand(matrix, b, "b", matrix.rows, n), x0, x, n, options, reports);
+    ranks_with(a).together([&] {
+      rt::Queue& on = queue_of(a, queue);
+      const rt::Csr matrix = a->checked_rows(on, "a");
+      solve(on, matrix, operand(matrix, b, "b", matrix.rows, n), x0, x, n, options, reports);
+    });
   });
 }
 
@@ -234,17 +225,19 @@ NavatalaErrorCode navatala_gpu_operator_solve(NavatalaOperatorCallback product, 
 NavatalaErrorCode navatala_gpu_create_amg(Matrix a, In near_nullspace, size_t n,
                                           const NavatalaAmgOptions* options,
                                           NavatalaGpuQueue* queue, NavatalaGpuAmg** amg) {
-  return create(amg, [&] {
-    rt::Queue& on = queue_of(a, queue);
-    const rt::AmgOptions chosen = amg_options(options);
-    const rt::Csr& arrays = a->arrays();
-    const bool has_vectors = near_nullspace != nullptr || n != 0;
-    const rt::Array vectors =
-        has_vectors ? operand(arrays, near_nullspace, "near_nullspace", arrays.rows, n)
-                    : rt::Array{};
-    return new NavatalaGpuAmg{{on, own_copy(on, a), chosen, has_vectors ? &vectors : nullptr},
-                              arrays.values.dtype};
-  });
+  return create_together(
+      amg, [&]() -> auto& { return ranks_with(a); },
+      [&] {
+        rt::Queue& on = queue_of(a, queue);
+        const rt::AmgOptions chosen = amg_options(options);
+        const rt::Csr& arrays = a->arrays();
+        const bool has_vectors = near_nullspace != nullptr || n != 0;
+        const rt::Array vectors =
+            has_vectors ? operand(arrays, near_nullspace, "near_nullspace", arrays.rows, n)
+                        : rt::Array{};
+        return new NavatalaGpuAmg{{on, own_copy(on, a), chosen, has_vectors ? &vectors : nullptr},
+                                  arrays.values.dtype};
+      });
 }
 
 void navatala_gpu_destroy_amg(NavatalaGpuAmg* amg) { delete amg; }
@@ -252,10 +245,12 @@ void navatala_gpu_destroy_amg(NavatalaGpuAmg* amg) { delete amg; }
 NavatalaErrorCode navatala_gpu_amg_update(NavatalaGpuAmg* amg, Matrix a, NavatalaGpuQueue* queue) {
   return guarded([&] {
     rt::Amg& hierarchy = required(amg, "amg").amg;
-    rt::Queue& on = queue_of(a, queue);
-    // Buffers have no type, so that of apply's vectors must not change.
-    rt::check_dtype(a->arrays().values, "a", amg->dtype);
-    hierarchy.update(on, own_copy(on, a));
+    hierarchy.ranks().together([&] {
+      rt::Queue& on = queue_of(a, queue);
+      // Buffers have no type, so that of apply's vectors must not change.
+      rt::check_dtype(a->arrays().values, "a", amg->dtype);
+      hierarchy.update(on, own_copy(on, a));
+    });
   });
 }
 
@@ -263,9 +258,11 @@ NavatalaErrorCode navatala_gpu_amg_apply(const NavatalaGpuAmg* amg, In b, Out x,
                                          NavatalaGpuQueue* queue) {
   return guarded([&] {
     const rt::Amg& hierarchy = required(amg, "amg").amg;
-    const auto rows = static_cast<size_t>(hierarchy.rows());
-    const rt::Array right = view(b, "b", amg->dtype, {rows});
-    hierarchy.apply(queue_for(queue, right), right, view(x, "x", amg->dtype, {rows}));
+    hierarchy.ranks().together([&] {
+      const auto rows = static_cast<size_t>(hierarchy.rows());
+      const rt::Array right = view(b, "b", amg->dtype, {rows});
+      hierarchy.apply(queue_for(queue, right), right, view(x, "x", amg->dtype, {rows}));
+    });
   });
 }
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "capi/csr.hpp"
-#include "ops/transfer.hpp"
+#include "ops/distributed/products.hpp"
 
 using namespace navatala::capi;
 namespace rt = navatala::rt;
@@ -10,29 +10,10 @@ using rt::DType;
 
 namespace {
 
-rt::Csr csr_view(In row_offsets, In col_indices, In values, size_t rows, size_t cols, size_t nnz,
-                 DType dtype, DType index_dtype) {
-  const std::int64_t height = extent(rows);
-  return {view(row_offsets, "row_offsets", index_dtype, {rows + 1}),
-          view(col_indices, "col_indices", index_dtype, {nnz}),
-          view(values, "values", dtype, {nnz}),
-          height,
-          extent(cols),
-          extent(nnz)};
-}
-
-// A buffer handle has no offset or length of its own, so each array must fill its buffer.
-NavatalaGpuCsr* computed(rt::Queue& queue, rt::Csr matrix) {
-  for (rt::Array* array : {&matrix.offsets, &matrix.columns, &matrix.values}) {
-    if (array->bytes() != array->buffer->size()) *array = rt::row_major_copy(queue, *array);
-  }
-  return new NavatalaGpuCsr(matrix);
-}
-
 void multiply(rt::Queue& queue, const rt::Csr& matrix, In x, Out y, size_t n, double alpha,
               double beta) {
-  rt::multiply(queue, matrix, operand(matrix, x, "x", matrix.cols, n),
-               operand(matrix, y, "y", matrix.rows, n), alpha, beta);
+  rt::whole_multiply(queue, matrix, operand(matrix, x, "x", rt::own_columns(matrix), n),
+                     operand(matrix, y, "y", matrix.rows, n), alpha, beta);
 }
 
 NavatalaErrorCode spmv(DType dtype, In row_offsets, In col_indices, In values, In x, Out y,
@@ -79,7 +60,8 @@ void navatala_gpu_destroy_csr(NavatalaGpuCsr* matrix) { delete matrix; }
 NavatalaErrorCode navatala_gpu_csr_get_info(Matrix matrix, NavatalaCsrInfo* info) {
   return guarded([&] {
     const rt::Csr& arrays = required(matrix, "matrix").arrays();
-    required(info, "info") = {static_cast<size_t>(arrays.rows), static_cast<size_t>(arrays.cols),
+    required(info, "info") = {static_cast<size_t>(arrays.rows),
+                              static_cast<size_t>(rt::columns_of(arrays).partition.total()),
                               static_cast<size_t>(arrays.nnz),
                               static_cast<NavatalaDataType>(arrays.values.dtype),
                               static_cast<NavatalaDataType>(arrays.columns.dtype)};
@@ -90,6 +72,7 @@ NavatalaErrorCode navatala_gpu_csr_get_buffers(Matrix matrix, Out* row_offsets, 
                                                Out* values) {
   return guarded([&] {
     const rt::Csr& arrays = required(matrix, "matrix").arrays();
+    refuse_distributed(arrays, "matrix");
     // All are made before any is given out, so that a failure leaks none.
     auto offsets = std::make_unique<NavatalaGpuBuffer>(NavatalaGpuBuffer{arrays.offsets.buffer});
     auto columns = std::make_unique<NavatalaGpuBuffer>(NavatalaGpuBuffer{arrays.columns.buffer});
@@ -103,8 +86,10 @@ NavatalaErrorCode navatala_gpu_csr_get_buffers(Matrix matrix, Out* row_offsets, 
 NavatalaErrorCode navatala_gpu_csr_multiply(Matrix a, In x, Out y, size_t n, double alpha,
                                             double beta, NavatalaGpuQueue* queue) {
   return guarded([&] {
-    rt::Queue& on = queue_of(a, queue);
-    multiply(on, a->checked(on, "a"), x, y, n, alpha, beta);
+    ranks_with(a).together([&] {
+      rt::Queue& on = queue_of(a, queue);
+      multiply(on, a->checked_rows(on, "a"), x, y, n, alpha, beta);
+    });
   });
 }
 

@@ -7,6 +7,7 @@
 
 namespace navatala::rt {
 
+class Communicator;
 struct Hierarchy;
 class Survey;
 
@@ -39,6 +40,8 @@ struct AmgSummary {
   struct Level {
     std::int64_t rows;
     std::int64_t nnz;
+    // How many of the ranks have any of those rows.
+    int holders;
   };
 
   // With nothing left automatic.
@@ -50,7 +53,7 @@ struct AmgSummary {
   bool solves_last_level;
 };
 
-// Any threads may use it at once. It shares the arrays of its matrix.
+// It shares the arrays of its matrix. Any threads may use it at once, unless that has a spread.
 class Amg : public Immovable {
  public:
   // `near_nullspace` may be null. Else it is a vector, or its columns are, of the matrix's dtype.
@@ -61,6 +64,8 @@ class Amg : public Immovable {
   void update(Queue& queue, const Csr& matrix);
 
   [[nodiscard]] Device& device() const;
+  [[nodiscard]] Communicator& ranks() const;
+  // This rank's.
   [[nodiscard]] std::int64_t rows() const;
   [[nodiscard]] AmgSummary summary() const;
   // One cycle from zero, on vectors of this type. A later update does not change it.
@@ -70,6 +75,7 @@ class Amg : public Immovable {
 
  private:
   [[nodiscard]] std::shared_ptr<const Hierarchy> hierarchy() const;
+  void apply_checked(Queue& queue, const Array& from, const Array& to) const;
 
   mutable std::mutex mutex_;
   std::shared_ptr<const Hierarchy> hierarchy_;

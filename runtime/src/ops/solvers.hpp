@@ -82,6 +82,7 @@ struct SolveReport {
 };
 
 // Solves for each column of b, which has rank 1 or 2. x0 may be null, for zeros, and it may be x.
+// With a spread, the vectors are this rank's parts, and every rank gets the same reports.
 std::vector<SolveReport> solve(Queue& queue, const Csr& matrix, const Array& b, const Array* x0,
                                const Array& x, const SolveOptions& options);
 // The same with no matrix, and so with no preconditioner but one that the caller has made.

@@ -11,6 +11,7 @@
 namespace navatala::rt {
 
 class Pattern;
+struct Spread;
 
 // Compressed sparse rows. A row may be unsorted, and entries that repeat a column add up.
 struct Csr {
@@ -22,6 +23,9 @@ struct Csr {
   std::int64_t nnz;
   // What is known of the indices. Null until they are checked; after that they must not change.
   std::shared_ptr<Pattern> pattern{};
+  // Set if these are one rank's rows: see ops/distributed/matrix.hpp. The operations here ignore
+  // it.
+  std::shared_ptr<const Spread> spread{};
 };
 
 // Checks shapes and dtypes, and then every index, which waits for the device. The indices are not
@@ -29,6 +33,8 @@ struct Csr {
 // Returns the same matrix in contiguous arrays, with indices of one width. The operations below
 // take only such a matrix.
 Csr checked_csr(Queue& queue, const Csr& matrix);
+// The same checks, for any number of columns. The widths of the indices stay as they are.
+Csr checked_wide_csr(Queue& queue, const Csr& matrix);
 // The same matrix with 32-bit indices.
 Csr narrowed(Queue& queue, const Csr& matrix);
 // The same matrix on another device.

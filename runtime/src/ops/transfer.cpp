@@ -78,4 +78,15 @@ Array copy_to(Device& device, const Array& from, Queue* preferred) {
   return to;
 }
 
+std::vector<double> read_reals(Queue& queue, const Array& array) {
+  if (array.dtype == DType::float64) return read_back<double>(queue, array);
+  const auto values = read_back<float>(queue, array);
+  return {values.begin(), values.end()};
+}
+
+void write_reals(Queue& queue, const Array& to, std::span<const double> values) {
+  if (to.dtype == DType::float64) return write_elements(queue, to, values);
+  write_elements<float>(queue, to, std::vector<float>(values.begin(), values.end()));
+}
+
 }  // namespace navatala::rt

@@ -61,5 +61,22 @@ std::vector<T> read_back(Queue& queue, const Array& array) {
   queue.download(values.data(), *array.buffer, array.byte_offset(), array.bytes());
   return values;
 }
+// The same, of either real type.
+std::vector<double> read_reals(Queue& queue, const Array& array);
+
+// The other way. They wait too.
+template <typename T>
+void write_elements(Queue& queue, const Array& to, std::span<const T> values) {
+  queue.upload(*to.buffer, to.byte_offset(), values.data(), values.size_bytes());
+}
+void write_reals(Queue& queue, const Array& to, std::span<const double> values);
+// A new vector of int32 or int64.
+template <typename Index>
+Array uploaded(Queue& queue, std::span<const Index> values) {
+  Array made =
+      scratch(queue, {std::ssize(values)}, sizeof(Index) == 4 ? DType::int32 : DType::int64);
+  write_elements(queue, made, values);
+  return made;
+}
 
 }  // namespace navatala::rt

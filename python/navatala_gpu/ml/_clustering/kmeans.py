@@ -12,20 +12,25 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from ..._ranks import ALONE, Ranks
 from ...errors import InvalidArgumentError, InvalidShapeError
 from ...runtime import Device, Tensor
 from .._arrays import Host, packed, safe_scale, scaled, upload
 from .._base import Progress, Transformer
 from .._inputs import Samples, checked_weights, on_host
-from .._moments import moments_of
 from .._rules import ARRAY, FLAG, FUNCTION, SEED, VERBOSE, Rule, one_of, real, whole
 from .lloyd import Clustering, Points
 
 
-def _unit_weights(given: Any, count: int) -> tuple[Host | None, float]:
+def _unit_weights(given: Any, count: int, ranks: Ranks = ALONE) -> tuple[Host | None, float]:
     """Weights of at most one, and their unit."""
-    weights = checked_weights(given, count)
-    return (None, 1.0) if weights is None else (weights / weights.max(), float(weights.max()))
+    weights = checked_weights(given, count, is_part=ranks.size > 1)
+    unit = float(ranks.reduced(min(count, 1) if weights is None else weights.max(initial=0), "max"))
+    if weights is None and (unit == 1 or count == 0):
+        return None, unit
+    if unit == 0:
+        raise InvalidArgumentError("sample_weight must not be all zero")
+    return (np.ones(count) if weights is None else weights) / unit, unit
 
 
 class KMeans(ClusterMixin, Transformer):
@@ -76,25 +81,40 @@ class KMeans(ClusterMixin, Transformer):
             warnings.warn(message, RuntimeWarning, stacklevel=4)
         return 1 if is_fixed else int(self.n_init)
 
+    def _agree(self, x: Tensor, fixed: Host) -> None:
+        """Makes sure that every rank will do the same."""
+
+    def _generator(self) -> np.random.RandomState:
+        random: np.random.RandomState = check_random_state(self.random_state)
+        return random
+
+    def _training_points(self, x: Tensor, weights: Host | None) -> Points:
+        return Points(x, weights)
+
     def _fit(self, X: Any, sample_weight: Any) -> Samples:
         samples, _ = self._training_set(X)
-        x, k = samples.x, int(self.n_clusters)
-        if len(x) < k:
-            raise InvalidArgumentError(f"n_samples={len(x)} should be >= n_clusters={k}.")
-        weights, unit = _unit_weights(sample_weight, len(x))
+        x, k, ranks = samples.x, int(self.n_clusters), self._ranks
+        if (count := int(ranks.reduced(len(x)))) < k:
+            raise InvalidArgumentError(f"n_samples={count} should be >= n_clusters={k}.")
+        weights, unit = _unit_weights(sample_weight, len(x), ranks)
         is_fixed = not (isinstance(self.init, str) or callable(self.init))
         fixed = self._checked_centres(self.init, x) if is_fixed else np.zeros(1)
-        scale = safe_scale(max(samples.magnitude, float(abs(fixed).max())), x.dtype)
-        points, random = Points(scaled(x, scale), weights), check_random_state(self.random_state)
-        spread = moments_of(points.x, samples.magnitude * scale).deviations if self.tol else 0
-        least_shift = self.tol * float(np.mean(np.square(spread)))
+        self._agree(x, fixed)
+        random = self._generator()
+        magnitude = float(ranks.reduced(samples.magnitude, "max"))
+        scale = safe_scale(max(magnitude, float(abs(fixed).max())), x.dtype)
+        points = self._training_points(scaled(x, scale), weights)
+        least_shift = self.tol * points.variance(magnitude * scale) if self.tol else 0
+
+        def own_start() -> Host:
+            made = self.init(samples.result(samples.owned()), k, random_state=random)
+            return self._checked_centres(made, x)
 
         def first_centres() -> Tensor:
             if is_fixed:
                 return upload(x, fixed * scale)
             if callable(self.init):
-                made = self.init(samples.result(samples.owned()), k, random_state=random)
-                return upload(x, self._checked_centres(made, x) * scale)
+                return upload(x, ranks.broadcast(own_start() if ranks.is_root else fixed) * scale)
             return points.drawn(k, random) if self.init == "random" else points.seeded(k, random)
 
         starts = self._starts(is_fixed)
@@ -114,7 +134,7 @@ class KMeans(ClusterMixin, Transformer):
             inertia = best.inertia * unit / scale / scale
             show(starts, f"inertia {inertia:.6g} after {best.iterations} iterations")
         labels = best.labels.to_numpy()
-        if (found := np.count_nonzero(np.bincount(labels))) < k:
+        if (found := np.count_nonzero(ranks.reduced(np.bincount(labels, minlength=k)))) < k:
             message = f"Number of distinct clusters ({found}) is below n_clusters ({k})"
             warnings.warn(f"{message}; X may repeat its points", ConvergenceWarning, stacklevel=3)
         centres = best.centres.to_numpy() / scale

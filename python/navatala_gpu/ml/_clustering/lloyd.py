@@ -22,6 +22,7 @@ from .._arrays import (
     upload,
     variant,
 )
+from .._moments import moments_of
 from .._neighbours.brute import counterpart, panels_of
 from .._neighbours.screened import Screened, screening_pays
 from .._neighbours.space import Space
@@ -35,6 +36,15 @@ class Clustering:
     labels: Tensor
     inertia: float
     iterations: int
+
+
+@dataclass(frozen=True)
+class Means:
+    centres: Tensor
+    masses: Tensor
+    # The centres' squared shift, and how many clusters are empty.
+    shift: float
+    empties: int
 
 
 def cluster_means(
@@ -96,8 +106,20 @@ class Points:
         launch(variant("tabulate", self.x), *self._sizes(centres), factor, *arrays)
         return table
 
+    def total(self, value: float) -> float:
+        """Over all who hold some of the points."""
+        return value
+
     def inertia(self, squares: Tensor) -> float:
-        return float(linalg.dot(squares, self._weights))
+        return self.total(float(linalg.dot(squares, self._weights)))
+
+    def _means_and_variances(self, magnitude: float) -> tuple[Host, Host]:
+        moments = moments_of(self.x, magnitude)
+        return moments.means, np.square(moments.deviations)
+
+    def variance(self, magnitude: float) -> float:
+        """The mean of the features'."""
+        return float(np.mean(self._means_and_variances(magnitude)[1]))
 
     def drawn(self, count: int, random: np.random.RandomState) -> Tensor:
         """Different points, as likely as their weights say."""
@@ -110,6 +132,15 @@ class Points:
             chosen = random.choice(self.count, count, replace=False, p=weights / weights.sum())
         return take(self.x, upload(self.x, chosen, "int32"))
 
+    def _candidates(self, draws: Tensor, cumulative: Tensor) -> Tensor:
+        candidates = empty(self.x, (len(draws), self.features))
+        launch("draw_candidates", self.features, draws, cumulative, self.x, candidates)
+        return candidates
+
+    def _potentials(self, table: Tensor) -> Tensor:
+        potentials: Tensor = linalg.gemv(table, self._weights)
+        return potentials
+
     def seeded(self, k: int, random: np.random.RandomState) -> Tensor:
         """Greedy k-means++. It uses the generator as scikit-learn does, and never waits."""
         x, trials = self.x, 2 + int(math.log(k))
@@ -119,16 +150,25 @@ class Points:
         draws = upload(x, random.uniform(size=(k - 1) * trials))
         for centre in range(k):
             if centre > 0:
-                candidates = empty(x, (trials, self.features))
                 mine = rows(draws, (centre - 1) * trials, centre * trials)
-                launch(
-                    "draw_candidates", self.features, mine, tensor.cumsum(chances), x, candidates
-                )
+                candidates = self._candidates(mine, tensor.cumsum(chances))
             table = self.table(candidates, caps=caps)
-            potentials = linalg.gemv(table, self._weights)
+            potentials = self._potentials(table)
             kept = rows(centres, centre, centre + 1), caps, chances
             launch("keep_candidate", potentials, candidates, table, self._weights, *kept)
         return centres
+
+    def _means(self, labels: Tensor, centres: Tensor) -> Means:
+        moved, masses, summary = cluster_means(self.x, self._weights, labels, centres)
+        shift, empties = summary.to_numpy()
+        return Means(moved, masses, float(shift), int(empties))
+
+    def _farthest(self, gaps: Host, count: int) -> tuple[Host, Host, Host]:
+        """Up to that many points; and of those that are held here, their places and their rows."""
+        farthest = np.sort(np.argpartition(-gaps, count - 1)[:count])
+        farthest = farthest[gaps[farthest] > 0]
+        points = take(self.x, upload(self.x, farthest, "int32")).to_numpy()
+        return points, np.arange(len(farthest)), farthest
 
     def _refilled(self, centres: Tensor, labels: Tensor, squares: Tensor, masses: Tensor) -> Tensor:
         """The new centres, once each empty cluster has taken one of the farthest points."""
@@ -136,22 +176,19 @@ class Points:
         gaps = squares.to_numpy()
         if self._given_weights is not None:
             gaps[self._given_weights == 0] = 0
-        farthest = np.sort(np.argpartition(-gaps, len(empties) - 1)[: len(empties)])
-        farthest = farthest[gaps[farthest] > 0]
-        empties = empties[: len(farthest)]
+        points, places, held = self._farthest(gaps, len(empties))
         relabelled, origins = labels.to_numpy(), centres.to_numpy()
-        relabelled[farthest] = empties
-        origins[empties] = take(self.x, upload(labels, farthest)).to_numpy()
-        arrays = upload(labels, relabelled), upload(centres, origins)
-        return cluster_means(self.x, self._weights, *arrays)[0]
+        relabelled[held] = empties[places]
+        origins[empties[: len(points)]] = points
+        return self._means(upload(labels, relabelled), upload(centres, origins)).centres
 
     def step(self, centres: Tensor) -> tuple[Tensor, Tensor, Tensor, float]:
         """The labels and squares for these centres, the next centres, and their squared shift."""
         labels, squares = self.assign(centres)
-        moved, masses, summary = cluster_means(self.x, self._weights, labels, centres)
-        shift, empties = summary.to_numpy()
-        if empties:
-            moved = self._refilled(centres, labels, squares, masses)
+        means = self._means(labels, centres)
+        moved, shift = means.centres, means.shift
+        if means.empties:
+            moved = self._refilled(centres, labels, squares, means.masses)
             shift = np.square(moved.to_numpy() - centres.to_numpy()).sum()
         return labels, squares, moved, float(shift)
 
@@ -169,7 +206,7 @@ class Points:
             # Settled labels leave only rounding to shift the centres.
             if before is not None:
                 _corpus.kernel("solvers.count_differences")(labels, before, changes)
-                if int(changes) == 0:
+                if self.total(int(changes)) == 0:
                     break
             before = labels
         labels, squares = self.assign(centres)

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
-#include <thread>
 
 #include "core/error.hpp"
 #include "core/process.hpp"
@@ -16,6 +15,17 @@
 #endif
 
 namespace navatala::rt {
+namespace {
+
+// As the launchers of MPICH and of Open MPI tell it.
+std::int64_t ranks_on_host() {
+  for (const char* variable : {"MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE"}) {
+    if (const auto count = environment_count(variable)) return std::max<std::int64_t>(*count, 1);
+  }
+  return 1;
+}
+
+}  // namespace
 
 std::string processor_name() {
 #ifdef __APPLE__
@@ -50,11 +60,14 @@ int host_thread_count() {
     }
     return static_cast<int>(*chosen);
   }
+  const auto share =
+      static_cast<int>(std::max<std::int64_t>(sysconf(_SC_NPROCESSORS_ONLN) / ranks_on_host(), 1));
 #ifdef __linux__
   cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+    return std::min(CPU_COUNT(&allowed), share);
 #endif
-  return std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
+  return share;
 }
 
 }  // namespace navatala::rt

@@ -53,10 +53,20 @@ Array checked_vectors(Queue& queue, const Csr& matrix, const Array& given) {
 std::shared_ptr<const Hierarchy> set_up(Queue& queue, Survey& survey, const AmgOptions& options,
                                         const Array* near_nullspace) {
   check_options(options, near_nullspace != nullptr);
-  if (survey.matrix.rows == 0) fail(Fault::invalid_shape, "AMG needs a matrix with some rows");
+  if (rows_of(survey.matrix).total() == 0)
+    fail(Fault::invalid_shape, "AMG needs a matrix with some rows");
   survey.require_diagonal("AMG");
   std::optional<Array> vectors;
   if (near_nullspace != nullptr) vectors = checked_vectors(queue, survey.matrix, *near_nullspace);
+  ranks_of(survey.matrix)
+      .check_same({{"coarsening", static_cast<double>(options.coarsening)},
+                   {"smoother", static_cast<double>(options.smoother)},
+                   {"cycle", static_cast<double>(options.cycle)},
+                   {"sweeps", options.sweeps.value_or(-1)},
+                   {"strength", options.strength.value_or(-1)},
+                   {"aggressive_levels", options.aggressive_levels},
+                   {"mixed_precision", options.mixed_precision},
+                   {"the number of near-null vectors", vectors ? vectors->shape[1] : 0}});
   return std::make_shared<const Hierarchy>(build_hierarchy(queue, survey, options, vectors));
 }
 
@@ -70,8 +80,10 @@ void check_device(const Queue& queue, const Device& home) {
 }  // namespace
 
 Amg::Amg(Queue& queue, const Csr& matrix, const AmgOptions& options, const Array* near_nullspace) {
-  Survey survey(queue, matrix);
-  hierarchy_ = set_up(queue, survey, options, near_nullspace);
+  ranks_of(matrix).together([&] {
+    Survey survey(queue, matrix);
+    hierarchy_ = set_up(queue, survey, options, near_nullspace);
+  });
 }
 
 Amg::Amg(Queue& queue, Survey& matrix, const AmgOptions& options, const Array* near_nullspace)
@@ -83,20 +95,29 @@ std::shared_ptr<const Hierarchy> Amg::hierarchy() const {
 }
 
 void Amg::update(Queue& queue, const Csr& matrix) {
-  check_device(queue, device());
-  const auto old = hierarchy();
-  const Survey survey(queue, matrix);
-  if (!have_same_pattern(queue, survey.matrix, old->levels.front().matrix)) {
-    fail(Fault::invalid_argument,
-         "the matrix has another pattern than the one that was set up; make a new AMG for it");
-  }
-  survey.require_diagonal("AMG");
-  auto made = std::make_shared<const Hierarchy>(updated_hierarchy(queue, survey, *old));
+  std::shared_ptr<const Hierarchy> made;
+  ranks().together([&] {
+    check_device(queue, device());
+    if (&ranks_of(matrix) != &ranks()) {
+      fail(Fault::invalid_argument,
+           "the matrix is distributed over other ranks than the hierarchy");
+    }
+    const auto old = hierarchy();
+    const Survey survey(queue, matrix);
+    if (!have_same_pattern(queue, survey.matrix, old->levels.front().matrix)) {
+      fail(Fault::invalid_argument,
+           "the matrix has another pattern than the one that was set up; make a new AMG for it");
+    }
+    survey.require_diagonal("AMG");
+    made = std::make_shared<const Hierarchy>(updated_hierarchy(queue, survey, *old));
+  });
   const std::scoped_lock lock(mutex_);
   hierarchy_.swap(made);
 }
 
 Device& Amg::device() const { return hierarchy()->levels.front().matrix.values.device(); }
+
+Communicator& Amg::ranks() const { return ranks_of(hierarchy()->levels.front().matrix); }
 
 std::int64_t Amg::rows() const { return hierarchy()->levels.front().matrix.rows; }
 
@@ -104,8 +125,7 @@ AmgSummary Amg::summary() const {
   const auto now = hierarchy();
   AmgSummary summary{
       now->options, {}, now->levels.front().matrix.values.dtype, now->inverse.has_value()};
-  for (const Level& level : now->levels)
-    summary.levels.push_back({level.matrix.rows, level.matrix.nnz});
+  for (const Level& level : now->levels) summary.levels.push_back(level.whole);
   return summary;
 }
 
@@ -114,25 +134,30 @@ std::unique_ptr<Operator> Amg::cycle(Queue& queue, DType dtype) const {
 }
 
 void Amg::apply(Queue& queue, const Array& b, const Array& x) const {
-  check_device(queue, device());
-  check_operand(queue, b, "b", 1);
-  check_real(b, "b");
-  check_shape(b, "b", {{rows()}}, "the matrix");
-  check_output(queue, x, "x", b.extents(), "b", {{b, "b", Sharing::same_view}});
-  check_same_dtype(x, "x", b, "b");
-  write_packed(queue, x, [&](const Array& to) {
-    const Array from = packed(queue, b);
-    const auto once = cycle(queue, b.dtype);
-    if (b.dtype == DType::float32) return once->apply(queue, from, to);
-    // b may be outside the range of a float32 hierarchy.
-    const Array norm = scratch(queue, {1}, b.dtype);
-    const Array unit = scratch(queue, b.extents(), b.dtype);
-    nrm2(queue, from, norm.at(0, 0));
-    kernels::rescale(queue, true, in<double>(norm), in<double>(from), out<double>(unit));
-    const Array image = scratch(queue, b.extents(), b.dtype);
-    once->apply(queue, unit, image);
-    kernels::rescale(queue, false, in<double>(norm), in<double>(image), out<double>(to));
+  ranks().together([&] {
+    check_device(queue, device());
+    check_operand(queue, b, "b", 1);
+    check_real(b, "b");
+    check_shape(b, "b", {{rows()}}, "the matrix");
+    check_output(queue, x, "x", b.extents(), "b", {{b, "b", Sharing::same_view}});
+    check_same_dtype(x, "x", b, "b");
+    ranks().check_same({{"the dtype of b", static_cast<double>(b.dtype)}});
+    write_packed(queue, x, [&](const Array& to) { apply_checked(queue, packed(queue, b), to); });
   });
+}
+
+void Amg::apply_checked(Queue& queue, const Array& from, const Array& to) const {
+  const auto once = cycle(queue, from.dtype);
+  if (from.dtype == DType::float32) return once->apply(queue, from, to);
+  // It may be outside the range of a float32 hierarchy.
+  const Array norm = scratch(queue, {1}, from.dtype);
+  const Array unit = scratch(queue, from.extents(), from.dtype);
+  nrm2(queue, from, norm.at(0, 0));
+  all_reduce(queue, ranks(), norm, Reduction::max);
+  kernels::rescale(queue, true, in<double>(norm), in<double>(from), out<double>(unit));
+  const Array image = scratch(queue, from.extents(), from.dtype);
+  once->apply(queue, unit, image);
+  kernels::rescale(queue, false, in<double>(norm), in<double>(image), out<double>(to));
 }
 
 }  // namespace navatala::rt

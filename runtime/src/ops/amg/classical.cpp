@@ -15,30 +15,37 @@ constexpr int passes = 3;
 // The product of a factor on the graph's pattern with `right`, with few entries to a row.
 template <typename T>
 Csr truncated_product(Queue& queue, const Csr& graph, const Array& factor, const Csr& right) {
-  const Csr product = spgemm(queue, without_zeros(queue, with_values(graph, factor)), right);
+  const Csr product = whole_product(queue, without_zeros(queue, with_values(graph, factor)), right);
   kernels::truncate_rows(queue, in(product.offsets), out<T>(product.values));
-  return without_zeros(queue, product);
+  return spread_over(queue, without_zeros(queue, product), rows_of(product), columns_of(product));
 }
 
 template <typename T>
-Csr extended(Queue& queue, const Csr& graph, const Roots& coarse, const Array& factor) {
-  const Array totals = scratch(queue, {graph.rows}, factor.dtype);
+Csr extended(Queue& queue, const Csr& graph, const Roots& roots, const Array& factor) {
+  const Array totals = scratch(queue, {graph.cols}, factor.dtype);
   kernels::pull_of_coarse(queue, in(graph.offsets), in(graph.columns), in<T>(graph.values),
-                          in(coarse.numbers), out<T>(factor), out<T>(totals));
+                          in(roots.numbers), out<T>(factor), out<T>(totals));
   Csr right = without_zeros(queue, with_values(graph, factor));
-  right.columns = blocks::gathered(queue, coarse.numbers, right.columns);
-  right.cols = coarse.count;
-  kernels::extend_through_fine(queue, in(graph.offsets), in(graph.columns), in<T>(graph.values),
-                               in(coarse.numbers), in<T>(totals), out<T>(factor));
+  right.columns = blocks::gathered(queue, roots.numbers, right.columns);
+  right.cols = roots.coarse.count();
+  right = spread_over(queue, right, rows_of(graph), roots.coarse);
+  fill_ghosts(queue, graph, totals);
+  const Csr wide = with_ghost_rows(queue, graph);
+  kernels::extend_through_fine(queue, static_cast<std::int32_t>(graph.rows), in(wide.offsets),
+                               in(wide.columns), in<T>(wide.values), in(roots.numbers),
+                               in<T>(totals), out<T>(factor));
   return truncated_product<T>(queue, graph, factor, right);
 }
 
 template <typename T>
-Csr multipass(Queue& queue, const Csr& graph, const Roots& coarse, const Array& factor) {
-  Csr known = membership(queue, coarse.numbers, coarse.count, factor.dtype);
+Csr multipass(Queue& queue, const Csr& graph, const Roots& roots, const Array& factor) {
+  Csr known = membership(queue, graph, roots.numbers, roots.coarse);
+  const Array is_known = scratch(queue, {graph.cols}, DType::int32);
   for (int pass = 0; pass < passes; ++pass) {
+    kernels::flag_filled_rows(queue, in(known.offsets), out(is_known));
+    fill_ghosts(queue, graph, is_known);
     kernels::reach_further(queue, in(graph.offsets), in(graph.columns), in<T>(graph.values),
-                           in(known.offsets), out<T>(factor));
+                           in(is_known), out<T>(factor));
     known = truncated_product<T>(queue, graph, factor, known);
   }
   return known;

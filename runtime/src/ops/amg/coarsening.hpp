@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "ops/sparse.hpp"
+#include "ops/distributed/products.hpp"
 
 namespace navatala::rt {
 
@@ -13,18 +13,22 @@ Csr strong_part(Queue& queue, const Csr& matrix, const Array& diagonal, double t
 
 struct Roots {
   Array keys;
-  // Each root's number, in the order of the nodes, and NONE for the others.
+  // Each root's number, in the order of the nodes, and NONE for the others. It covers the ghosts.
   Array numbers;
-  std::int64_t count;
+  Numbering coarse;
 };
 
+// Gives the ghosts the numbers that their owners have for them. `coarse` grows to hold those.
+void share_numbers(Queue& queue, const Csr& graph, const Array& numbers, Numbering& coarse);
+
+// The roots do not depend on how the graph is spread.
 // Each other node that has a connection is within two steps of one. With `among`, each of those is.
 Roots distant_roots(Queue& queue, const Csr& graph, const Roots* among = nullptr);
 // PMIS: each other node that has a connection depends on one.
 Roots adjacent_roots(Queue& queue, const Csr& graph);
 
-// A one in each row that has an owner, in that column.
-Csr membership(Queue& queue, const Array& owners, std::int64_t count, DType dtype);
+// A one in each of the graph's rows that has an owner, in that column.
+Csr membership(Queue& queue, const Csr& graph, const Array& owners, const Numbering& coarse);
 
 // These give a prolongator, which has no columns if nothing is strongly connected.
 

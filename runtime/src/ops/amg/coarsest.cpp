@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "ops/amg/hierarchy.hpp"
-#include "ops/solvers/survey.hpp"
 #include "ops/transfer.hpp"
 
 namespace navatala::rt {
@@ -97,11 +96,7 @@ Inverse invert(Queue& queue, const Csr& matrix, const Array& magnitudes, double 
     inverse.least_share = std::min(inverse.least_share, pivot);
     pivot = elimination.step(floor);
   }
-  const std::vector<double> entries = elimination.inverse(scales);
-  with_real_type(dtype, [&]<typename T>(T) {
-    const std::vector<T> rounded(entries.begin(), entries.end());
-    queue.upload(*inverse.entries.buffer, 0, rounded.data(), inverse.entries.bytes());
-  });
+  write_reals(queue, inverse.entries, elimination.inverse(scales));
   return inverse;
 }
 

@@ -19,14 +19,14 @@ class Cycle final : public Operator {
         dtype_(levels().front().matrix.values.dtype),
         converts_(dtype != dtype_) {
     std::int64_t visits = 1;
-    const auto finest = static_cast<double>(levels().front().matrix.nnz);
+    const auto finest = static_cast<double>(levels().front().whole.nnz);
     for (const Level& level : levels()) {
       const auto vector = [&] { return scratch(queue, {level.matrix.rows}, dtype_); };
       const bool is_between = &level != &levels().front() && &level != &levels().back();
       const bool has_b = converts_ || &level != &levels().front();
       Work work{has_b ? vector() : Array{}, {vector(), vector()}, {}};
       if (hierarchy_->options.cycle != Cycling::v && is_between && visits < most_visits &&
-          static_cast<double>(2 * visits * level.matrix.nnz) <= most_repeated_work * finest) {
+          static_cast<double>(2 * visits * level.whole.nnz) <= most_repeated_work * finest) {
         visits *= 2;
         work.second = {vector(), vector(), vector(), scratch(queue, {5}, dtype_)};
       }
@@ -60,7 +60,7 @@ class Cycle final : public Operator {
 
   // The result is in the level's own vectors.
   Array visit(Queue& queue, std::size_t depth, const Array& b) {
-    const auto& [matrix, smoother] = levels()[depth];
+    const auto& [matrix, smoother, whole] = levels()[depth];
     Iterate iterate = work_[depth].iterate;
     const bool is_last = depth + 1 == levels().size();
     if (const auto& inverse = hierarchy_->inverse; is_last && inverse) {
@@ -100,8 +100,11 @@ class Cycle final : public Operator {
     const Csr& matrix = levels()[depth].matrix;
     const Array& b = work_[depth].b;
     const bool is_symmetric = hierarchy_->is_symmetric;
+    Communicator& ranks =
+        levels()[depth].whole.holders > 1 ? ranks_of(matrix) : *Communicator::alone();
     relax(queue, matrix, work.first, work.image, {.gain = -1});
     two_products(queue, is_symmetric ? work.first : work.image, work.image, b, work.sums);
+    all_reduce(queue, ranks, work.sums.slice(0, 0, 2));
     kernels::k_cycle_residual(queue, in<T>(work.sums), in<T>(b), in<T>(work.image),
                               out<T>(work.rest));
     const Array second = visit(queue, depth, work.rest);
@@ -111,6 +114,7 @@ class Cycle final : public Operator {
     const Array& test = is_symmetric ? second : second_image;
     two_products(queue, test, work.image, second_image, work.sums.slice(0, 2, 2));
     dot(queue, test, work.rest, work.sums.at(0, 4));
+    all_reduce(queue, ranks, work.sums.slice(0, 2, 3));
     kernels::k_cycle_mix(queue, in<T>(work.sums), in<T>(second), out<T>(work.first));
   }
 

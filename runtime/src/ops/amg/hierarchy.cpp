@@ -28,6 +28,17 @@ constexpr double usual_strength = 0.3;
 // From this many entries, a W cycle saves more in iterations than its small levels cost to launch.
 constexpr std::int64_t worth_w_cycle = std::int64_t{1} << 24;
 
+// With fewer rows than this, a rank's time goes on messages and launches, so ranks pool a level.
+// A level that is inverted is therefore on one.
+constexpr std::int64_t least_rows_on_host = 512;
+constexpr std::int64_t least_rows_on_device = 8192;
+static_assert(least_rows_on_host > largest_inverted);
+
+AmgSummary::Level whole_size(const Csr& matrix) {
+  const Partition rows = rows_of(matrix);
+  return {rows.total(), rows.ranks->sum(matrix.nnz), rows.holders()};
+}
+
 // The numerical work on each level, which a set-up and an update share. It is all in the matrix's
 // own dtype, and only the results are rounded.
 class Descent {
@@ -40,15 +51,16 @@ class Descent {
         magnitudes_(diagonal),
         ranges_(scratch(queue, {most_levels, 2}, diagonal.dtype)) {}
 
-  void add_level(Smoother smoother) {
+  void add_level(Smoother smoother, AmgSummary::Level whole) {
     const Array range = ranges_.at(0, std::ssize(made_.levels));
     smoother.fit(queue_, matrix, made_.is_symmetric,
                  scales_of(queue_, diagonal, magnitudes_, epsilon(), range));
-    made_.levels.push_back({matrix, std::move(smoother)});
+    made_.levels.push_back({matrix, std::move(smoother), whole});
   }
 
   void descend(const Csr& restriction, Csr coarse) {
-    const Array fine = std::exchange(magnitudes_, scratch(queue_, {coarse.rows}, made_.dtype));
+    const Array fine = with_ghosts(queue_, restriction, magnitudes_);
+    magnitudes_ = scratch(queue_, {coarse.rows}, made_.dtype);
     with_real_type(made_.dtype, [&]<typename T>(T) {
       kernels::restrict_magnitudes(queue_, in(restriction.offsets), in(restriction.columns),
                                    in<T>(restriction.values), in<T>(fine), out<T>(magnitudes_));
@@ -60,7 +72,7 @@ class Descent {
 
   void finish(bool may_narrow) {
     double least_share = 1;
-    if (matrix.rows <= largest_inverted) {
+    if (made_.levels.back().whole.rows <= largest_inverted) {
       const Inverse inverse = invert(queue_, matrix, magnitudes_, epsilon());
       made_.inverse = inverse.entries;
       least_share = inverse.least_share;
@@ -99,7 +111,8 @@ class Descent {
       least_share = std::min(least_share, ranges[i]);
       farthest = std::max(farthest, ranges[i + 1]);
     }
-    return least_share >= least_safe_share && farthest <= farthest_safe_size;
+    return !ranks_of(matrix).any(
+        !(least_share >= least_safe_share && farthest <= farthest_safe_size));
   }
 
   Queue& queue_;
@@ -135,39 +148,69 @@ Csr restriction_for(Queue& queue, const Csr& prolongator) {
   // up afterwards into room for the product that comes next.
   Recycler::reserve(queue,
                     static_cast<std::size_t>(6 * (prolongator.nnz + 1024)) * sizeof(std::int32_t));
-  Csr restriction = transpose(queue, prolongator);
-  // Its rows are sorted, and the prolongator had no entry twice.
-  restriction.pattern->is_canonical = true;
-  return restriction;
+  return whole_transpose(queue, prolongator);
+}
+
+// The prolongator from the next level to this, if its ranks pool it. They take the vectors along.
+std::optional<Csr> unpooling(Queue& queue, const Partition& rows, DType dtype,
+                             std::optional<Array>& near_nullspace) {
+  const bool has_devices = rows.ranks->any(!queue.device().traits().is_host);
+  const auto pools = rows.pooled(has_devices ? least_rows_on_device : least_rows_on_host);
+  if (!pools) return std::nullopt;
+  const Csr inward = pooling(queue, rows, *pools, dtype);
+  if (near_nullspace) {
+    near_nullspace = with_ghosts(queue, inward, *near_nullspace).slice(0, 0, pools->own());
+  }
+  return whole_transpose(queue, inward);
+}
+
+Transfer transfer_of(Queue& queue, const Csr& matrix, const Csr& prolongator) {
+  return {prolongator, restriction_for(queue, prolongator),
+          whole_product(queue, matrix, prolongator)};
 }
 
 // With the values of its product. None if the level does not coarsen enough.
-std::optional<Transfer> transfer_by(Queue& queue, const Csr& matrix, const Csr& prolongator) {
-  const auto kept = static_cast<double>(prolongator.cols) / static_cast<double>(prolongator.rows);
+std::optional<Transfer> transfer_by(Queue& queue, const Csr& matrix, const Csr& prolongator,
+                                    std::optional<Array>& near_nullspace) {
+  const Partition coarse = columns_of(prolongator).partition;
+  const auto kept =
+      static_cast<double>(coarse.total()) / static_cast<double>(rows_of(matrix).total());
   if (kept == 0 || kept > least_coarsening) return std::nullopt;
-  return Transfer{prolongator, restriction_for(queue, prolongator),
-                  spgemm(queue, matrix, prolongator)};
+  const auto outward = unpooling(queue, coarse, matrix.values.dtype, near_nullspace);
+  return transfer_of(queue, matrix,
+                     outward ? whole_product(queue, prolongator, *outward) : prolongator);
 }
 
 std::optional<Transfer> coarsen(Queue& queue, const Descent& at, const Hierarchy& made,
                                 std::optional<Array>& near_nullspace) {
   const AmgOptions& options = made.options;
   const double threshold = options.strength.value_or(0);
+  const AmgSummary::Level& whole = made.levels.back().whole;
+  // A finest level that may have to be inverted is first only moved to one rank.
+  if (whole.rows <= largest_inverted) {
+    if (const auto outward = unpooling(queue, rows_of(at.matrix), made.dtype, near_nullspace)) {
+      return transfer_of(queue, at.matrix, *outward);
+    }
+  }
+  if (whole.rows <= small_enough) return std::nullopt;
   if (options.coarsening == Coarsening::classical) {
     const bool is_aggressive = std::ssize(made.transfers) < options.aggressive_levels;
     return transfer_by(queue, at.matrix,
-                       interpolate(queue, at.matrix, at.diagonal, threshold, is_aggressive));
+                       interpolate(queue, at.matrix, at.diagonal, threshold, is_aggressive),
+                       near_nullspace);
   }
   const std::optional<Array> fine = near_nullspace;
   const auto by_aggregates = [&](bool is_smoothed) {
     near_nullspace = fine;
     return transfer_by(queue, at.matrix,
                        aggregate(queue, at.matrix, made.is_symmetric, at.diagonal, threshold,
-                                 is_smoothed, near_nullspace));
+                                 is_smoothed, near_nullspace),
+                       near_nullspace);
   };
   if (options.coarsening == Coarsening::smoothed_aggregation) {
-    const std::int64_t room = most_fill * at.matrix.nnz * (fine ? fine->shape[1] : 1);
-    if (auto found = by_aggregates(true); !found || found->product.nnz <= room) return found;
+    const std::int64_t room = most_fill * whole.nnz * (fine ? fine->shape[1] : 1);
+    auto found = by_aggregates(true);
+    if (!found || ranks_of(at.matrix).sum(found->product.nnz) <= room) return found;
   }
   return by_aggregates(false);
 }
@@ -178,16 +221,17 @@ Hierarchy build_hierarchy(Queue& queue, Survey& survey, const AmgOptions& option
                           std::optional<Array> near_nullspace) {
   const Recycler recycler(&queue.device());
   const bool is_symmetric = survey.is_symmetric(queue);
-  Hierarchy made{resolved(options, survey.matrix.nnz, is_symmetric, near_nullspace), is_symmetric,
-                 survey.diagonal.dtype};
+  Hierarchy made{resolved(options, whole_size(survey.matrix).nnz, is_symmetric, near_nullspace),
+                 is_symmetric, survey.diagonal.dtype};
   Descent at(queue, survey, made);
   for (;;) {
-    at.add_level(
-        Smoother(queue, at.matrix, made.options.smoother, made.options.sweeps.value_or(1)));
-    if (at.matrix.rows <= small_enough || std::ssize(made.levels) == most_levels) break;
+    at.add_level(Smoother(queue, at.matrix, made.options.smoother, made.options.sweeps.value_or(1)),
+                 whole_size(at.matrix));
+    if (std::ssize(made.levels) == most_levels) break;
     std::optional<Transfer> transfer = coarsen(queue, at, made, near_nullspace);
     if (!transfer) break;
-    at.descend(transfer->restriction, spgemm(queue, transfer->restriction, transfer->product));
+    at.descend(transfer->restriction,
+               whole_product(queue, transfer->restriction, transfer->product));
     transfer->product.values = {};
     made.transfers.push_back(std::move(*transfer));
   }
@@ -203,12 +247,14 @@ Hierarchy updated_hierarchy(Queue& queue, const Survey& survey, const Hierarchy&
   };
   Descent at(queue, survey, made);
   for (std::size_t depth = 0;; ++depth) {
-    at.add_level(old.levels[depth].smoother);
+    at.add_level(old.levels[depth].smoother, old.levels[depth].whole);
     if (depth == old.transfers.size()) break;
-    const Transfer& transfer = old.transfers[depth];
-    const Csr product = refilled(queue, at.matrix, widened(transfer.prolongator), transfer.product);
+    Transfer& transfer = made.transfers[depth];
+    const Csr product = whole_refilled(queue, at.matrix, widened(transfer.prolongator),
+                                       transfer.product, transfer.borrowings[0]);
     const Csr restriction = widened(transfer.restriction);
-    at.descend(restriction, refilled(queue, restriction, product, old.levels[depth + 1].matrix));
+    at.descend(restriction, whole_refilled(queue, restriction, product,
+                                           old.levels[depth + 1].matrix, transfer.borrowings[1]));
   }
   // It rounds no prolongator that the set-up did not, so it does not depend on earlier updates.
   at.finish(old.options.mixed_precision && old.has_rounded_transfers);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/amg/smoother.hpp"
+#include "ops/distributed/products.hpp"
 
 namespace navatala::rt {
 
@@ -11,11 +12,14 @@ struct Transfer {
   Csr restriction;
   // Only the pattern of A P, for an update.
   Csr product;
+  // What the first update learns of other ranks' rows of P, and of A P.
+  std::array<std::shared_ptr<const Borrowing>, 2> borrowings{};
 };
 
 struct Level {
   Csr matrix;
   Smoother smoother;
+  AmgSummary::Level whole;
 };
 
 struct Hierarchy {

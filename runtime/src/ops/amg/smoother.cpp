@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "kernels/amg.hpp"
+#include "kernels/distributed.hpp"
 #include "kernels/sparse.hpp"
 #include "ops/primitives/blocks.hpp"
 #include "ops/solvers/operators.hpp"
@@ -46,10 +47,10 @@ struct Staging {
   std::int32_t lane_bits;
 };
 
-}  // namespace
-
-void relax(Queue& queue, const Csr& matrix, const Array& x, const Array& result,
-           const Relaxation& terms) {
+// Without the entries in ghosts.
+void relax_interior(Queue& queue, const Csr& matrix, const Array& x, const Array& result,
+                    const Relaxation& terms) {
+  if (matrix.rows == 0) return;
   with_real_type(x.dtype, [&]<typename T>(T) {
     const auto if_any = [&](const Array* array) {
       return array != nullptr ? in<T>(*array) : absent<const T>(x);
@@ -58,7 +59,7 @@ void relax(Queue& queue, const Csr& matrix, const Array& x, const Array& result,
       kernel(queue, static_cast<T>(terms.keep), static_cast<T>(terms.own),
              static_cast<T>(terms.gain), in(matrix.offsets), in(matrix.columns),
              in<T>(matrix.values), if_any(terms.weights), if_any(terms.b), in<T>(x), out<T>(result),
-             rest...);
+             rest..., x.size() < matrix.cols);
     };
     const Traits& traits = queue.device().traits();
     if (traits.is_host) return run(NAVATALA_KERNEL(relax_rows));
@@ -67,6 +68,15 @@ void relax(Queue& queue, const Csr& matrix, const Array& x, const Array& result,
         static_cast<std::int32_t>(ceil_div(matrix.rows, staging.height)), staging.height,
         staging.lane_bits, staging.depth);
   });
+}
+
+}  // namespace
+
+void relax(Queue& queue, const Csr& matrix, const Array& x, const Array& result,
+           const Relaxation& terms) {
+  const auto interior = [&] { relax_interior(queue, matrix, x, result, terms); };
+  if (!matrix.spread) return interior();
+  add_border(queue, matrix, x, result, terms.gain, terms.weights, interior);
 }
 
 Array scales_of(Queue& queue, const Array& diagonal, const Array& magnitudes, double epsilon,
@@ -87,7 +97,8 @@ Array l1_weights(Queue& queue, const Csr& matrix, bool is_symmetric, const Array
   Array weights = scratch(queue, scales.extents(), scales.dtype);
   with_real_type(scales.dtype, [&]<typename T>(T) {
     kernels::l1_weights(queue, is_symmetric, in(matrix.offsets), in(matrix.columns),
-                        in<T>(matrix.values), in<T>(scales), out<T>(weights));
+                        in<T>(matrix.values), in<T>(with_ghosts(queue, matrix, scales)),
+                        out<T>(weights));
   });
   return weights;
 }
@@ -95,18 +106,20 @@ Array l1_weights(Queue& queue, const Csr& matrix, bool is_symmetric, const Array
 double largest_eigenvalue(Queue& queue, const Csr& matrix, const Array& weights) {
   Iterate power{scratch(queue, weights.extents(), weights.dtype),
                 scratch(queue, weights.extents(), weights.dtype)};
-  fill_random(queue, power.x, Distribution::normal, 0, 0);
+  Communicator& ranks = ranks_of(matrix);
+  fill_random(queue, power.x, Distribution::normal, 0, static_cast<std::uint64_t>(ranks.rank()));
   for (int step = 0; step < power_steps; ++step) {
     relax(queue, matrix, power.x, power.spare, {.weights = &weights});
     std::swap(power.x, power.spare);
   }
-  const double estimate = norm_of(queue, power.x) / norm_of(queue, power.spare);
+  const double last = norm_of(queue, power.x, ranks);
+  const double estimate = last / norm_of(queue, power.spare, ranks);
   return std::isfinite(estimate) && estimate > 0 ? estimate : 1;
 }
 
 Smoother::Smoother(Queue& queue, const Csr& matrix, Smoothing kind, std::int64_t sweeps)
     : kind_(kind), sweeps_(sweeps) {
-  if (kind == Smoothing::gauss_seidel) colour(queue, matrix);
+  if (kind == Smoothing::gauss_seidel && matrix.rows > 0) colour(queue, interior_of(queue, matrix));
 }
 
 void Smoother::colour(Queue& queue, const Csr& matrix) {
@@ -143,6 +156,9 @@ void Smoother::fit(Queue& queue, const Csr& matrix, bool is_symmetric, const Arr
     weights_ = scratch(queue, scales.extents(), scales.dtype);
     with_real_type(scales.dtype, [&]<typename T>(T) {
       kernels::square_scales(queue, in<T>(scales), out<T>(weights_));
+      if (kind_ != Smoothing::gauss_seidel || !matrix.spread) return;
+      kernels::damp_border(queue, in(matrix.offsets), in(matrix.columns), in<T>(matrix.values),
+                           out<T>(weights_));
     });
   }
   if (kind_ == Smoothing::jacobi)
@@ -171,19 +187,23 @@ void Smoother::sweep_at_once(Queue& queue, const Csr& matrix, const Array& b, It
 
 void Smoother::sweep_colours(Queue& queue, const Csr& matrix, const Array& b, const Array& x,
                              bool is_forward) const {
-  const auto mean_length = static_cast<std::int32_t>(ceil_div(matrix.nnz, matrix.rows));
+  const auto mean_length =
+      static_cast<std::int32_t>(ceil_div(matrix.nnz, std::max<std::int64_t>(matrix.rows, 1)));
+  Array wide;
   const auto sweep_colour = [&](const Array& rows) {
     with_real_type(x.dtype, [&]<typename T>(T) {
       kernels::sweep_colour(queue, mean_length, in(rows), in(matrix.offsets), in(matrix.columns),
-                            in<T>(matrix.values), in<T>(weights_), in<T>(b), out<T>(x));
+                            in<T>(matrix.values), in<T>(weights_), in<T>(b), out<T>(wide));
     });
   };
   for (std::int64_t sweep = 0; sweep < sweeps_; ++sweep) {
+    wide = with_ghosts(queue, matrix, x);
     if (is_forward) {
       std::ranges::for_each(colours_, sweep_colour);
     } else {
       std::for_each(colours_.rbegin(), colours_.rend(), sweep_colour);
     }
+    assign(queue, x, wide.slice(0, 0, matrix.rows));
   }
 }
 

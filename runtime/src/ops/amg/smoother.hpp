@@ -5,6 +5,7 @@
 
 namespace navatala::rt {
 
+// With a spread, the vectors are this rank's parts, here and below.
 // out = keep out + own x + gain weights (b - A x). A null b is zeros, and null weights are ones.
 struct Relaxation {
   double keep = 0;
@@ -47,6 +48,7 @@ class Smoother {
   void finish(Queue& queue, const Csr& matrix, const Array& b, Iterate& iterate) const;
 
  private:
+  // Of the rank's own block. A sweep sees other ranks' rows as they were before it.
   void colour(Queue& queue, const Csr& matrix);
   void sweep_at_once(Queue& queue, const Csr& matrix, const Array& b, Iterate& iterate,
                      bool is_from_zero) const;

@@ -26,6 +26,8 @@ inline int bits_below(std::int64_t count) {
 
 // Sorts a vector of integers, of which only the low `bits` may be set.
 Sorted sort_bits(Queue& queue, const Array& keys, int bits);
+// The source has rank 1 or 2.
+void gather_rows(Queue& queue, const Array& source, const Array& indices, const Array& rows);
 Array gathered(Queue& queue, const Array& source, const Array& indices);
 // The places of the flags that are set. Waits.
 Array flagged_places(Queue& queue, const Array& flags);

@@ -10,17 +10,6 @@ namespace {
 
 std::int32_t row_width(const Array& array) { return array.rank == 2 ? array.length(1) : 1; }
 
-void gather_rows(Queue& queue, const Array& source, const Array& indices, const Array& rows) {
-  with_bits_type(source, [&]<typename Bits>(Bits) {
-    const std::int32_t width = row_width(source);
-    if (width > 1 && queue.device().traits().is_host) {
-      kernels::gather_rows_host(queue, width, in<Bits>(source), in(indices), out<Bits>(rows));
-    } else {
-      kernels::gather(queue, width, in<Bits>(source), in(indices), out<Bits>(rows), width > 1);
-    }
-  });
-}
-
 // Checks an array that is indexed, and returns the shape of what the indices pick from it.
 Array picked_layout(const Queue& queue, const Array& whole, const char* name,
                     const Array& indices) {
@@ -58,6 +47,18 @@ void write_kept(Queue& queue, auto... arguments) {
 
 }  // namespace
 
+void blocks::gather_rows(Queue& queue, const Array& source, const Array& indices,
+                         const Array& rows) {
+  with_bits_type(source, [&]<typename Bits>(Bits) {
+    const std::int32_t width = row_width(source);
+    if (width > 1 && queue.device().traits().is_host) {
+      kernels::gather_rows_host(queue, width, in<Bits>(source), in(indices), out<Bits>(rows));
+    } else {
+      kernels::gather(queue, width, in<Bits>(source), in(indices), out<Bits>(rows), width > 1);
+    }
+  });
+}
+
 Array blocks::gathered(Queue& queue, const Array& source, const Array& indices) {
   Array picked = scratch(queue, indices.extents(), source.dtype);
   gather_rows(queue, source, indices, picked);
@@ -79,7 +80,7 @@ void gather(Queue& queue, const Array& source, const Array& indices, const Array
   check_same_dtype(rows, "out", source, "source");
   const Array places = checked_rows(queue, indices, source, "a source");
   write_packed(queue, rows, [&](const Array& target) {
-    gather_rows(queue, packed(queue, source), places, target);
+    blocks::gather_rows(queue, packed(queue, source), places, target);
   });
 }
 

@@ -1,5 +1,7 @@
 #include "ops/primitives/indices.hpp"
 
+#include <limits>
+
 #include "kernels/primitives.hpp"
 #include "ops/checks.hpp"
 #include "ops/primitives/blocks.hpp"
@@ -38,7 +40,8 @@ void check_indices_below(Queue& queue, const Array& indices, const char* name, s
                          const char* whole, const char* units) {
   const Array fault = scratch(queue, {1}, DType::int32);
   with_index_type(indices, [&]<typename Index>(Index) {
-    kernels::find_bad_index(queue, in<Index>(indices), static_cast<Index>(limit), out(fault));
+    const auto bound = std::min<std::int64_t>(limit, std::numeric_limits<Index>::max());
+    kernels::find_bad_index(queue, in<Index>(indices), static_cast<Index>(bound), out(fault));
   });
   if (const std::int32_t at = read_back<std::int32_t>(queue, fault)[0]; at != blocks::none) {
     fail(Fault::invalid_argument, name, '[', at, "] is ", index_text(queue, indices, at),

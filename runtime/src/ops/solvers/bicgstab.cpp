@@ -1,6 +1,4 @@
 // BiCGSTAB, preconditioned from the right.
-#include "ops/primitives.hpp"
-#include "ops/solvers/operators.hpp"
 #include "ops/solvers/recurrence.hpp"
 
 namespace navatala::rt {
@@ -25,9 +23,9 @@ class Bicgstab final : public Recurrence {
     if (setbacks == 0) {
       assign(queue, shadow_, r);
     } else {
-      fill_random(queue, shadow_, Distribution::normal, static_cast<std::uint64_t>(setbacks), 0);
+      draw(queue, shadow_, setbacks);
     }
-    dot(queue, shadow_, r, slot(kernels::slot_rho));
+    whole_dot(queue, shadow_, r, kernels::slot_rho);
   }
 
   void step(Queue& queue, std::int64_t /*phase*/) override {
@@ -36,13 +34,14 @@ class Bicgstab final : public Recurrence {
                              out<T>(p_), out<T>(e), out<T>(best), in<T>(state));
       precondition(queue, p_, along_p_);
       system.matrix.apply(queue, along_p_, v_);
-      dot(queue, shadow_, v_, slot(kernels::slot_pivot));
+      whole_dot(queue, shadow_, v_, kernels::slot_pivot);
       update_residual(queue, kernels::slot_rho, kernels::slot_pivot, v_);
       precondition(queue, r, along_s_);
       system.matrix.apply(queue, along_s_, t_);
-      two_products(queue, t_, r, t_, first_and_second());
+      find_first_and_second(queue, t_, r, t_);
       update_residual(queue, kernels::slot_first, kernels::slot_second, t_,
                       kernels::UpdateResidualCross::product, &shadow_);
+      total(queue, squares_and_cross());
       kernels::bicgstab_judge(queue, out<T>(state));
     });
   }

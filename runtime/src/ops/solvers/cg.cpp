@@ -1,6 +1,5 @@
 // Conjugate gradients. A diagonal preconditioner is fused with the updates. With any other, each
 // direction is made conjugate to the last outright, which lets the preconditioner vary.
-#include "ops/solvers/operators.hpp"
 #include "ops/solvers/recurrence.hpp"
 
 namespace navatala::rt {
@@ -22,7 +21,7 @@ class Cg final : public Recurrence {
   void start(Queue& queue, int /*setbacks*/) override {
     if (is_flexible_) return;
     if (weights_ != nullptr) precondition(queue, r, q_);
-    dot(queue, r, weights_ != nullptr ? q_ : r, slot(kernels::slot_first));
+    whole_dot(queue, r, weights_ != nullptr ? q_ : r, kernels::slot_first);
   }
 
   void step(Queue& queue, std::int64_t /*phase*/) override {
@@ -30,15 +29,16 @@ class Cg final : public Recurrence {
     const bool is_weighted = weights_ != nullptr;
     if (is_flexible_) {
       precondition(queue, r, z_);
-      two_products(queue, z_, r, q_, first_and_second());
+      find_first_and_second(queue, z_, r, q_);
     }
     with_real_type(system.dtype, [&]<typename T>(T) {
       kernels::cg_turn(queue, is_flexible_, in<T>(z_), in<T>(is_weighted ? *weights_ : z_),
                        out<T>(p_), out<T>(e), out<T>(best), in<T>(state), is_weighted);
       system.matrix.apply(queue, p_, q_);
-      dot(queue, p_, q_, slot(kernels::slot_pivot));
+      whole_dot(queue, p_, q_, kernels::slot_pivot);
       update_residual(queue, kernels::slot_first, kernels::slot_pivot, q_,
                       is_weighted ? Cross::weighted : Cross::none, weights_);
+      total(queue, squares_and_cross());
       kernels::cg_judge(queue, is_weighted, out<T>(state));
     });
   }

@@ -9,7 +9,7 @@ class Gmres final : public Recurrence {
  public:
   Gmres(Queue& queue, const System& given, std::int64_t restart, bool is_flexible)
       : Recurrence(queue, given),
-        length_(std::min(restart, system.rows)),
+        length_(std::min(restart, system.rows.total())),
         is_flexible_(is_flexible && system.preconditioner != nullptr),
         basis_(vectors(queue, length_ + 1)),
         preconditioned_(vectors(queue, is_flexible_ ? length_ : 1)),
@@ -34,10 +34,10 @@ class Gmres final : public Recurrence {
     const Array column = triangle_.at(0, phase).slice(0, 0, phase + 1);
     const Array again = shares_.slice(0, 0, phase + 1);
     for (const Array* shares : {&column, &again}) {
-      gemv(queue, known, next, *shares, 1, 0);
+      find_products(queue, known, next, *shares);
       gemv(queue, known.transposed(), *shares, next, -1, 1);
     }
-    dot(queue, next, next, slot(kernels::slot_squares));
+    whole_dot(queue, next, next, kernels::slot_squares);
     with_real_type(system.dtype, [&]<typename T>(T) {
       kernels::gmres_judge(queue, in<T>(again), out<T>(column), out<T>(rotations_), out<T>(goal_),
                            out<T>(state));

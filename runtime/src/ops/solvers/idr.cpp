@@ -1,6 +1,4 @@
 // IDR(s), preconditioned from the right. kernels/solvers/idr.py names its parts.
-#include "ops/primitives.hpp"
-#include "ops/solvers/operators.hpp"
 #include "ops/solvers/recurrence.hpp"
 
 namespace navatala::rt {
@@ -10,7 +8,7 @@ class Idr final : public Recurrence {
  public:
   Idr(Queue& queue, const System& given, std::int64_t shadows)
       : Recurrence(queue, given),
-        s_(std::min(shadows, system.rows)),
+        s_(std::min(shadows, system.rows.total())),
         shadows_(vectors(queue, s_)),
         images_(vectors(queue, s_ + 1)),
         directions_(vectors(queue, s_ + 1)),
@@ -25,7 +23,7 @@ class Idr final : public Recurrence {
   }
 
   void start(Queue& queue, int setbacks) override {
-    fill_random(queue, shadows_, Distribution::normal, static_cast<std::uint64_t>(setbacks), 0);
+    draw(queue, shadows_, setbacks);
     clear(queue, images_.slice(0, 0, s_));
     clear(queue, directions_.slice(0, 0, s_));
   }
@@ -34,6 +32,7 @@ class Idr final : public Recurrence {
     with_real_type(system.dtype, [&]<typename T>(T) {
       const Array image = phase < s_ ? add_direction<T>(queue, phase) : leave_space<T>(queue);
       update_residual(queue, kernels::slot_length, kernels::slot_one, image);
+      total(queue, squares_and_cross());
       kernels::judge_residual(queue, out<T>(state));
     });
     take_step(queue, directions_.at(0, phase));
@@ -52,7 +51,7 @@ class Idr final : public Recurrence {
       gemv(queue, vectors.slice(0, k, s_ + 1 - k).transposed(), shares.slice(0, k, s_ + 1 - k),
            spare_, 1, 0);
     };
-    if (k == 0) gemv(queue, shadows_, r, f_, 1, 0);
+    if (k == 0) find_products(queue, shadows_, r, f_);
     kernels::idr_mix(queue, static_cast<int>(k), in<T>(table_), in<T>(f_), in<T>(state),
                      out<T>(of_images_), out<T>(of_directions_));
     mix_from_k(images_, of_images_);
@@ -61,7 +60,7 @@ class Idr final : public Recurrence {
     assign(queue, directions_.at(0, k), spare_);
     Array image = images_.at(0, k);
     system.matrix.apply(queue, spare_, image);
-    gemv(queue, shadows_, image, products_, 1, 0);
+    find_products(queue, shadows_, image, products_);
     kernels::idr_orthogonalise(queue, static_cast<int>(k), out<T>(products_), out<T>(table_),
                                out<T>(f_), out<T>(state));
     for (const Array* vectors : {&images_, &directions_}) {
@@ -75,7 +74,7 @@ class Idr final : public Recurrence {
   Array leave_space(Queue& queue) {
     precondition(queue, r, directions_.at(0, s_));
     system.matrix.apply(queue, directions_.at(0, s_), spare_);
-    two_products(queue, spare_, r, spare_, first_and_second());
+    find_first_and_second(queue, spare_, r, spare_);
     kernels::idr_omega(queue, out<T>(state));
     return spare_;
   }

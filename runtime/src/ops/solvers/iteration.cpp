@@ -73,27 +73,29 @@ Iteration::Iteration(Queue& queue, std::unique_ptr<Recurrence> method, const Sol
 
 void Iteration::remove_mean(const Array& vector) {
   reduce(queue_, vector, total_.at(0, 0), Reduction::sum);
+  const Partition& rows = method_->system.rows;
+  all_reduce(queue_, *rows.ranks, total_);
   with_real_type(vector.dtype, [&]<typename T>(T) {
-    kernels::subtract_mean(queue_, in<T>(total_), 1 / static_cast<T>(vector.size()),
-                           out<T>(vector));
+    kernels::subtract_mean(queue_, in<T>(total_), 1 / static_cast<T>(rows.total()), out<T>(vector));
   });
 }
 
 // Leaves the reducible part in the method's r. A null x stands for zeros.
 Iteration::Residual Iteration::measure(const Column& column, const Array* x) {
   const Array& r = method_->r;
+  const Partition& rows = method_->system.rows;
   if (x == nullptr) {
     assign(queue_, r, column.b);
   } else {
     method_->system.matrix.residual(queue_, column.b, *x, r);
   }
-  const double norm = x == nullptr ? column.b_norm : norm_of(queue_, r);
+  const double norm = x == nullptr ? column.b_norm : norm_of(queue_, r, *rows.ranks);
   if (!has_constant_null_space_) return {norm, norm, 0};
   remove_mean(r);
-  const double fixed = norm_of(queue_, total_) / std::sqrt(static_cast<double>(r.size()));
+  const double fixed = norm_of(queue_, total_) / std::sqrt(static_cast<double>(rows.total()));
   // Again, for the rounding of a mean that was most of r.
   remove_mean(r);
-  return {norm, norm_of(queue_, r), fixed};
+  return {norm, norm_of(queue_, r, *rows.ranks), fixed};
 }
 
 void Iteration::queue_step(std::int64_t number) {
@@ -165,7 +167,7 @@ void Iteration::run_pass(Column& column, Pass& pass) {
       shows_steps || queue_.device().traits().is_host || !system.can_be_recorded();
   do {
     const std::int64_t before = pass.steps;
-    const std::int64_t batch = looks_each_time ? 1 : pass.batch(system.rows);
+    const std::int64_t batch = looks_each_time ? 1 : pass.batch(system.rows.own());
     for (std::int64_t step = before; step < before + batch; ++step) queue_step(step);
     read_state(column, pass);
     if (shows_steps && pass.steps > before) {

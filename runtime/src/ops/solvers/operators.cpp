@@ -3,6 +3,7 @@
 #include "kernels/amg.hpp"
 #include "kernels/solvers.hpp"
 #include "ops/amg/smoother.hpp"
+#include "ops/distributed/products.hpp"
 #include "ops/sparse/pattern.hpp"
 #include "ops/transfer.hpp"
 
@@ -16,14 +17,17 @@ class Product final : public Operator {
   explicit Product(Csr matrix) : matrix_(std::move(matrix)) {}
 
   void apply(Queue& queue, const Array& x, const Array& y) override {
+    if (matrix_.spread) return relax(queue, matrix_, x, y, {.gain = -1});
     multiply(queue, matrix_, x, y, 1, 0);
   }
   void residual(Queue& queue, const Array& b, const Array& x, const Array& r) override {
+    const Array wide = with_ghosts(queue, matrix_, x);
     with_real_type(r.dtype, [&]<typename T>(T) {
       kernels::accurate_residual(queue, in(matrix_.offsets), in(matrix_.columns),
-                                 in<T>(matrix_.values), in<T>(x), in<T>(b), out<T>(r));
+                                 in<T>(matrix_.values), in<T>(wide), in<T>(b), out<T>(r));
     });
   }
+  [[nodiscard]] bool can_be_recorded() const override { return !matrix_.spread; }
 
  private:
   Csr matrix_;
@@ -115,8 +119,9 @@ std::unique_ptr<Operator> upwind_amg(Queue& queue, const Survey& survey) {
   const Csr& given = survey.matrix;
   const Array values = scratch(queue, {given.nnz}, scales.dtype);
   with_real_type(scales.dtype, [&]<typename T>(T) {
-    kernels::upwind(queue, in(given.offsets), in(given.columns), in<T>(given.values), in<T>(scales),
-                    out<T>(values));
+    const Csr wide = with_ghost_rows(queue, given);
+    kernels::upwind(queue, scales.length(0), in(wide.offsets), in(wide.columns), in<T>(wide.values),
+                    in<T>(with_ghosts(queue, given, scales)), out<T>(values));
   });
   return std::make_unique<ScaledCycle>(queue, scales, with_values(given, values));
 }

@@ -12,7 +12,8 @@ std::unique_ptr<Operator> chebyshev(Queue& queue, Survey& survey);
 // AMG of a copy whose rows are divided by their diagonal, with no other entry left positive. It is
 // for rows of very different sizes, and for central differences.
 std::unique_ptr<Operator> upwind_amg(Queue& queue, const Survey& survey);
-// Refuses a pivot that is zero or not finite, as an invalid argument.
+// Refuses a pivot that is zero or not finite, as an invalid argument. With a spread, it is of each
+// rank's own block, once ranks with few rows have pooled them.
 std::unique_ptr<Operator> ilu0(Queue& queue, const Survey& survey);
 
 // y = gain weights x

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "kernels/solvers.hpp"
+#include "ops/distributed/partition.hpp"
 #include "ops/solvers.hpp"
+#include "ops/solvers/operators.hpp"
 #include "ops/transfer.hpp"
 
 namespace navatala::rt {
@@ -14,7 +16,7 @@ struct System {
   Operator& matrix;
   // Null for none.
   Operator* preconditioner;
-  std::int64_t rows;
+  Partition rows;
   DType dtype;
 
   [[nodiscard]] bool can_be_recorded() const {
@@ -53,21 +55,43 @@ class Recurrence : public Immovable {
 
  protected:
   [[nodiscard]] Array vector(Queue& queue) const {
-    return scratch(queue, {system.rows}, system.dtype);
+    return scratch(queue, {system.rows.own()}, system.dtype);
   }
   // Each starts as aligned as the first.
   [[nodiscard]] Array vectors(Queue& queue, std::int64_t count) const {
     constexpr std::int64_t line = 32;
-    return scratch(queue, {count, rounded_up(system.rows, line)}, system.dtype)
-        .slice(1, 0, system.rows);
+    return scratch(queue, {count, rounded_up(system.rows.own(), line)}, system.dtype)
+        .slice(1, 0, system.rows.own());
   }
   [[nodiscard]] Array slot(std::int64_t place) const { return state.at(0, place); }
-  [[nodiscard]] Array first_and_second() const { return state.slice(0, kernels::slot_first, 2); }
+  [[nodiscard]] Array squares_and_cross() const { return state.slice(0, kernels::slot_squares, 2); }
+  // Makes sums over this rank's rows into sums over all, with one message however many they are.
+  void total(Queue& queue, const Array& sums) const { all_reduce(queue, *system.rows.ranks, sums); }
+  void whole_dot(Queue& queue, const Array& x, const Array& y, std::int64_t place) const {
+    dot(queue, x, y, slot(place));
+    total(queue, slot(place));
+  }
+  // The products of x with y and with z, in those two slots.
+  void find_first_and_second(Queue& queue, const Array& x, const Array& y, const Array& z) const {
+    const Array sums = state.slice(0, kernels::slot_first, 2);
+    two_products(queue, x, y, z, sums);
+    total(queue, sums);
+  }
+  // Of each of `vectors` with x.
+  void find_products(Queue& queue, const Array& vectors, const Array& x, const Array& sums) const {
+    gemv(queue, vectors, x, sums, 1, 0);
+    total(queue, sums);
+  }
+  // So that no two ranks draw the same numbers.
+  void draw(Queue& queue, const Array& numbers, int setbacks) const {
+    fill_random(queue, numbers, Distribution::normal, static_cast<std::uint64_t>(setbacks),
+                static_cast<std::uint64_t>(system.rows.ranks->rank()));
+  }
   void precondition(Queue& queue, const Array& x, const Array& y) const {
     if (system.preconditioner == nullptr) return assign(queue, y, x);
     system.preconditioner->apply(queue, x, y);
   }
-  // r -= q times the ratio of two slots.
+  // r -= q times the ratio of two slots. Its sums are of this rank's rows.
   void update_residual(Queue& queue, std::int64_t above, std::int64_t below, const Array& q,
                        kernels::UpdateResidualCross cross = kernels::UpdateResidualCross::none,
                        const Array* other = nullptr) const {

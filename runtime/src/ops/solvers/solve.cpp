@@ -47,7 +47,7 @@ std::vector<Preconditioner> preconditioners_for(const Survey* survey, const Solv
   if (asked != automatic) return {asked};
   if (survey == nullptr) return {none};
   if (survey->is_strongly_dominant) return {jacobi};
-  if (survey->first_zero_diagonal) return {ilu0, none};
+  if (survey->has_zero_diagonal) return {ilu0, none};
   if (!survey->may_be_definite) return {ilu0, jacobi, none};
   return {amg, ilu0, jacobi};
 }
@@ -75,9 +75,11 @@ std::vector<Attempt> plan(Queue& queue, Survey* survey, const SolveOptions& opti
 class Solver {
  public:
   // `survey` is null for an operator.
-  Solver(Queue& queue, Operator& matrix, Survey* survey, const SolveOptions& options)
+  Solver(Queue& queue, Operator& matrix, Survey* survey, const Partition& rows,
+         const SolveOptions& options)
       : queue_(queue),
         matrix_(matrix),
+        rows_(rows),
         survey_(survey),
         options_(options),
         attempts_(plan(queue, survey, options)) {}
@@ -119,8 +121,11 @@ class Solver {
     if (number != current_) iteration_.reset();
     current_ = number;
     try {
-      if (!iteration_) prepare(wanted, column);
+      if (!iteration_) rows_.ranks->together([&] { prepare(wanted, column); });
     } catch (const Error& error) {
+      // Another rank may have failed where this one did not.
+      iteration_.reset();
+      made_kind_.reset();
       // Our own choice does not suit the matrix, or a later one does not fit the device.
       const bool has_others = attempts_.front().preconditioner != attempts_.back().preconditioner;
       const bool is_unsuited = error.fault() == Fault::invalid_argument && has_others;
@@ -136,7 +141,7 @@ class Solver {
     } else if (!is_last) {
       const bool has_own_amg = wanted.preconditioner == Preconditioner::amg &&
                                !std::holds_alternative<const Amg*>(options_.preconditioner);
-      patience.iterations = std::clamp(column.b.size(), least_patience, most_patience);
+      patience.iterations = std::clamp(rows_.total(), least_patience, most_patience);
       if (has_own_amg)
         patience.iterations = wanted.is_upwinded ? patience_with_upwinding : patience_with_amg;
     }
@@ -156,8 +161,7 @@ class Solver {
       made_kind_ = kind;
     }
     const auto* given = std::get_if<Operator*>(&options_.preconditioner);
-    const System system{matrix_, given != nullptr ? *given : made_.get(), column.b.size(),
-                        column.b.dtype};
+    const System system{matrix_, given != nullptr ? *given : made_.get(), rows_, column.b.dtype};
     const bool has_constant_null_space =
         survey_ != nullptr && survey_->rows_sum_to_zero && survey_->is_symmetric(queue_);
     iteration_ = std::make_unique<Iteration>(queue_, make(wanted.method, system), options_,
@@ -198,6 +202,7 @@ class Solver {
 
   Queue& queue_;
   Operator& matrix_;
+  const Partition& rows_;
   Survey* survey_;
   const SolveOptions& options_;
   std::vector<Attempt> attempts_;
@@ -210,7 +215,7 @@ class Solver {
   std::unique_ptr<Iteration> iteration_;
 };
 
-void check_options(const Queue& queue, const SolveOptions& options, std::int64_t rows) {
+void check_options(const Queue& queue, const SolveOptions& options, const Partition& rows) {
   for (const auto& [name, value] : {std::pair{"rtol", options.rtol}, {"atol", options.atol}}) {
     if (!std::isfinite(value) || value < 0) {
       fail(Fault::invalid_argument, name, " must be finite and not negative, got ", value);
@@ -227,9 +232,13 @@ void check_options(const Queue& queue, const SolveOptions& options, std::int64_t
     fail(Fault::invalid_argument, "s must be from 1 to ", most_shadows, ", got ", options.shadows);
   }
   if (const auto* amg = std::get_if<const Amg*>(&options.preconditioner)) {
-    if ((*amg)->rows() != rows) {
+    if (Communicator& ranks = (*amg)->ranks(); ranks.size() > 1 && &ranks != rows.ranks.get()) {
+      fail(Fault::invalid_argument,
+           "the preconditioner is distributed over other ranks than the matrix");
+    }
+    if ((*amg)->rows() != rows.own()) {
       fail(Fault::invalid_shape, "the preconditioner has ", (*amg)->rows(), " rows, but b has ",
-           rows);
+           rows.own());
     }
     if (&(*amg)->device() != &queue.device()) {
       fail(Fault::invalid_argument, "the preconditioner is on ", (*amg)->device().label(),
@@ -238,10 +247,28 @@ void check_options(const Queue& queue, const SolveOptions& options, std::int64_t
   }
 }
 
+// Ranks that differed in any of these would wait for different messages.
+void check_same_solve(Communicator& ranks, const SolveOptions& options, const Array& b,
+                      bool has_x0) {
+  const auto* kind = std::get_if<Preconditioner>(&options.preconditioner);
+  const auto* amg = std::get_if<const Amg*>(&options.preconditioner);
+  const double made = amg != nullptr ? -1 - (*amg)->ranks().size() : -1;
+  ranks.check_same({{"method", static_cast<double>(options.method)},
+                    {"the preconditioner", kind != nullptr ? static_cast<double>(*kind) : made},
+                    {"rtol", options.rtol},
+                    {"atol", options.atol},
+                    {"maxiter", options.maxiter.value_or(-1)},
+                    {"restart", options.restart},
+                    {"s", options.shadows},
+                    {"the dtype", static_cast<double>(b.dtype)},
+                    {"the number of columns of b", b.rank == 1 ? 1 : b.shape[1]},
+                    {"whether x0 is given", has_x0}});
+}
+
 std::vector<SolveReport> solve_columns(Queue& queue, Operator& matrix, Survey* survey,
                                        const Array& b, const Array* x0, const Array& x,
                                        const SolveOptions& options) {
-  const std::int64_t rows = b.shape[0];
+  const Partition rows = survey != nullptr ? rows_of(survey->matrix) : Partition(b.shape[0]);
   check_options(queue, options, rows);
   check_output(queue, x, "x", b.extents(), "b", {{b, "b", Sharing::same_view}});
   check_same_dtype(x, "x", b, "b");
@@ -254,28 +281,29 @@ std::vector<SolveReport> solve_columns(Queue& queue, Operator& matrix, Survey* s
     if (!is_same_view(x, *x0)) check_apart(x, "x", *x0, "x0");
     check_finite(queue, packed(queue, *x0), "x0");
   }
+  check_same_solve(*rows.ranks, options, b, x0 != nullptr);
   const std::int64_t count = b.rank == 1 ? 1 : b.shape[1];
   const auto column_of = [](const Array& all, std::int64_t number) {
     return all.rank == 1 ? all : all.at(1, number);
   };
-  Solver solver(queue, matrix, survey, options);
+  Solver solver(queue, matrix, survey, rows, options);
   std::vector<SolveReport> reports;
   // x is written last, so that an error leaves it as it was.
   std::vector<Array> solutions;
   for (std::int64_t number = 0; number < count; ++number) {
     const Array right = packed(queue, column_of(b, number));
-    const double norm = norm_of(queue, right);
+    const double norm = norm_of(queue, right, *rows.ranks);
     if (!std::isfinite(norm)) {
       fail(Fault::invalid_argument, "the norm of b overflows ", info_of(b.dtype).name);
     }
-    Column column{
-        .b = right,
-        .x = x0 != nullptr ? row_major_copy(queue, column_of(*x0, number))
-                           : filled(queue, rows, b.dtype),
-        .x_is_zero = x0 == nullptr,
-        .b_norm = norm,
-        .tolerance = std::max(options.rtol * norm, options.atol),
-        .maxiter = options.maxiter.value_or(std::clamp<std::int64_t>(10 * rows, 1000, 100'000))};
+    Column column{.b = right,
+                  .x = x0 != nullptr ? row_major_copy(queue, column_of(*x0, number))
+                                     : filled(queue, rows.own(), b.dtype),
+                  .x_is_zero = x0 == nullptr,
+                  .b_norm = norm,
+                  .tolerance = std::max(options.rtol * norm, options.atol),
+                  .maxiter = options.maxiter.value_or(
+                      std::clamp<std::int64_t>(10 * rows.total(), 1000, 100'000))};
     solver.solve(column);
     solutions.push_back(column.x);
     reports.push_back(std::move(column.report));
@@ -290,15 +318,19 @@ std::vector<SolveReport> solve_columns(Queue& queue, Operator& matrix, Survey* s
 
 std::vector<SolveReport> solve(Queue& queue, const Csr& matrix, const Array& b, const Array* x0,
                                const Array& x, const SolveOptions& options) {
-  Survey survey(queue, matrix);
-  check_vector_or_matrix(queue, b, "b");
-  check_same_dtype(b, "b", matrix.values, "the matrix");
-  if (b.shape[0] != matrix.rows) {
-    fail(Fault::invalid_shape, "b must have ", matrix.rows, " rows to match the matrix, got shape ",
-         b.shape_text());
-  }
-  check_result_of(queue, matrix, x, "x", b.extents(), "b");
-  return solve_columns(queue, *product_with(survey), &survey, b, x0, x, options);
+  std::vector<SolveReport> reports;
+  ranks_of(matrix).together([&] {
+    Survey survey(queue, matrix);
+    check_vector_or_matrix(queue, b, "b");
+    check_same_dtype(b, "b", matrix.values, "the matrix");
+    if (b.shape[0] != matrix.rows) {
+      fail(Fault::invalid_shape, "b must have ", matrix.rows,
+           " rows to match the matrix, got shape ", b.shape_text());
+    }
+    check_result_of(queue, matrix, x, "x", b.extents(), "b");
+    reports = solve_columns(queue, *product_with(survey), &survey, b, x0, x, options);
+  });
+  return reports;
 }
 
 std::vector<SolveReport> solve(Queue& queue, Operator& matrix, const Array& b, const Array* x0,

@@ -118,6 +118,7 @@ Csr without_zeros(Queue& queue, const Csr& matrix) {
     kernels::keep_nonzeros(queue, in(matrix.offsets), in(matrix.columns), in<T>(matrix.values),
                            in(kept.offsets), out(kept.columns), out<T>(kept.values));
   });
+  kept.spread = matrix.spread;
   return kept;
 }
 

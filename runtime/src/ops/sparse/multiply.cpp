@@ -94,16 +94,21 @@ void multiply_as(Queue& queue, const Csr& matrix, const Array& x, const Array& y
 
 }  // namespace
 
-void multiply(Queue& queue, const Csr& matrix, const Array& x, const Array& y, double alpha,
-              double beta) {
+void check_product(const Queue& queue, const Csr& matrix, std::int64_t cols, const Array& x,
+                   const Array& y) {
   check_matrix(queue, matrix, "the matrix");
   check_vector_or_matrix(queue, x, "x");
   check_same_dtype(x, "x", matrix.values, "the matrix");
   const auto with_rows = [&](std::int64_t rows) { return std::array{rows, x.shape[1]}; };
-  check_shape(x, "x", Shape(with_rows(matrix.cols)).first(x.rank), "the columns of the matrix");
+  check_shape(x, "x", Shape(with_rows(cols)).first(x.rank), "the columns of the matrix");
   check_result_of(queue, matrix, y, "y", Shape(with_rows(matrix.rows)).first(x.rank),
                   "the rows of the matrix");
   check_apart(y, "y", x, "x");
+}
+
+void multiply(Queue& queue, const Csr& matrix, const Array& x, const Array& y, double alpha,
+              double beta) {
+  check_product(queue, matrix, matrix.cols, x, y);
   if (alpha == 0 || matrix.nnz == 0 || y.size() == 0) {
     (y.rank == 1 ? scale_vector : scale_matrix)(queue, y, beta);
     return;

@@ -101,12 +101,11 @@ Csr copy_to(Device& device, const Csr& matrix, Queue* preferred) {
   return copy;
 }
 
-Csr checked_csr(Queue& queue, const Csr& matrix) {
+Csr checked_wide_csr(Queue& queue, const Csr& matrix) {
   check_index_type(queue, matrix.offsets, "row_offsets");
   check_index_type(queue, matrix.columns, "col_indices");
   check_matrix(queue, matrix, "values");
   check_count(matrix.rows, "rows");
-  check_count(matrix.cols, "cols");
   check_count(matrix.nnz, "nnz");
   check_length(matrix.offsets, "row_offsets", matrix.rows + 1, "rows + 1");
   check_length(matrix.columns, "col_indices", matrix.nnz, "nnz");
@@ -116,6 +115,12 @@ Csr checked_csr(Queue& queue, const Csr& matrix) {
     *array = packed(queue, *array);
   }
   checked.pattern = std::make_shared<Pattern>(queue.device(), check_pattern(queue, checked));
+  return checked;
+}
+
+Csr checked_csr(Queue& queue, const Csr& matrix) {
+  check_count(matrix.cols, "cols");
+  const Csr checked = checked_wide_csr(queue, matrix);
   const bool has_one_width = checked.offsets.item_size() == checked.columns.item_size();
   return has_one_width ? checked : narrowed(queue, checked);
 }

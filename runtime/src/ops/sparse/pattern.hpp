@@ -59,6 +59,8 @@ class Pattern {
   // These are read and written by learn().
   std::optional<bool> is_canonical;
   std::optional<Array> tiles;
+  // With a spread, the rows that have entries in ghosts.
+  std::optional<Array> border;
   // Of the upper triangle, and of the lower.
   std::array<std::optional<std::shared_ptr<const Levels>>, 2> levels;
 
@@ -76,6 +78,9 @@ void check_matrices(const Queue& queue, const Csr& a, const Csr& b);
 // Is an output of the matrix's dtype, apart from its arrays.
 void check_result_of(const Queue& queue, const Csr& matrix, const Array& output, const char* name,
                      Shape shape, const char* reason);
+// y can be the matrix times x, which has `cols` rows.
+void check_product(const Queue& queue, const Csr& matrix, std::int64_t cols, const Array& x,
+                   const Array& y);
 // As in "(3, 4)".
 std::string shape_text(const Csr& matrix);
 

@@ -1,0 +1,66 @@
+"""Runs the cases of on_ranks/ under mpiexec, and the C ABI's."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+import navatala_gpu as ng
+
+from .launch import ROOT, launch, tool
+
+FILES = [f"tests/mpi/on_ranks/{name}.py" for name in ("solvers", "failures", "flows", "clusters")]
+# Ranks share the cores of a small machine, so all the cases run on three, and those that concern
+# the count on the others.
+OF_EACH_COUNT = (
+    "products or published or (hierarchy and plain) or its_update or halo or memory or its_share"
+    " or any_step or dam_break or (a_seed and gaps)"
+)
+# A software device compiles each kernel in each rank. These reach all that ranks add.
+ON_SOFTWARE = "(products and 301 and gaps and float64) or (steps_are and oblique)"
+
+
+def run_cases(count, backend, selection=""):
+    pytest_on_rank = sys.executable, "-m", "pytest", "-s", "-p", "mpi.on_ranks.world"
+    plain = "-p", "no:cacheprovider", "-p", "no:hypothesispytest", "-p", "no:xdist"
+    status, printed, complained = launch(
+        count, *pytest_on_rank, *plain, "-k", selection, *FILES, NAVATALA_TEST_BACKENDS=backend
+    )
+    assert status == 0, complained + printed
+    assert len(re.findall(r"\d+ passed", printed)) == count, printed
+
+
+@pytest.mark.parametrize("count", [3, 1, 2, 4])
+def test_cases(device, count):
+    is_software = device != "cpu" and not device.is_gpu
+    if is_software and count != 3:
+        pytest.skip("three ranks stand for the rest on a software device")
+    selection = ON_SOFTWARE if is_software else "" if count == 3 else OF_EACH_COUNT
+    run_cases(count, device.backend, selection)
+
+
+def test_eight_ranks_take_the_iterations_of_one():
+    status, printed, complained = launch(8, sys.executable, "examples/distributed_solve.py", 48)
+    assert status == 0, complained
+    _, alone, _ = launch(1, sys.executable, "examples/distributed_solve.py", 48)
+    counts = [
+        int(re.search(r"converged .* after (\d+) iterations", text)[1]) for text in (printed, alone)
+    ]
+    assert counts[0] <= 1.25 * counts[1]
+    ranks_by_level = [int(count) for count in re.findall(r"^ +\d .*\.\d +(\d)", printed, re.M)]
+    assert (ranks_by_level[:2], ranks_by_level[-1]) == ([8, 8], 1)
+
+
+def test_the_c_abi(tmp_path):
+    library = ROOT / "build/python/runtime"
+    if not library.is_dir():
+        pytest.skip("needs the C library that `make install` builds")
+    options = "-std=c99", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/runtime/include"
+    linking = f"-L{library}", f"-Wl,-rpath,{library}", "-lgpu_runtime", "-lm"
+    source, program = ROOT / "tests/native/c_distributed_test.c", tmp_path / "program"
+    subprocess.run([tool("mpicc"), *options, source, "-o", program, *linking], check=True)
+    backend = "auto" if ng.Device().is_gpu else "cpu"
+    for count in (1, 3):
+        status, printed, complained = launch(count, program, GPU_RUNTIME_BACKEND=backend)
+        assert (status, printed, complained) == (0, "", "")
