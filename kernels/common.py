@@ -105,6 +105,24 @@ def entry_at(
 
 
 @helper
+def mirror_of(
+    offsets: Array[i32],
+    columns: Array[i32],
+    values: Array[T],
+    ghost_offsets: Array[i32],
+    ghost_columns: Array[i32],
+    ghost_values: Array[T],
+    row: i32,
+    column: i32,
+) -> T:
+    """The element (column, row) of a square matrix, whose rows go on with those of its ghosts."""
+    ghost = column - (len(offsets) - 1)
+    if ghost >= 0:
+        return entry_at(ghost_offsets, ghost_columns, ghost_values, ghost, row)
+    return entry_at(offsets, columns, values, column, row)
+
+
+@helper
 def interior_end(offsets: Array[i32], columns: Array[i32], row: i32, own: i32) -> i32:
     """Where a sorted row's entries in the columns below `own` end."""
     end = offsets[row + 1]

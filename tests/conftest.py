@@ -6,6 +6,7 @@ on a CPU, which takes ten minutes to compile the kernels.
 """
 
 import os
+from pathlib import Path
 
 # Before NumPy loads: idle BLAS threads spin, and starve the other test processes.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -27,6 +28,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ.pop("GPU_RUNTIME_BACKEND", None)
+# Else each process that a test starts would spend seconds compiling SciPy and scikit-learn again.
+if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
+    os.environ["PYTHONPYCACHEPREFIX"] = str(Path(__file__).parents[1] / "build/bytecode")
 # As root, and with more ranks than cores, Open MPI wants to be told.
 for name in ("ALLOW_RUN_AS_ROOT", "ALLOW_RUN_AS_ROOT_CONFIRM", "MCA_rmaps_base_oversubscribe"):
     os.environ.setdefault(f"OMPI_{name}", "1")

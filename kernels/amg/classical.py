@@ -7,7 +7,7 @@ coarse node's number, and NONE for a fine one.
 
 from navatala_gpu.lang import Array, T, f32, f64, i32, kernel, parallel, private, unrolled
 
-from ..common import NONE, entry_at
+from ..common import NONE, mirror_of
 
 # The most entries that a row of the prolongator keeps.
 KEPT = 4
@@ -34,16 +34,18 @@ def pull_of_coarse(
 
 @kernel(T=(f32, f64))
 def extend_through_fine(
-    rows: i32,
     offsets: Array[i32],
     columns: Array[i32],
     values: Array[T],
+    ghost_offsets: Array[i32],
+    ghost_columns: Array[i32],
+    ghost_values: Array[T],
     numbers: Array[i32],
     totals: Array[T],
     factor: Array[T],
 ) -> None:
     """The left factor of extended+i: a fine neighbour is split among its coarse ones and i."""
-    for row in parallel(rows, cost=rows + 4 * len(values)):
+    for row in parallel(len(offsets) - 1, cost=len(numbers) + 4 * len(values)):
         own = T(0)
         reached = T(0)
         for entry in range(offsets[row], offsets[row + 1]):
@@ -53,7 +55,10 @@ def extend_through_fine(
             if other == row:
                 own += strength
             elif numbers[row] == NONE and numbers[other] == NONE and totals[other] > 0:
-                back = abs(entry_at(offsets, columns, values, other, row))
+                mirror = mirror_of(
+                    offsets, columns, values, ghost_offsets, ghost_columns, ghost_values, row, other
+                )
+                back = abs(mirror)
                 share = strength / (totals[other] + back)
                 own -= share * back
             factor[entry] = share

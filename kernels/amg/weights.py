@@ -8,7 +8,7 @@ import math
 
 from navatala_gpu.lang import Array, T, f32, f64, i32, kernel, parallel
 
-from ..common import entry_at
+from ..common import mirror_of
 
 
 @kernel(T=(f32, f64))
@@ -73,22 +73,27 @@ def l1_weights(
 
 @kernel(T=(f32, f64))
 def upwind(
-    rows: i32,
     offsets: Array[i32],
     columns: Array[i32],
     values: Array[T],
+    ghost_offsets: Array[i32],
+    ghost_columns: Array[i32],
+    ghost_values: Array[T],
     inverse_diagonal: Array[T],
     changed: Array[T],
 ) -> None:
     """Divides each row by its diagonal, and adds the least diffusion that leaves no other entry
     positive (Kuzmin and Turek, 2002)."""
-    for row in parallel(rows, cost=len(offsets) + 4 * len(values)):
+    for row in parallel(len(offsets) - 1, cost=len(offsets) + 4 * len(values)):
         added = T(0)
         own_place = 0
         for entry in range(offsets[row], offsets[row + 1]):
             other = columns[entry]
             value = values[entry] * inverse_diagonal[row]
-            mirror = entry_at(offsets, columns, values, other, row) * inverse_diagonal[other]
+            mirror = mirror_of(
+                offsets, columns, values, ghost_offsets, ghost_columns, ghost_values, row, other
+            )
+            mirror *= inverse_diagonal[other]
             diffusion = max(value, mirror, 0) if other != row else 0
             own_place = entry if other == row else own_place
             changed[entry] = value - diffusion

@@ -70,6 +70,13 @@ def renumber_ghosts(own: i32, places: Array[i32], indices: Array[i32]) -> None:
 
 
 @kernel
+def shift_offsets(shift: i32, offsets: Array[i32], shifted: Array[i32]) -> None:
+    """For rows that are put after that many entries."""
+    for i in parallel(len(shifted)):
+        shifted[i] = offsets[i] + shift
+
+
+@kernel
 def flag_border(own: i32, offsets: Array[i32], columns: Array[i32], flags: Array[i32]) -> None:
     """Which rows have an entry in a ghost."""
     for row in parallel(len(flags), cost=2 * len(flags)):

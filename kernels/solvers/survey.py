@@ -5,7 +5,7 @@ import math
 from navatala_gpu.lang import Array, T, bit_cast, f32, f64, i32, kernel, parallel
 from navatala_gpu.lang.mathlib.exact import sum_error, upper_half
 
-from ..common import NONE, entry_at
+from ..common import NONE, mirror_of
 from ..krylov_state import is_finite
 
 # A row is dominant if the sizes of its other entries sum to less than this much of the diagonal.
@@ -61,20 +61,25 @@ def survey_rows(
 
 @kernel(T=(f32, f64))
 def count_asymmetry(
-    rows: i32,
     rounding: T,
     offsets: Array[i32],
     columns: Array[i32],
     values: Array[T],
+    ghost_offsets: Array[i32],
+    ghost_columns: Array[i32],
+    ghost_values: Array[T],
     diagonal: Array[T],
     found: Array[i32],
 ) -> None:
-    """How many entries of the first rows differ from their mirror image by more than rounding."""
+    """How many entries differ from their mirror image by more than rounding."""
     count = 0
-    for row in parallel(rows, cost=4 * len(values) + rows):
+    for row in parallel(len(offsets) - 1, cost=4 * len(values) + len(diagonal)):
         for entry in range(offsets[row], offsets[row + 1]):
             column = columns[entry]
-            gap = abs(values[entry] - entry_at(offsets, columns, values, column, row))
+            mirror = mirror_of(
+                offsets, columns, values, ghost_offsets, ghost_columns, ghost_values, row, column
+            )
+            gap = abs(values[entry] - mirror)
             if gap > 0:
                 scale = math.sqrt(abs(diagonal[row])) * math.sqrt(abs(diagonal[column]))
                 count += i32(gap > rounding * max(scale, abs(values[entry])))

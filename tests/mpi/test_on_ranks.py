@@ -1,5 +1,6 @@
 """Runs the cases of on_ranks/ under mpiexec, and the C ABI's."""
 
+import os
 import re
 import subprocess
 import sys
@@ -14,8 +15,8 @@ FILES = [f"tests/mpi/on_ranks/{name}.py" for name in ("solvers", "failures", "fl
 # Ranks share the cores of a small machine, so all the cases run on three, and those that concern
 # the count on the others.
 OF_EACH_COUNT = (
-    "products or published or (hierarchy and plain) or its_update or halo or memory or its_share"
-    " or any_step or dam_break or (a_seed and gaps)"
+    "products or published or (hierarchy and plain) or halo or memory or any_step or dam_break"
+    " or empty_clusters"
 )
 # A software device compiles each kernel in each rank. These reach all that ranks add.
 ON_SOFTWARE = "(products and 301 and gaps and float64) or (steps_are and oblique)"
@@ -36,7 +37,8 @@ def test_cases(device, count):
     is_software = device != "cpu" and not device.is_gpu
     if is_software and count != 3:
         pytest.skip("three ranks stand for the rest on a software device")
-    selection = ON_SOFTWARE if is_software else "" if count == 3 else OF_EACH_COUNT
+    is_asked = os.environ.get("NAVATALA_TEST_RANKS") == "all"
+    selection = ON_SOFTWARE if is_software else "" if count == 3 or is_asked else OF_EACH_COUNT
     run_cases(count, device.backend, selection)
 
 

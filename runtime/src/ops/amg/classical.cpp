@@ -30,10 +30,10 @@ Csr extended(Queue& queue, const Csr& graph, const Roots& roots, const Array& fa
   right.cols = roots.coarse.count();
   right = spread_over(queue, right, rows_of(graph), roots.coarse);
   fill_ghosts(queue, graph, totals);
-  const Csr wide = with_ghost_rows(queue, graph);
-  kernels::extend_through_fine(queue, static_cast<std::int32_t>(graph.rows), in(wide.offsets),
-                               in(wide.columns), in<T>(wide.values), in(roots.numbers),
-                               in<T>(totals), out<T>(factor));
+  const Csr ghosts = ghost_rows(queue, graph);
+  kernels::extend_through_fine(queue, in(graph.offsets), in(graph.columns), in<T>(graph.values),
+                               in(ghosts.offsets), in(ghosts.columns), in<T>(ghosts.values),
+                               in(roots.numbers), in<T>(totals), out<T>(factor));
   return truncated_product<T>(queue, graph, factor, right);
 }
 

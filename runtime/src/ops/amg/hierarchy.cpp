@@ -230,9 +230,10 @@ Hierarchy build_hierarchy(Queue& queue, Survey& survey, const AmgOptions& option
     if (std::ssize(made.levels) == most_levels) break;
     std::optional<Transfer> transfer = coarsen(queue, at, made, near_nullspace);
     if (!transfer) break;
-    at.descend(transfer->restriction,
-               whole_product(queue, transfer->restriction, transfer->product));
+    Csr product = transfer->product;
     transfer->product.values = {};
+    at.descend(transfer->restriction,
+               whole_product(queue, transfer->restriction, std::move(product)));
     made.transfers.push_back(std::move(*transfer));
   }
   at.finish(made.options.mixed_precision);

@@ -13,7 +13,7 @@ struct Transfer {
   // Only the pattern of A P, for an update.
   Csr product;
   // What the first update learns of other ranks' rows of P, and of A P.
-  std::array<std::shared_ptr<const Borrowing>, 2> borrowings{};
+  std::array<std::shared_ptr<Borrowing>, 2> borrowings{};
 };
 
 struct Level {

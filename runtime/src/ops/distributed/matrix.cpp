@@ -48,13 +48,14 @@ Csr distribute(Queue& queue, const std::shared_ptr<Communicator>& ranks, const C
     const Csr given = checked_wide_csr(queue, rows);
     ranks->check_same({{"the matrix's dtype", static_cast<double>(given.values.dtype)}});
     Numbering columns{partition};
-    made = {row_major_copy(queue, narrowed_indices(queue, given.offsets)),
-            scratch(queue, {given.nnz}, DType::int32),
-            scratch(queue, {given.nnz}, given.values.dtype),
-            given.rows,
-            0,
-            given.nnz,
-            std::make_shared<Pattern>(queue.device(), given.pattern->longest_row)};
+    made = {
+        (given.offsets.item_size() == 4 ? row_major_copy : narrowed_indices)(queue, given.offsets),
+        scratch(queue, {given.nnz}, DType::int32),
+        scratch(queue, {given.nnz}, given.values.dtype),
+        given.rows,
+        0,
+        given.nnz,
+        std::make_shared<Pattern>(queue.device(), given.pattern->longest_row)};
     with_index_type(given.columns, [&]<typename Index>(Index) {
       columns = columns.including(foreign_columns<Index>(queue, partition, given.columns));
       with_real_type(given.values.dtype, [&]<typename T>(T) {

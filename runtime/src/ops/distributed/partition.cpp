@@ -50,6 +50,12 @@ std::int32_t Numbering::local(std::int64_t global) const {
   return static_cast<std::int32_t>(partition.own() + (found - ghosts.begin()));
 }
 
+std::vector<std::int32_t> Numbering::local(const std::vector<std::int64_t>& indices) const {
+  std::vector<std::int32_t> places(indices.size());
+  std::ranges::transform(indices, places.begin(), [&](std::int64_t index) { return local(index); });
+  return places;
+}
+
 Numbering Numbering::including(const std::vector<std::int64_t>& indices) const {
   Numbering made = *this;
   const int rank = partition.ranks->rank();
@@ -66,11 +72,8 @@ void Numbering::translate(Queue& queue, const Numbering& other, const Array& fro
                           const Array& to) const {
   assign(queue, to, from);
   if (other.ghosts == ghosts || other.ghosts.empty()) return;
-  std::vector<std::int32_t> places;
-  places.reserve(other.ghosts.size());
-  for (const std::int64_t ghost : other.ghosts) places.push_back(local(ghost));
   kernels::renumber_ghosts(queue, static_cast<std::int32_t>(partition.own()),
-                           in(uploaded<std::int32_t>(queue, places)), out(to));
+                           in(uploaded<std::int32_t>(queue, local(other.ghosts))), out(to));
 }
 
 Halo Numbering::halo() const {
@@ -82,11 +85,7 @@ Halo Numbering::halo() const {
   }
   Communicator& ranks = *partition.ranks;
   Shares sends = ranks.announce(receives);
-  std::vector<std::int32_t> sent;
-  // NOLINTNEXTLINE(*-suspicious-call-argument): the requests go against the flow of the values.
-  for (const std::int64_t asked : ranks.exchange(receives, ghosts, sends)) {
-    sent.push_back(local(asked));
-  }
+  std::vector<std::int32_t> sent = local(ranks.exchange(receives, ghosts, sends));
   return {partition.ranks, std::move(sends), std::move(sent), std::move(receives)};
 }
 

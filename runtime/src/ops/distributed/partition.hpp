@@ -34,6 +34,7 @@ struct Numbering {
   [[nodiscard]] std::int64_t global(std::int32_t local) const;
   // count() for one that it lacks.
   [[nodiscard]] std::int32_t local(std::int64_t global) const;
+  [[nodiscard]] std::vector<std::int32_t> local(const std::vector<std::int64_t>& indices) const;
   // Also with those of `indices` that it lacks.
   [[nodiscard]] Numbering including(const std::vector<std::int64_t>& indices) const;
   // Turns an array of another numbering's indices into ours. `to` may be `from`.

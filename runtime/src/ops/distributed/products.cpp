@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "kernels/distributed.hpp"
 #include "ops/amg/smoother.hpp"
 #include "ops/primitives/blocks.hpp"
 #include "ops/sparse/pattern.hpp"
@@ -10,15 +11,13 @@
 namespace navatala::rt {
 
 struct Borrowing {
-  // The rank's own rows, and then the borrowed ones.
-  Csr stack;
-  Numbering columns;
   // Of the values.
   Halo entries;
-
-  [[nodiscard]] Csr of(Queue& queue, const Csr& b) const {
-    return with_values(stack, entries.widened(queue, b.values));
-  }
+  Numbering columns;
+  // The pattern of the borrowed rows.
+  Csr rows;
+  // That of the rank's own rows and then those, once it has been made.
+  Csr stack{};
 };
 
 namespace {
@@ -93,36 +92,48 @@ Borrowing borrow(Queue& queue, const Csr& a, const Csr& b, const Numbering* want
   const auto global = ranks.exchange(entries.sends, loan.columns, entries.receives);
   Numbering columns = wanted != nullptr ? *wanted : b.spread->columns.including(global);
 
-  const std::int64_t nnz = b.nnz + std::ssize(global);
-  check_result_size(nnz);
-  std::int32_t longest = b.pattern->longest_row;
-  Indices ends;
-  for (auto end = static_cast<std::int32_t>(b.nnz); const std::int32_t length : lengths) {
-    ends.push_back(end += length);
-    longest = std::max(longest, length);
-  }
-  Indices local(global.size());
-  std::ranges::transform(global, local.begin(), [&](auto index) { return columns.local(index); });
-  Csr stack{scratch(queue, {a.cols + 1}, DType::int32),
-            scratch(queue, {nnz}, DType::int32),
-            {},
-            a.cols,
-            columns.count() + (wanted != nullptr ? 1 : 0),
-            nnz,
-            std::make_shared<Pattern>(queue.device(), longest)};
-  stack.pattern->is_canonical = true;
-  assign(queue, stack.offsets.slice(0, 0, b.rows + 1), b.offsets);
-  write_elements<std::int32_t>(queue, stack.offsets.slice(0, b.rows + 1, std::ssize(ends)), ends);
-  columns.translate(queue, b.spread->columns, b.columns, stack.columns.slice(0, 0, b.nnz));
-  write_elements<std::int32_t>(queue, stack.columns.slice(0, b.nnz, std::ssize(local)), local);
-  return {std::move(stack), std::move(columns), std::move(entries)};
+  check_result_size(b.nnz + std::ssize(global));
+  Indices offsets{0};
+  std::partial_sum(lengths.begin(), lengths.end(), std::back_inserter(offsets));
+  Csr rows{
+      uploaded<std::int32_t>(queue, offsets),
+      uploaded<std::int32_t>(queue, columns.local(global)),
+      {},
+      std::ssize(lengths),
+      columns.count() + (wanted != nullptr ? 1 : 0),
+      std::ssize(global),
+      std::make_shared<Pattern>(queue.device(), lengths.empty() ? 0 : std::ranges::max(lengths))};
+  return {std::move(entries), std::move(columns), std::move(rows)};
+}
+
+// The rows of b, and then the borrowed ones. Its values are let go before the columns are copied.
+Csr stacked(Queue& queue, Borrowing& borrowing, Csr b) {
+  const Array values = borrowing.entries.widened(queue, std::exchange(b.values, {}));
+  Csr& stack = borrowing.stack;
+  if (stack.pattern) return with_values(stack, values);
+  const Csr& rows = borrowing.rows;
+  const Array offsets = scratch(queue, {b.rows + rows.rows + 1}, DType::int32);
+  const Array columns = scratch(queue, values.extents(), DType::int32);
+  assign(queue, offsets.slice(0, 0, b.rows), b.offsets.slice(0, 0, b.rows));
+  kernels::shift_offsets(queue, static_cast<std::int32_t>(b.nnz), in(rows.offsets),
+                         out(offsets.slice(0, b.rows, rows.rows + 1)));
+  borrowing.columns.translate(queue, b.spread->columns, b.columns, columns.slice(0, 0, b.nnz));
+  assign(queue, columns.slice(0, b.nnz, rows.nnz), rows.columns);
+  const auto pattern = std::make_shared<Pattern>(
+      queue.device(), std::max(b.pattern->longest_row, rows.pattern->longest_row));
+  pattern->is_canonical = true;
+  stack = {offsets, columns, {}, b.rows + rows.rows, rows.cols, values.size(), pattern};
+  return with_values(stack, values);
 }
 
 }  // namespace
 
-Csr with_ghost_rows(Queue& queue, const Csr& matrix) {
+Csr ghost_rows(Queue& queue, const Csr& matrix) {
   if (!matrix.spread) return matrix;
-  return borrow(queue, matrix, matrix, &matrix.spread->columns).of(queue, matrix);
+  const Borrowing borrowing = borrow(queue, matrix, matrix, &matrix.spread->columns);
+  const Array values = scratch(queue, {borrowing.rows.nnz}, matrix.values.dtype);
+  borrowing.entries.start(queue, matrix.values).finish(values);
+  return with_values(borrowing.rows, values);
 }
 
 void whole_multiply(Queue& queue, const Csr& matrix, const Array& x, const Array& y, double alpha,
@@ -143,19 +154,19 @@ void whole_multiply(Queue& queue, const Csr& matrix, const Array& x, const Array
   });
 }
 
-Csr whole_product(Queue& queue, const Csr& a, const Csr& b) {
+Csr whole_product(Queue& queue, const Csr& a, Csr b) {
   if (!a.spread) return spgemm(queue, a, b);
-  const Borrowing borrowing = borrow(queue, a, b, nullptr);
-  return spread_over(queue, spgemm(queue, a, borrowing.of(queue, b)), a.spread->rows,
-                     borrowing.columns);
+  Borrowing borrowing = borrow(queue, a, b, nullptr);
+  const Csr right = stacked(queue, borrowing, std::move(b));
+  return spread_over(queue, spgemm(queue, a, right), a.spread->rows, borrowing.columns);
 }
 
 Csr whole_refilled(Queue& queue, const Csr& a, const Csr& b, const Csr& pattern,
-                   std::shared_ptr<const Borrowing>& known) {
+                   std::shared_ptr<Borrowing>& known) {
   if (!a.spread) return refilled(queue, a, b, pattern);
   // A column that the product lacks is only in rows that a does not use.
   if (!known) known = std::make_shared<Borrowing>(borrow(queue, a, b, &pattern.spread->columns));
-  return with_values(pattern, refilled(queue, a, known->of(queue, b), pattern).values);
+  return with_values(pattern, refilled(queue, a, stacked(queue, *known, b), pattern).values);
 }
 
 Csr whole_transpose(Queue& queue, const Csr& matrix) {
@@ -198,12 +209,11 @@ Csr whole_transpose(Queue& queue, const Csr& matrix) {
     Indices down;
     for (std::size_t i = 0; i < arriving.size(); ++i)
       down.insert(down.end(), arriving[i], halo.sent[i]);
-    Indices across(global.size());
-    std::ranges::transform(global, across.begin(), [&](auto at) { return numbering.local(at); });
-    kept = add(queue, kept,
-               assemble(queue, uploaded<std::int32_t>(queue, down),
-                        uploaded<std::int32_t>(queue, across), values, own, kept.cols),
-               1, 1);
+    kept = add(
+        queue, kept,
+        assemble(queue, uploaded<std::int32_t>(queue, down),
+                 uploaded<std::int32_t>(queue, numbering.local(global)), values, own, kept.cols),
+        1, 1);
   }
   return spread_over(queue, kept, columns.partition, numbering);
 }

@@ -119,8 +119,9 @@ std::unique_ptr<Operator> upwind_amg(Queue& queue, const Survey& survey) {
   const Csr& given = survey.matrix;
   const Array values = scratch(queue, {given.nnz}, scales.dtype);
   with_real_type(scales.dtype, [&]<typename T>(T) {
-    const Csr wide = with_ghost_rows(queue, given);
-    kernels::upwind(queue, scales.length(0), in(wide.offsets), in(wide.columns), in<T>(wide.values),
+    const Csr ghosts = ghost_rows(queue, given);
+    kernels::upwind(queue, in(given.offsets), in(given.columns), in<T>(given.values),
+                    in(ghosts.offsets), in(ghosts.columns), in<T>(ghosts.values),
                     in<T>(with_ghosts(queue, given, scales)), out<T>(values));
   });
   return std::make_unique<ScaledCycle>(queue, scales, with_values(given, values));

@@ -124,12 +124,13 @@ Survey::Survey(Queue& queue, const Csr& given) : matrix(given) {
 bool Survey::is_symmetric(Queue& queue) {
   if (!is_symmetric_) {
     const Array found = scratch(queue, {1}, DType::int32);
-    const Csr wide = with_ghost_rows(queue, matrix);
+    const Csr ghosts = ghost_rows(queue, matrix);
     const Array sizes = with_ghosts(queue, matrix, diagonal);
     with_real_type(diagonal.dtype, [&]<typename T>(T) {
       kernels::count_asymmetry(
-          queue, diagonal.length(0), static_cast<T>(symmetry_rounding * epsilon_of(diagonal.dtype)),
-          in(wide.offsets), in(wide.columns), in<T>(wide.values), in<T>(sizes), out(found));
+          queue, static_cast<T>(symmetry_rounding * epsilon_of(diagonal.dtype)), in(matrix.offsets),
+          in(matrix.columns), in<T>(matrix.values), in(ghosts.offsets), in(ghosts.columns),
+          in<T>(ghosts.values), in<T>(sizes), out(found));
     });
     is_symmetric_ = ranks_of(matrix).sum(read_back<std::int32_t>(queue, found)[0]) == 0;
   }
