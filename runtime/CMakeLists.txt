@@ -70,6 +70,7 @@ add_library(navatala_core STATIC
   src/ops/blas/level3.cpp
   src/ops/blas/native_gemm.cpp
   src/ops/blas/portable_gemm.cpp
+  src/ops/distributed/borrowing.cpp
   src/ops/distributed/communicator.cpp
   src/ops/distributed/halo.cpp
   src/ops/distributed/link.cpp

@@ -1,7 +1,7 @@
 """Measures what an iteration sends, and from that models weak scaling. See docs/DISTRIBUTED.md.
 
 mpiexec -n 27 python tools/scaling.py traffic 128    # a cube of 128^3 rows on each rank
-mpiexec -n 2 python tools/scaling.py overhead 256    # a GPU's time, beside a thin slab on the CPU
+mpiexec -n 2 python tools/scaling.py overhead 256    # a GPU's time, beside a few rows on the CPU
 python tools/scaling.py tables benchmarks/scaling.json
 """
 
@@ -22,6 +22,7 @@ from navatala_gpu import asarray, distributed, sparse
 from navatala_gpu._ranks import Ranks, Traffic, world
 
 Record = dict[str, Any]
+_FEW_ROWS = 4096
 
 
 def _laplacian(numbers: Any, total: int) -> Any:
@@ -51,7 +52,7 @@ def _each_iteration(ranks: Ranks, a: Any, precond: Any) -> Record:
     counts, costs = (2, 8), []
     for maxiter in counts * 4:
         before, start = ranks.traffic, time.perf_counter()
-        sparse.solve(a, b, method="cg", precond=precond, maxiter=maxiter, rtol=0)
+        sparse.solve(a, b, method="cg", precond=precond, maxiter=maxiter, rtol=0, backend=a.device)
         costs.append([*np.subtract(ranks.traffic, before), time.perf_counter() - start])
     # The first pair compiles.
     gaps = np.diff(np.reshape(costs, (-1, 2, len(costs[0]))), axis=1)[1:, 0]
@@ -61,7 +62,7 @@ def _each_iteration(ranks: Ranks, a: Any, precond: Any) -> Record:
 
 def _survey(comm: Any, rows: Any, backend: str) -> Record:
     ranks, a = Ranks.of(comm), distributed.Matrix(rows, comm, device=backend)
-    amg = sparse.AMG(a)
+    amg = sparse.AMG(a, backend=a.device)
     about = amg._handle.summary()
     b = np.random.default_rng(ranks.rank).random(rows.shape[0])
     return {
@@ -85,13 +86,12 @@ def traffic(side: int, backend: str) -> Record:
 
 
 def overhead(side: int, backend: str) -> Record:
-    """Ranks that shared a GPU would take turns on it, so the second has two planes on the CPU."""
+    """Ranks that shared a GPU would take turns on it, so the second has a few rows on the CPU."""
     comm = world()
     own = comm.Split(comm.rank)
     alone = _survey(own, _own_cube(side, 1, 0), backend) if comm.rank == 0 else None
-    total = (side + 2) * side**2
-    numbers = np.pad(np.arange(total).reshape(-1, side, side), 1, constant_values=-1)
-    rows = _laplacian(numbers[: side + 2] if comm.rank == 0 else numbers[side:], total)
+    rows = _own_cube(side, 1, 0)
+    rows = rows[-_FEW_ROWS:] if comm.rank else rows[:-_FEW_ROWS]
     return {
         "side": side,
         "alone": alone,

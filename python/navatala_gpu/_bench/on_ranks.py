@@ -41,16 +41,19 @@ class _Solve:
         self._b = asarray(system.b[rows], device)
         device.empty_cache()
         with watching(device) as held:
-            result = sparse.solve(self._a, self._b, rtol=RTOL)
+            result = self._solve()
         parts = comm.gather(result.x.to_numpy())
         peak = int(Ranks.of(comm).reduced(max(held), "max"))
         residual = system.residual(np.concatenate(parts)) if parts else 0.0
         self.finding = Finding(residual, result.iterations, peak)
 
+    def _solve(self) -> sparse.SolveResult:
+        return sparse.solve(self._a, self._b, rtol=RTOL, backend=self._a.device)
+
     def time(self) -> None:
         self._comm.Barrier()
         start = time.perf_counter()
-        sparse.solve(self._a, self._b, rtol=RTOL)
+        self._solve()
         self._a.device.sync()
         self._comm.Barrier()
         self.finding.seconds.append(time.perf_counter() - start)

@@ -48,8 +48,8 @@ Csr csr_from_coo(Queue& queue, const Array& row_indices, const Array& col_indice
 Csr transpose(Queue& queue, const Csr& matrix);
 // alpha a + beta b, canonical.
 Csr add(Queue& queue, const Csr& a, const Csr& b, double alpha, double beta);
-// a b, canonical.
-Csr spgemm(Queue& queue, const Csr& a, const Csr& b);
+// a b, canonical. Its buffers have room for about `spare_rows` more: see Pattern::spare.
+Csr spgemm(Queue& queue, const Csr& a, const Csr& b, std::int64_t spare_rows = 0);
 
 // y = alpha A x + beta y, for vectors or for matrices. y is not read if beta is 0.
 void multiply(Queue& queue, const Csr& matrix, const Array& x, const Array& y, double alpha,

@@ -109,7 +109,7 @@ Csr smoothed(Queue& queue, const Csr& matrix, bool is_symmetric, const Array& di
   const Array weights = l1_weights(queue, matrix, is_symmetric, scales_of(queue, diagonal));
   const double gain =
       estimates ? best_gain / largest_eigenvalue(queue, matrix, weights) : usual_gain;
-  Csr product = whole_product(queue, matrix, start);
+  Csr product = whole_product(queue, matrix, start, ghosts_of(matrix));
   Array columns = start.columns;
   if (start.spread) {
     columns = scratch(queue, columns.extents(), columns.dtype);

@@ -1,4 +1,5 @@
 // V, W and K cycles, with the vectors that they work in.
+#include "core/graph.hpp"
 #include "kernels/amg.hpp"
 #include "ops/amg/hierarchy.hpp"
 #include "ops/solvers/operators.hpp"
@@ -72,11 +73,28 @@ class Cycle final : public Operator {
       const Transfer& transfer = hierarchy_->transfers[depth];
       relax(queue, matrix, iterate.x, iterate.spare, {.b = &b});
       relax(queue, transfer.restriction, iterate.spare, work_[depth + 1].b, {.gain = -1});
-      relax(queue, transfer.prolongator, correction(queue, depth + 1), iterate.x,
-            {.keep = 1, .gain = -1});
+      relax(queue, transfer.prolongator, below(queue, depth), iterate.x, {.keep = 1, .gain = -1});
     }
     smoother.finish(queue, matrix, b, iterate);
     return iterate.x;
+  }
+
+  // The correction from the next level. From where one rank has all the rows, no message
+  // interrupts it, so the others have nothing to do, and a GPU can replay it.
+  Array below(Queue& queue, std::size_t depth) {
+    const Level& next = levels()[depth + 1];
+    if (levels()[depth].whole.holders == 1 || next.whole.holders > 1)
+      return correction(queue, depth + 1);
+    if (next.matrix.rows == 0) return work_[depth + 1].b;
+    const auto run = [&] { pooled_result_ = correction(queue, depth + 1); };
+    // The first run learns what a recording needs.
+    if (!pooled_result_.buffer || queue.device().traits().is_host) {
+      run();
+    } else {
+      if (!pooled_levels_) pooled_levels_ = Graph::record(queue, run);
+      pooled_levels_->launch(queue);
+    }
+    return pooled_result_;
   }
 
   Array correction(Queue& queue, std::size_t depth) {
@@ -122,6 +140,8 @@ class Cycle final : public Operator {
   DType dtype_;
   bool converts_;
   std::vector<Work> work_;
+  std::shared_ptr<Graph> pooled_levels_;
+  Array pooled_result_;
 };
 
 }  // namespace

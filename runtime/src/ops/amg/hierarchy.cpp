@@ -165,8 +165,9 @@ std::optional<Csr> unpooling(Queue& queue, const Partition& rows, DType dtype,
 }
 
 Transfer transfer_of(Queue& queue, const Csr& matrix, const Csr& prolongator) {
-  return {prolongator, restriction_for(queue, prolongator),
-          whole_product(queue, matrix, prolongator)};
+  const Csr restriction = restriction_for(queue, prolongator);
+  return {prolongator, restriction,
+          whole_product(queue, matrix, prolongator, ghosts_of(restriction))};
 }
 
 // With the values of its product. None if the level does not coarsen enough.
@@ -230,10 +231,9 @@ Hierarchy build_hierarchy(Queue& queue, Survey& survey, const AmgOptions& option
     if (std::ssize(made.levels) == most_levels) break;
     std::optional<Transfer> transfer = coarsen(queue, at, made, near_nullspace);
     if (!transfer) break;
-    Csr product = transfer->product;
-    transfer->product.values = {};
     at.descend(transfer->restriction,
-               whole_product(queue, transfer->restriction, std::move(product)));
+               whole_product(queue, transfer->restriction, transfer->product));
+    transfer->product.values = {};
     made.transfers.push_back(std::move(*transfer));
   }
   at.finish(made.options.mixed_precision);

@@ -23,16 +23,6 @@ std::vector<std::int64_t> foreign_columns(Queue& queue, const Partition& partiti
   return {listed.begin(), listed.end()};
 }
 
-// The rows that have entries in ghosts.
-Array border_rows(Queue& queue, const Csr& matrix) {
-  return matrix.pattern->learn(queue, matrix.pattern->border, [&] {
-    const Array flags = scratch(queue, {matrix.rows}, DType::int32);
-    kernels::flag_border(queue, static_cast<std::int32_t>(own_columns(matrix)), in(matrix.offsets),
-                         in(matrix.columns), out(flags));
-    return blocks::flagged_places(queue, flags);
-  });
-}
-
 }  // namespace
 
 Csr distribute(Queue& queue, const std::shared_ptr<Communicator>& ranks, const Csr& rows) {
@@ -90,9 +80,19 @@ Csr spread_over(Queue& queue, Csr matrix, const Partition& rows, const Numbering
   return matrix;
 }
 
+Array border_rows(Queue& queue, const Csr& matrix) {
+  return matrix.pattern->learn(queue, matrix.pattern->border, [&] {
+    const Array flags = scratch(queue, {matrix.rows}, DType::int32);
+    kernels::flag_border(queue, static_cast<std::int32_t>(own_columns(matrix)), in(matrix.offsets),
+                         in(matrix.columns), out(flags));
+    return blocks::flagged_places(queue, flags);
+  });
+}
+
 void add_border(Queue& queue, const Csr& matrix, const Array& x, const Array& result, double gain,
                 const Array* weights, const std::function<void()>& interior) {
   const Halo& halo = matrix.spread->halo;
+  if (halo.sends.empty() && halo.receives.empty()) return interior();
   Exchange exchange = halo.start(queue, x);
   interior();
   const Array ghosts = scratch(queue, {halo.ghosts()}, x.dtype);

@@ -34,6 +34,8 @@ inline std::int64_t own_columns(const Csr& matrix) {
   return matrix.spread ? matrix.spread->columns.partition.own() : matrix.cols;
 }
 
+inline std::int64_t ghosts_of(const Csr& matrix) { return matrix.cols - own_columns(matrix); }
+
 // For an array with a row for each of the rank's own columns: one with a row for each column.
 inline Array with_ghosts(Queue& queue, const Csr& matrix, const Array& x) {
   return matrix.spread ? matrix.spread->halo.widened(queue, x) : x;
@@ -43,6 +45,8 @@ inline void fill_ghosts(Queue& queue, const Csr& matrix, const Array& wide) {
   if (matrix.spread) matrix.spread->halo.fill(queue, wide);
 }
 
+// The rows that have entries in ghosts.
+Array border_rows(Queue& queue, const Csr& matrix);
 // Takes gain weights (A x) from `result` for the ghosts' entries alone. `interior`, which runs
 // first, is the rest of a product, and hides the time that they take to come. Weights may be null.
 void add_border(Queue& queue, const Csr& matrix, const Array& x, const Array& result, double gain,

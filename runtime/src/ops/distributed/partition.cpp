@@ -78,8 +78,8 @@ void Numbering::translate(Queue& queue, const Numbering& other, const Array& fro
 
 Halo Numbering::halo() const {
   Shares receives;
-  for (int owner = 0; const std::int64_t ghost : ghosts) {
-    while (!partition.is_with(owner, ghost)) ++owner;
+  for (const std::int64_t ghost : ghosts) {
+    const int owner = partition.owner_of(ghost);
     if (receives.empty() || receives.back().rank != owner) receives.push_back({owner, 0});
     ++receives.back().count;
   }

@@ -18,6 +18,9 @@ struct Partition {
   [[nodiscard]] bool is_with(int rank, std::int64_t index) const {
     return starts[rank] <= index && index < starts[rank + 1];
   }
+  [[nodiscard]] int owner_of(std::int64_t index) const {
+    return static_cast<int>(std::ranges::upper_bound(starts, index) - starts.begin()) - 1;
+  }
   // How many ranks have any.
   [[nodiscard]] int holders() const;
   // With neighbouring ranks' runs joined, until each has at least `least` or one has all.

@@ -1,8 +1,7 @@
-// Products and transposes of canonical matrices, with a spread or without. The host only lists the
-// rows that cross between ranks.
+// Products and transposes of canonical matrices, with a spread or without.
 #pragma once
 
-#include "ops/distributed/matrix.hpp"
+#include "ops/distributed/borrowing.hpp"
 
 namespace navatala::rt {
 
@@ -13,12 +12,11 @@ Csr ghost_rows(Queue& queue, const Csr& matrix);
 // multiply(), where x has a row for each of the rank's own columns. It checks its arguments.
 void whole_multiply(Queue& queue, const Csr& matrix, const Array& x, const Array& y, double alpha,
                     double beta);
-// A b that is moved in makes room for the result.
-Csr whole_product(Queue& queue, const Csr& a, Csr b);
+// These two put other ranks' entries after those of b, or of the matrix. That takes a copy unless
+// it has spare rows, which they then use in place.
+Csr whole_product(Queue& queue, const Csr& a, const Csr& b, std::int64_t spare_rows = 0);
 Csr whole_transpose(Queue& queue, const Csr& matrix);
 
-// The rows of a right factor that a rank needs, without their values.
-struct Borrowing;
 // refilled(), for a pattern from whole_product(). `known` keeps what the first call finds.
 Csr whole_refilled(Queue& queue, const Csr& a, const Csr& b, const Csr& pattern,
                    std::shared_ptr<Borrowing>& known);

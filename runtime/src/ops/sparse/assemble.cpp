@@ -139,14 +139,19 @@ RowTotals totals_of(Queue& queue, const Array& counts) {
 }
 
 Csr allocate_rows(Queue& queue, const Array& counts, RowTotals totals, std::int64_t cols,
-                  DType dtype) {
+                  DType dtype, std::int64_t spare_rows) {
   const std::int64_t nnz = totals.nnz;
   check_result_size(nnz);
   auto pattern = std::make_shared<Pattern>(queue.device(), totals.longest);
   pattern->is_canonical = true;
+  // Half as long again as the mean.
+  pattern->spare = std::min(spare_rows * ceil_div(3 * nnz, 2 * counts.size()), max_elements - nnz);
+  const auto entries = [&](DType type) {
+    return scratch(queue, {nnz + pattern->spare}, type).slice(0, 0, nnz);
+  };
   return {blocks::exclusive_sums(queue, counts),
-          scratch(queue, {nnz}, DType::int32),
-          scratch(queue, {nnz}, dtype),
+          entries(DType::int32),
+          entries(dtype),
           counts.size() - 1,
           cols,
           nnz,

@@ -56,6 +56,8 @@ class Pattern {
   }
 
   const std::int32_t longest_row;
+  // For how many more entries the buffers that it was made with have room, after its own.
+  std::int64_t spare = 0;
   // These are read and written by learn().
   std::optional<bool> is_canonical;
   std::optional<Array> tiles;
@@ -124,9 +126,10 @@ struct RowTotals {
 RowTotals totals_of(Queue& queue, const Array& counts);
 // A matrix with those lengths, whose canonical entries are still to be written.
 Csr allocate_rows(Queue& queue, const Array& counts, RowTotals totals, std::int64_t cols,
-                  DType dtype);
-inline Csr allocate_rows(Queue& queue, const Array& counts, std::int64_t cols, DType dtype) {
-  return allocate_rows(queue, counts, totals_of(queue, counts), cols, dtype);
+                  DType dtype, std::int64_t spare_rows = 0);
+inline Csr allocate_rows(Queue& queue, const Array& counts, std::int64_t cols, DType dtype,
+                         std::int64_t spare_rows = 0) {
+  return allocate_rows(queue, counts, totals_of(queue, counts), cols, dtype, spare_rows);
 }
 
 }  // namespace navatala::rt

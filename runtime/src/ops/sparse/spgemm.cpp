@@ -119,13 +119,13 @@ class Expansion {
 
 // The product with the rest of its `rows` written. `counts` has the lengths of the others.
 Csr with_expanded_rows(Queue& queue, const Csr& a, const Csr& b, const Array& counts,
-                       const Array& rows) {
+                       const Array& rows, std::int64_t spare_rows) {
   const auto batches =
       rows.size() > 0 ? Expansion(queue, a, b, rows).batches() : std::vector<Batch>{};
   for (const Batch& batch : batches) {
     kernels::place_counts(queue, in(batch.rows), in(batch.entries.offsets), out(counts));
   }
-  Csr c = allocate_rows(queue, counts, b.cols, a.values.dtype);
+  Csr c = allocate_rows(queue, counts, b.cols, a.values.dtype, spare_rows);
   for (const Batch& batch : batches) {
     const Csr& part = batch.entries;
     with_real_type(a.values.dtype, [&]<typename T>(T) {
@@ -145,7 +145,7 @@ Array left_over_by(Queue& queue, std::int64_t most, Count count) {
 }
 
 template <typename T>
-Csr spgemm_on_device(Queue& queue, const Csr& a, const Csr& b) {
+Csr spgemm_on_device(Queue& queue, const Csr& a, const Csr& b, std::int64_t spare_rows) {
   const Array counts = new_counts(queue, a.rows);
   const auto count = [&](auto kernel, auto... rest) {
     kernel(queue, in(a.offsets), in(a.columns), in(b.offsets), in(b.columns),
@@ -168,7 +168,8 @@ Csr spgemm_on_device(Queue& queue, const Csr& a, const Csr& b) {
   // The list is in the order that threads added to it, and how a sum is grouped depends on its
   // place.
   Csr c = with_expanded_rows(queue, a, b, counts,
-                             blocks::sort_bits(queue, longest, blocks::bits_below(a.rows)).keys);
+                             blocks::sort_bits(queue, longest, blocks::bits_below(a.rows)).keys,
+                             spare_rows);
   const auto fill = [&](auto kernel, auto... rest) {
     kernel(queue, in(a.offsets), in(a.columns), in<T>(a.values), in(b.offsets), in(b.columns),
            in<T>(b.values), in(c.offsets), out(c.columns), out<T>(c.values), rest...);
@@ -182,12 +183,12 @@ Csr spgemm_on_device(Queue& queue, const Csr& a, const Csr& b) {
 }
 
 template <typename T>
-Csr spgemm_on_host(Queue& queue, const Csr& a, const Csr& b) {
+Csr spgemm_on_host(Queue& queue, const Csr& a, const Csr& b, std::int64_t spare_rows) {
   const Array counts = new_counts(queue, a.rows);
   const std::int64_t room = std::clamp(2 * (a.nnz + b.nnz), host_workspace_columns, max_elements);
   if (b.cols > room) {
     const Array every_row = blocks::flagged_places(queue, filled(queue, a.rows, DType::int32, 1));
-    return with_expanded_rows(queue, a, b, counts, every_row);
+    return with_expanded_rows(queue, a, b, counts, every_row, spare_rows);
   }
   constexpr std::int64_t entries_per_worker = 2048;
   const auto cols = static_cast<std::int32_t>(b.cols);
@@ -211,7 +212,7 @@ Csr spgemm_on_host(Queue& queue, const Csr& a, const Csr& b) {
     kernels::count_product_host(queue, first, end, workers, cols, in(a.offsets), in(a.columns),
                                 in(b.offsets), in(b.columns), out(marks), out(counts));
   });
-  Csr c = allocate_rows(queue, counts, b.cols, a.values.dtype);
+  Csr c = allocate_rows(queue, counts, b.cols, a.values.dtype, spare_rows);
   queue.fill(*marks.buffer, 0xFF);
   const Array sums = scratch(queue, marks.extents(), DType::float64);
   const Array found =
@@ -229,7 +230,7 @@ Csr spgemm_on_host(Queue& queue, const Csr& a, const Csr& b) {
 
 }  // namespace
 
-Csr spgemm(Queue& queue, const Csr& a, const Csr& b) {
+Csr spgemm(Queue& queue, const Csr& a, const Csr& b, std::int64_t spare_rows) {
   check_matrices(queue, a, b);
   if (a.cols != b.rows) {
     fail(Fault::invalid_shape, "b must have ", a.cols, " rows to match a of shape ", shape_text(a),
@@ -240,8 +241,8 @@ Csr spgemm(Queue& queue, const Csr& a, const Csr& b) {
   const Csr right = canonical(queue, b);
   Csr c{};
   with_real_type(a.values.dtype, [&]<typename T>(T) {
-    c = (queue.device().traits().is_host ? spgemm_on_host<T> : spgemm_on_device<T>)(queue, left,
-                                                                                    right);
+    c = (queue.device().traits().is_host ? spgemm_on_host<T>
+                                         : spgemm_on_device<T>)(queue, left, right, spare_rows);
   });
   return c;
 }
