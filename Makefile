@@ -25,6 +25,7 @@ test: install
 docs: install
 	PYTHONPATH=tools $(BIN)/python -m kernelgen.pages $(BUILD)/generated/manifest.json docs
 	$(BIN)/python tools/perfpage.py benchmarks/results docs/PERFORMANCE.md
+	$(BIN)/python tools/scaling.py benchmarks/scaling.json docs/SCALING.md
 
 # One build gives the Python package, the C library, the examples and the C tests.
 install: .venv/tools

@@ -1,117 +1,122 @@
-"""Measures what an iteration sends, and from that models weak scaling. See docs/DISTRIBUTED.md.
+"""Renders the measured traffic of an iteration, and the model of weak scaling that follows from it.
 
-mpiexec -n 27 python tools/scaling.py traffic 128    # a cube of 128^3 rows on each rank
-mpiexec -n 2 python tools/scaling.py overhead 256    # a GPU's time, beside a few rows on the CPU
-python tools/scaling.py tables benchmarks/scaling.json
+    python tools/scaling.py benchmarks/scaling.json docs/SCALING.md
+
+It fills what lies between ``<!-- NAME -->`` and ``<!-- end -->``. The page explains the model.
 """
 
-import argparse
 import json
 import math
-import statistics
-import time
-import warnings
-from collections.abc import Iterator
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import scipy.sparse
-
-from navatala_gpu import asarray, distributed, sparse
-from navatala_gpu._ranks import Ranks, Traffic, world
+from navatala_gpu._files import write_atomically
 
 Record = dict[str, Any]
-_FEW_ROWS = 4096
+_METHODS = {"jacobi": "Jacobi", "amg": "AMG"}
+_GPUS = 1, 8, 64, 512, 1024
+# Assumed, in seconds and bytes a second.
+_LATENCY, _EACH_MESSAGE, _NETWORK, _BUS, _SMALL_VISIT = 2e-6, 1e-6, 25e9, 25e9, 50e-6
+# As runtime/src/ops/amg has them.
+_LEAST_ROWS, _MOST_VISITS, _LAST_LEVEL = 8192, 16, 100
 
 
-def _laplacian(numbers: Any, total: int) -> Any:
-    """The rows of a block's inner points. `numbers` has a layer more, with -1 beyond the walls."""
-    steps = [(0, 1, 1), (1, 0, 1), (1, 1, 0), (1, 1, 1), (1, 1, 2), (1, 2, 1), (2, 1, 1)]
-    nz, ny, nx = (extent - 2 for extent in numbers.shape)
-    table = np.stack([numbers[z : z + nz, y : y + ny, x : x + nx] for z, y, x in steps], -1)
-    present = table.reshape(-1, 7) >= 0
-    values = np.broadcast_to([-1.0, -1, -1, 6, -1, -1, -1], present.shape)[present]
-    offsets = np.append(0, np.cumsum(present.sum(1)))
-    return scipy.sparse.csr_array((values, table[table >= 0], offsets), (len(present), total))
+def _table(heads: list[str], rows: Iterable[Iterable[object]]) -> str:
+    lines = (" | ".join(map(str, row)) for row in (heads, ["---"] * len(heads), *rows))
+    return "".join(f"| {line} |\n" for line in lines)
 
 
-def _own_cube(side: int, across: int, rank: int) -> Any:
-    """The cubes are numbered one after another, so that each is a run of rows."""
-    lines = []
-    for axis, place in zip((2, 1, 0), np.unravel_index(rank, (across,) * 3), strict=True):
-        at = np.arange(place * side - 1, (place + 1) * side + 1)
-        number = at // side * across**axis * side**3 + at % side * side**axis
-        lines.append(np.where((at >= 0) & (at < across * side), number, -(2**60)))
-    return _laplacian(sum(np.ix_(*lines)), (across * side) ** 3)
+def level_rows(total: float, like: list[int]) -> list[float]:
+    """The first four steps coarsen as in a measured hierarchy, and the rest as the fourth."""
+    ratios, rows = [fine / coarse for fine, coarse in pairwise(like[:5])], [total]
+    while rows[-1] > _LAST_LEVEL:
+        rows.append(rows[-1] / ratios[min(len(rows), len(ratios)) - 1])
+    return rows
 
 
-def _each_iteration(ranks: Ranks, a: Any, precond: Any) -> Record:
-    """The busiest rank's traffic and the time, as the difference of a longer solve and a shorter."""
-    b = asarray(np.random.default_rng(ranks.rank).random(len(a.local_rows)), a.device)
-    counts, costs = (2, 8), []
-    for maxiter in counts * 4:
-        before, start = ranks.traffic, time.perf_counter()
-        sparse.solve(a, b, method="cg", precond=precond, maxiter=maxiter, rtol=0, backend=a.device)
-        costs.append([*np.subtract(ranks.traffic, before), time.perf_counter() - start])
-    # The first pair compiles.
-    gaps = np.diff(np.reshape(costs, (-1, 2, len(costs[0]))), axis=1)[1:, 0]
-    most = ranks.reduced(np.median(gaps, axis=0) / (counts[1] - counts[0]), "max")
-    return dict(zip((*Traffic._fields, "seconds"), most.tolist(), strict=True))
+def _visits(depth: int) -> int:
+    return int(min(2**depth, _MOST_VISITS))
 
 
-def _survey(comm: Any, rows: Any, backend: str) -> Record:
-    ranks, a = Ranks.of(comm), distributed.Matrix(rows, comm, device=backend)
-    amg = sparse.AMG(a, backend=a.device)
-    about = amg._handle.summary()
-    b = np.random.default_rng(ranks.rank).random(rows.shape[0])
-    return {
-        "device": a.device.name,
-        "cycle": about["cycle"],
-        "rows": [level.rows for level in amg.levels],
-        "holders": about["holders"],
-        "iterations": sparse.solve(a, b, precond=amg).iterations,
-        "jacobi": _each_iteration(ranks, a, "jacobi"),
-        "amg": _each_iteration(ranks, a, amg),
-    }
+def exchanges_of(rows: list[float]) -> int:
+    """Of an iteration with a W cycle: its own product, six in a visit, and one between two."""
+    shared = [depth for depth, count in enumerate(rows) if count >= 2 * _LEAST_ROWS]
+    return 1 + sum(6 * _visits(d) + (_visits(d) // 2 if 2**d <= _MOST_VISITS else 0) for d in shared)
 
 
-def traffic(side: int, backend: str) -> Record:
-    comm = world()
-    across = round(comm.size ** (1 / 3))
-    if across**3 != comm.size:
-        raise SystemExit(f"the ranks must be a cube in number, not {comm.size}")
-    found = _survey(comm, _own_cube(side, across, comm.rank), backend)
-    return {"ranks": comm.size, "side": side, **found}
-
-
-def overhead(side: int, backend: str) -> Record:
-    """Ranks that shared a GPU would take turns on it, so the second has a few rows on the CPU."""
-    comm = world()
-    own = comm.Split(comm.rank)
-    alone = _survey(own, _own_cube(side, 1, 0), backend) if comm.rank == 0 else None
-    rows = _own_cube(side, 1, 0)
-    rows = rows[-_FEW_ROWS:] if comm.rank else rows[:-_FEW_ROWS]
-    return {
-        "side": side,
-        "alone": alone,
-        "shared": _survey(comm, rows, "cpu" if comm.rank else backend),
-    }
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+def _modelled(data: Record, method: str, gpus: int) -> tuple[float, float, float, float]:
+    """The exchanges, messages, bytes and seconds of an iteration."""
+    side, alone = data["overhead"]["side"], data["overhead"]["alone"][method]["seconds"]
+    if gpus == 1:
+        return 0, 0, 0, alone
+    beside = data["overhead"]["shared"][method]
+    corner, inner = data["traffic"]
+    run = corner if gpus <= corner["ranks"] else inner
+    measured, reductions = run[method], run[method]["reductions"]
+    exchanges, small_visits = measured["exchanges"], 0
+    if method == "amg":
+        rows, own = (level_rows(count * side**3, corner["rows"]) for count in (gpus, 1))
+        exchanges = exchanges_of(rows)
+        small_visits = sum(map(_visits, range(len(own), len(rows))))
+    messages = exchanges * measured["messages"] / measured["exchanges"]
+    sent = measured["bytes"] * (side / run["side"]) ** 2
+    wait = (beside["seconds"] - alone) / (beside["exchanges"] + reductions + 1)
+    seconds = (
+        alone
+        + wait * (exchanges + reductions + 1)
+        + _LATENCY * (exchanges + 2 * reductions * math.log2(gpus))
+        + _EACH_MESSAGE * messages
+        + sent * (1 / _NETWORK + 2 / _BUS)
+        + _SMALL_VISIT * small_visits
     )
-    parser.add_argument("job", choices=("traffic", "overhead", "tables"))
-    parser.add_argument("argument")
-    parser.add_argument("--backend", default="auto")
-    args = parser.parse_args()
-    warnings.simplefilter("ignore")
-    found = {"traffic": traffic, "overhead": overhead}[args.job](int(args.argument), args.backend)
-    if world().rank == 0:
-        print(json.dumps(found))
+    return exchanges, messages, sent, seconds
+
+
+def _traffic(data: Record) -> Iterator[list[object]]:
+    for run in data["traffic"]:
+        for method, name in _METHODS.items():
+            counts = (f"{run[method][key]:,.0f}" for key in ("exchanges", "messages", "bytes", "reductions"))
+            yield [run["ranks"], f"{run['side']}³", name, *counts]
+
+
+def _levels(data: Record) -> Iterator[list[object]]:
+    for run in ({"ranks": 1, **data["overhead"], **data["overhead"]["alone"]}, *data["traffic"]):
+        holders = ", ".join(map(str, run["holders"]))
+        yield [run["ranks"], f"{run['side']}³", f"{run['rows'][0]:,}", holders, run["iterations"]]
+
+
+def _overhead(data: Record) -> Iterator[list[object]]:
+    for method, name in _METHODS.items():
+        runs = (data["overhead"][kind][method] for kind in ("alone", "shared"))
+        yield [name, *(f"{1e3 * run['seconds']:.2f} ms" for run in runs)]
+
+
+def _model(data: Record) -> Iterator[list[object]]:
+    for method, name in _METHODS.items():
+        for gpus in _GPUS:
+            exchanges, messages, sent, seconds = _modelled(data, method, gpus)
+            efficiency = _modelled(data, method, 1)[-1] / seconds
+            counts = f"{gpus:,}", f"{exchanges:.0f}", f"{messages:,.0f}", f"{sent / 1e6:.1f}"
+            yield [name, *counts, f"{1e3 * seconds:.2f} ms", f"{efficiency:.0%}"]
+
+
+def render(page: str, data: Record) -> str:
+    size, counts = ["Ranks", "Rows a rank"], ["Exchanges", "Messages"]
+    tables = {
+        "traffic": _table([*size, "CG with", *counts, "Bytes", "All-reduces"], _traffic(data)),
+        "levels": _table([*size, "Rows", "Ranks on each level", "Iterations"], _levels(data)),
+        "overhead": _table(["CG with", "Alone", "As a rank"], _overhead(data)),
+        "model": _table(["CG with", "GPUs", *counts, "MB", "Modelled time", "Modelled efficiency"], _model(data)),
+    }
+    block = re.compile(rf"(<!-- ({'|'.join(tables)}) -->\n).*?(<!-- end -->)", re.DOTALL)
+    return block.sub(lambda found: f"{found[1]}\n{tables[found[2]]}\n{found[3]}", page)
 
 
 if __name__ == "__main__":
-    main()
+    source, target = map(Path, sys.argv[1:])
+    rendered = render(target.read_text(encoding="utf-8"), json.loads(source.read_bytes()))
+    write_atomically(target, rendered.encode())
