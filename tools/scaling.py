@@ -45,7 +45,9 @@ def _visits(depth: int) -> int:
 def exchanges_of(rows: list[float]) -> int:
     """Of an iteration with a W cycle: its own product, six in a visit, and one between two."""
     shared = [depth for depth, count in enumerate(rows) if count >= 2 * _LEAST_ROWS]
-    return 1 + sum(6 * _visits(d) + (_visits(d) // 2 if 2**d <= _MOST_VISITS else 0) for d in shared)
+    return 1 + sum(
+        6 * _visits(d) + (_visits(d) // 2 if 2**d <= _MOST_VISITS else 0) for d in shared
+    )
 
 
 def _modelled(data: Record, method: str, gpus: int) -> tuple[float, float, float, float]:
@@ -79,7 +81,10 @@ def _modelled(data: Record, method: str, gpus: int) -> tuple[float, float, float
 def _traffic(data: Record) -> Iterator[list[object]]:
     for run in data["traffic"]:
         for method, name in _METHODS.items():
-            counts = (f"{run[method][key]:,.0f}" for key in ("exchanges", "messages", "bytes", "reductions"))
+            counts = (
+                f"{run[method][key]:,.0f}"
+                for key in ("exchanges", "messages", "bytes", "reductions")
+            )
             yield [run["ranks"], f"{run['side']}³", name, *counts]
 
 
@@ -110,7 +115,9 @@ def render(page: str, data: Record) -> str:
         "traffic": _table([*size, "CG with", *counts, "Bytes", "All-reduces"], _traffic(data)),
         "levels": _table([*size, "Rows", "Ranks on each level", "Iterations"], _levels(data)),
         "overhead": _table(["CG with", "Alone", "As a rank"], _overhead(data)),
-        "model": _table(["CG with", "GPUs", *counts, "MB", "Modelled time", "Modelled efficiency"], _model(data)),
+        "model": _table(
+            ["CG with", "GPUs", *counts, "MB", "Modelled time", "Modelled efficiency"], _model(data)
+        ),
     }
     block = re.compile(rf"(<!-- ({'|'.join(tables)}) -->\n).*?(<!-- end -->)", re.DOTALL)
     return block.sub(lambda found: f"{found[1]}\n{tables[found[2]]}\n{found[3]}", page)

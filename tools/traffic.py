@@ -42,7 +42,7 @@ def _own_cube(side: int, across: int, rank: int) -> Any:
 
 
 def _each_iteration(ranks: Ranks, a: Any, precond: Any) -> Record:
-    """The busiest rank's traffic and the time, as the difference of a longer solve and a shorter."""
+    """The busiest rank's traffic and time, as the difference of a longer solve and a shorter."""
     b = asarray(np.random.default_rng(ranks.rank).random(len(a.local_rows)), a.device)
     counts, costs = (2, 8), []
     for maxiter in counts * 4:

@@ -100,7 +100,7 @@ void Flow::take_step(double dt, double end) {
   std::int64_t iterations = 0;
   Pace pace;
   try {
-    domain_.ranks().together([&] {
+    domain_.ranks().together("step", [&] {
       iterations = advance(dt);
       pace = pace_of(next_);
     });
@@ -138,7 +138,7 @@ std::int64_t Flow::project(const Stride& stride, Array gradients) {
 }
 
 void Flow::locate_interface() {
-  if (interface_ && !is_located_) interface_->locate(now_.alpha);
+  if (interface_ && domain_.ranks().any(!is_located_)) interface_->locate(now_.alpha);
   is_located_ = true;
 }
 

@@ -20,14 +20,61 @@ std::shared_ptr<Communicator> make_communicator(std::intptr_t handle, std::size_
   return std::make_shared<Communicator>(library, handle);
 }
 
-py::tuple abandon(Communicator& ranks, int code, const std::string& message) {
-  rt::Failure failure{code, message};
-  {
+// Communicator::together() for a `with` block. In Python, Ctrl-C could come between its steps.
+struct Scope {
+  void enter() const {
     const Unlocked unlocked;
-    failure = ranks.abandon(failure);
+    ranks->enter(name);
   }
-  return py::make_tuple(failure.code, py::bytes(failure.message));
-}
+
+  void exit(py::handle /*type*/, py::handle error, py::handle /*traceback*/) const {
+    if (error.is_none()) return leave();
+    rt::Failure own{0, "KeyboardInterrupt"};
+    std::optional<py::error_already_set> interruption;
+    try {
+      std::tie(own.code, own.message) = describe(error).cast<std::pair<int, std::string>>();
+    } catch (const py::error_already_set& raised) {
+      interruption = raised;
+    }
+    const rt::Failure shared = abandon(own);
+    if (interruption) throw *interruption;
+    // The caller may be waiting to catch its own kind, and an inner scope's needs no change.
+    const bool is_shared = shared.code == own.code && shared.message == own.message;
+    if (!is_shared && kinds.contains(py::type::handle_of(error))) raise(shared);
+  }
+
+  void leave() const {
+    try {
+      const Unlocked unlocked;
+      ranks->leave();
+    } catch (const std::exception& error) {
+      raise(abandon({0, error.what()}));
+    }
+  }
+
+  [[nodiscard]] rt::Failure abandon(rt::Failure failure) const {
+    {
+      const Unlocked unlocked;
+      failure = ranks->abandon(failure);
+    }
+    // This rank may have had its own Ctrl-C meanwhile.
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    return failure;
+  }
+
+  [[noreturn]] void raise(const rt::Failure& failure) const {
+    py::set_error(kinds[failure.code],
+                  py::bytes(failure.message).attr("decode")("utf-8", "replace"));
+    throw py::error_already_set();
+  }
+
+  std::shared_ptr<Communicator> ranks;
+  std::string name;
+  // The classes that a failure is raised as. One that has no better is the first.
+  py::tuple kinds;
+  // From an exception to its place among those, and its words.
+  py::function describe;
+};
 
 void reduce_in_place(Communicator& ranks, py::array_t<double, py::array::c_style>& values,
                      py::handle name) {
@@ -72,7 +119,6 @@ py::tuple distribute(const std::shared_ptr<Communicator>& ranks, const py::tuple
 }  // namespace
 
 void bind_distributed(py::module_& module) {
-  const py::call_guard<Unlocked> released;
   module.attr("MPI_CALLS") = MpiLibrary::call_names;
   module.attr("MPI_CONSTANTS") = MpiLibrary::constant_names;
   const py::class_<rt::Spread, std::shared_ptr<rt::Spread>> spread(module, "Spread");
@@ -92,11 +138,13 @@ void bind_distributed(py::module_& module) {
              const auto [exchanges, messages, bytes, reductions] = self.traffic();
              return py::make_tuple(exchanges, messages, bytes, reductions);
            })
-      .def("enter", &Communicator::enter, released)
-      .def("leave", &Communicator::leave, released)
-      .def("abandon", abandon)
+      .def_property_readonly("moment", &Communicator::moment)
       .def("all_reduce", reduce_in_place, py::arg("values").noconvert(), py::arg("reduction"))
       .def("deliver", deliver);
+  py::class_<Scope>(module, "Scope")
+      .def(py::init<std::shared_ptr<Communicator>, std::string, py::tuple, py::function>())
+      .def("__enter__", &Scope::enter)
+      .def("__exit__", &Scope::exit);
   module.def("distribute", distribute);
 }
 

@@ -7,8 +7,9 @@ import hashlib
 import itertools
 import os
 import pickle
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+import sys
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -22,6 +23,7 @@ from .runtime import Device
 _Item = TypeVar("_Item")
 # What a failure is raised as on every rank: the first of these that it derives from.
 _FAILURES: tuple[type[BaseException], ...] = (
+    errors.RuntimeFailureError,
     *(getattr(errors, name) for name in errors.__all__ if name.endswith("Error")),
     ValueError,
     TypeError,
@@ -82,7 +84,7 @@ def _handle_of(item: object) -> int:
 def _described(error: BaseException) -> tuple[int, bytes]:
     kind = next((base for base in type(error).__mro__ if base in _FAILURES), None)
     words = str(error) if kind else f"{type(error).__name__}: {error}".removesuffix(": ")
-    return _FAILURES.index(kind or errors.RuntimeFailureError), words.encode(errors="replace")
+    return _FAILURES.index(kind) if kind else 0, words.encode(errors="replace")
 
 
 def digest_of(*arrays: NDArray[Any]) -> bytes:
@@ -102,7 +104,19 @@ class Ranks:
 
     @staticmethod
     def known(comm: Any) -> Ranks | None:
-        """Those that `of` has made, without a word to the other ranks."""
+        """Those that `of` has made, while they last. The other ranks hear nothing of it."""
+        mpi = sys.modules.get("mpi4py.MPI")
+        if mpi is None or mpi.Is_finalized() or not mpi.Is_initialized():
+            return None
+        comm = mpi.COMM_WORLD if comm is None else comm
+        is_live = isinstance(comm, mpi.Comm) and comm != mpi.COMM_NULL
+        return comm.Get_attr(_attribute_key()) if is_live else None
+
+    @classmethod
+    def of(cls, comm: Any) -> Ranks:
+        """None stands for COMM_WORLD."""
+        if ranks := cls.known(comm):
+            return ranks
         mpi = _mpi()
         if mpi.Is_finalized() or not mpi.Is_initialized():
             raise errors.RuntimeFailureError("MPI has been finalized, or was never initialized")
@@ -113,15 +127,7 @@ class Ranks:
             )
         if comm == mpi.COMM_NULL or comm.Is_inter():
             raise errors.InvalidArgumentError("comm must be an intracommunicator that is not freed")
-        found: Ranks | None = comm.Get_attr(_attribute_key())
-        return found
-
-    @classmethod
-    def of(cls, comm: Any) -> Ranks:
-        """None stands for COMM_WORLD."""
-        if (ranks := cls.known(comm)) is None:
-            comm = world() if comm is None else comm
-            comm.Set_attr(_attribute_key(), ranks := cls(_communicator(comm)))
+        comm.Set_attr(_attribute_key(), ranks := cls(_communicator(comm)))
         return ranks
 
     @property
@@ -136,23 +142,19 @@ class Ranks:
         """This rank's share of that backend's GPUs."""
         return like if self.size == 1 else Device._of(self.handle.device(like._open()))
 
-    def together(self) -> AbstractContextManager[None]:
-        """If the block raises on any rank, it raises on all, and names that rank."""
-        return nullcontext() if self is ALONE else self._scope()
+    def together(self, name: str, *objects: object) -> AbstractContextManager[None]:
+        """If the block raises on any rank, it raises on all, and names that rank.
 
-    @contextmanager
-    def _scope(self) -> Iterator[None]:
-        self.handle.enter()
-        try:
-            yield
-            self.handle.leave()
-        except BaseException as error:
-            code, words = self.handle.abandon(*_described(error))
-            # The caller may be waiting to catch its own kind.
-            if type(error) not in _FAILURES:
-                raise
-            shared = _FAILURES[code](words.decode(errors="replace"))
-            raise shared.with_traceback(error.__traceback__) from error.__cause__
+        Ranks are refused if they give different names, or objects with different stamps.
+        """
+        if self is ALONE:
+            return nullcontext()
+        stamps = [getattr(item, "_stamp", 0) for item in objects]
+        return core.Scope(self.handle, f"{name} {stamps}", _FAILURES, _described)
+
+    def stamp(self) -> int:
+        """For an object that is being made: the same on every rank, and no other object's."""
+        return self.handle.moment
 
     def reduced(
         self, values: Any, how: Literal["sum", "min", "max"] = "sum"
@@ -194,15 +196,14 @@ class Ranks:
         own: _Item = self._deliver(dict.fromkeys(range(self.size) if self.is_root else (), item))[0]
         return own
 
-    def check_same(self, named: dict[str, Any]) -> dict[str, Any]:
-        """Refuses a value that is not rank 0's, and returns all of those."""
+    def check_same(self, named: dict[str, Any]) -> None:
+        """Refuses a value that is not rank 0's."""
         firsts = self.broadcast(named)
         for name, value in named.items():
             if not self.is_root and value != firsts[name]:
                 raise errors.InvalidArgumentError(
                     f"{name} is not as on rank 0, and must be the same on all"
                 )
-        return firsts
 
 
 ALONE = Ranks(core.Communicator.alone())
@@ -210,9 +211,12 @@ ALONE = Ranks(core.Communicator.alone())
 
 def launched_ranks() -> Ranks:
     """All that mpiexec has started, or with no such launcher, this process alone."""
-    sizes = (os.environ.get(name, "") for name in _SIZE_VARIABLES)
-    size = next((int(text) for text in sizes if text.isdecimal()), None)
-    if size == 1 or (size is None and "PMIX_RANK" not in os.environ):
+    is_pmix = "PMIX_RANK" in os.environ
+    sizes = (
+        os.environ.get(name, "") for name in _SIZE_VARIABLES + ("SLURM_STEP_NUM_TASKS",) * is_pmix
+    )
+    size = next((int(text) for text in sizes if text.isdecimal()), None if is_pmix else 1)
+    if size == 1 or os.environ.get("NAVATALA_GPU_USE_MPI") == "0":
         return ALONE
     ranks = Ranks.of(None)
     if size not in (None, ranks.size):

@@ -101,6 +101,9 @@ def test_all_else_works_with_no_mpi():
         os.environ["PMI_SIZE"] = "2"
         sys.stderr = sys.stdout
         assert main(["solve", "A.mtx"]) == 2
+        os.environ["NAVATALA_GPU_USE_MPI"] = "0"
+        assert main(["solve", "A.mtx"]) == 2
         """
     )
     assert printed.count("pip install 'navatala-gpu[mpi]'") == 2
+    assert "A.mtx" in printed.splitlines()[-1]

@@ -1,5 +1,6 @@
 """Runs the cases of on_ranks/ under mpiexec, and the C ABI's."""
 
+import json
 import os
 import re
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import pytest
 
 import navatala_gpu as ng
+import scaling
 
 from .launch import ROOT, launch, tool
 
@@ -52,6 +54,14 @@ def test_eight_ranks_take_the_iterations_of_one():
     assert counts[0] <= 1.25 * counts[1]
     ranks_by_level = [int(count) for count in re.findall(r"^ +\d .*\.\d +(\d)", printed, re.M)]
     assert (ranks_by_level[:2], ranks_by_level[-1]) == ([8, 8], 1)
+
+
+def test_the_scaling_page_is_current_and_its_model_gives_the_measured_exchanges():
+    data = json.loads((ROOT / "benchmarks/scaling.json").read_text())
+    page = (ROOT / "docs/SCALING.md").read_text(encoding="utf-8")
+    assert scaling.render(page, data) == page, "run `make docs`"
+    for run in data["traffic"]:
+        assert scaling.exchanges_of(run["rows"]) == run["amg"]["exchanges"]
 
 
 def test_the_c_abi(tmp_path):

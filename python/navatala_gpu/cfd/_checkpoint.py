@@ -93,16 +93,21 @@ def write_parts(
     arrays[FLUX] = state[FLUX]
     own = _part_path(path, stamp, ranks.rank)
     try:
-        with ranks.together():
+        with ranks.together("parts"):
             with os_errors_for(path):
                 own.parent.mkdir(exist_ok=True)
             _write_arrays(own, arrays)
     except BaseException:
-        _remove_parts(path, lambda other: other == stamp)
+        _remove_parts(path, stamp.__eq__)
         raise
     if ranks.is_root:
         numbers = {name: values for name, values in state.items() if name not in arrays}
-        write_checkpoint(path, whole(numbers), {"stamp": stamp, "count": ranks.size})
+        try:
+            write_checkpoint(path, whole(numbers), {"stamp": stamp, "count": ranks.size})
+        except OSError:
+            # Only then is it certain that `path` does not name them.
+            _remove_parts(path, stamp.__eq__)
+            raise
 
 
 @contextmanager

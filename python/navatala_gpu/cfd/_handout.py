@@ -24,7 +24,7 @@ def _fingerprints(whole: Checkpoint) -> dict[str, Any]:
 def handed_out(ranks: Ranks, whole: Checkpoint | None) -> tuple[Settings, Part, State]:
     """Any other rank that has the whole flow checks it too, and that it is rank 0's."""
     shares: Iterator[tuple[Settings, Part, State]] = iter(())
-    with ranks.together():
+    with ranks.together("check"):
         if whole:
             mesh, settings, _, state = whole
             fields = (state.get(name, np.empty(0)) for name in ("alpha", "velocity"))

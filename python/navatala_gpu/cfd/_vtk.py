@@ -88,7 +88,7 @@ class VtkWriter:
         mesh, ranks = self._mesh, self._ranks
         numbers = mesh.own_cells if isinstance(mesh, Part) else np.arange(mesh.n_cells, dtype="i4")
         arrays: dict[str, np.ndarray] = {**fields, "cell": numbers}
-        piece = Path(path.stem, f"{path.stem}_{ranks.rank}.vtu")
+        piece = Path(path.stem, f"{path.stem}_part{ranks.rank}.vtu")
         if mesh.n_cells:
             (path.parent / piece.parent).mkdir(exist_ok=True)
             self.write(path.parent / piece, time, arrays)
@@ -106,7 +106,7 @@ class VtkWriter:
         _write_tree(path, root)
         # An earlier file of this name may have had more.
         for file in (path.parent / piece.parent).iterdir():
-            is_piece = re.fullmatch(rf"{re.escape(path.stem)}_\d+\.vtu", file.name)
+            is_piece = re.fullmatch(rf"{re.escape(path.stem)}_part\d+\.vtu", file.name)
             if is_piece and f"{path.stem}/{file.name}" not in pieces:
                 file.unlink()
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -132,7 +132,7 @@ class VofSolver:
         comm: Any = None,
     ) -> None:
         self._ranks = ranks = ALONE if comm is None else Ranks.of(comm)
-        with ranks.together():
+        with ranks.together("VofSolver"):
             whole = None
             if mesh is not None or ranks.is_root:
                 expect(mesh, Mesh, "mesh", "a Mesh")
@@ -153,6 +153,7 @@ class VofSolver:
     def _adopt(self, whole: Checkpoint | None, backend: Device | str, dtype: Any) -> State:
         """Makes the flow, and returns this rank's share of the state."""
         ranks = self._ranks
+        self._stamp = ranks.stamp()
         self._device, self._dtype = _place(backend, dtype, ranks)
         self._mesh = whole.mesh if whole else None
         self._n_cells = ranks.broadcast(whole.mesh.n_cells if whole else 0)
@@ -172,10 +173,8 @@ class VofSolver:
             state[FLUX] = state[FLUX][: self._flow.active_faces()]
         return state
 
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        with self._lock, self._ranks.together():
-            yield
+    def _together(self, name: str) -> AbstractContextManager[None]:
+        return self._ranks.together(name, self)
 
     @property
     def mesh(self) -> Mesh:
@@ -208,9 +207,9 @@ class VofSolver:
     def steps(self) -> int:
         return self._progress.steps
 
-    def _whole(self, read: Callable[[], Reals]) -> Reals:
-        with self._turn():
-            values = read()
+    def _whole(self, name: str) -> Reals:
+        with self._lock, self._together(name):
+            values: Reals = getattr(self._flow, name)()
             if self._part is None:
                 return values
             whole = np.zeros((self._n_cells, *values.shape[1:]))
@@ -220,16 +219,16 @@ class VofSolver:
     @property
     def alpha(self) -> Reals:
         """A copy, as are the other fields. Each is float64, whatever the run's dtype."""
-        return self._whole(self._flow.alpha)
+        return self._whole("alpha")
 
     @property
     def velocity(self) -> Reals:
-        return self._whole(self._flow.velocity)
+        return self._whole("velocity")
 
     @property
     def pressure(self) -> Reals:
         """The whole pressure, weight included. With no open patch, its mean over the cells is 0."""
-        return self._whole(self._flow.pressure)
+        return self._whole("pressure")
 
     @property
     def local(self) -> LocalFields:
@@ -248,7 +247,7 @@ class VofSolver:
         One that diverges raises RuntimeFailureError, and changes nothing. After Ctrl-C a step has
         been taken whole, or not at all.
         """
-        with self._turn():
+        with self._lock, self._together("step"):
             self._flow.step(None if dt is None else real(dt, "dt"))
             return self._progress.time_step
 
@@ -260,7 +259,7 @@ class VofSolver:
         callback: Callable[[VofSolver], object] | None = None,
     ) -> None:
         """Steps to exactly that time. `progress` shows a bar, and `callback` follows each step."""
-        with self._ranks.together():
+        with self._together("run"):
             end, start = real(until, "until"), self.time
             is_shown = progress and self._ranks.is_root
             with progress_display(end - start) if is_shown else nullcontext() as show:
@@ -271,7 +270,7 @@ class VofSolver:
                         callback(self)
 
     def _step_towards(self, until: float) -> bool:
-        with self._lock:
+        with self._lock, self._together("step of a run"):
             return self._flow.step_towards(until)
 
     def write_vtk(self, path: str | os.PathLike[str]) -> None:
@@ -281,7 +280,7 @@ class VofSolver:
         NAME_0000.vtu and so on, or on several ranks .pvtu. It gains one for this time, and forgets
         any that are not earlier.
         """
-        with self._turn():
+        with self._lock, self._together("write_vtk"):
             target = self._agreed(path)
             source = self.local if is_partitioned(target) else self
             fields = {name: getattr(source, name) for name in ("alpha", "velocity", "pressure")}
@@ -300,11 +299,10 @@ class VofSolver:
 
         The default is alpha, or with one phase, the speed.
         """
-        with self._turn():
+        with self._lock, self._together("write_png"):
             name = field or ("alpha" if self._settings["gas"] else "speed")
             if name not in ("alpha", "speed", "pressure"):
                 raise InvalidArgumentError(f"field must be alpha, speed or pressure, got {name!r}")
-            self._ranks.check_same({"field": name})
             is_speed = name == "speed"
             values = np.linalg.norm(self.velocity, axis=1) if is_speed else getattr(self, name)
             if self._ranks.is_root:
@@ -319,7 +317,7 @@ class VofSolver:
         def whole(state: State) -> Checkpoint:
             return Checkpoint(self.mesh, self._settings, self._dtype, state)
 
-        with self._turn():
+        with self._lock, self._together("save"):
             target, state = self._agreed(path), self._flow.checkpoint()
             if self._part is None:
                 write_checkpoint(target, whole(state))
@@ -342,7 +340,7 @@ class VofSolver:
         """
         solver = cls.__new__(cls)
         solver._ranks = ranks = ALONE if comm is None else Ranks.of(comm)
-        with ranks.together():
+        with ranks.together("load"):
             source = solver._agreed(path)
             saved = read_checkpoint(source) if ranks.is_root else None
             own_dtype = ranks.broadcast(saved and saved.dtype)

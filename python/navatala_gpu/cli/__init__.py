@@ -136,7 +136,7 @@ def _shared(command: Any, args: argparse.Namespace, scope: ExitStack) -> dict[st
     if not ranks.is_root:
         scope.enter_context(redirect_stdout(io.StringIO()))
         scope.enter_context(redirect_stderr(io.StringIO()))
-    with ranks.together():
+    with ranks.together("command"):
         ranks.check_same({"the command": repr(vars(args) | {"backend": None})})
         result: dict[str, Any] = command.run(args, ranks)
     args.json = args.json if ranks.is_root else None

@@ -180,7 +180,7 @@ def run(args: argparse.Namespace, ranks: Ranks) -> dict[str, Any]:
         raise InvalidArgumentError(f"cannot run from t = {solver.time:g} to {schedule.end:g}")
     if args.plot and ranks.is_root:
         check_picture(solver.mesh)
-    with ranks.together(), os_errors_for(folder):
+    with ranks.together("folder"), os_errors_for(folder):
         folder.mkdir(parents=True, exist_ok=True)
     device = solver.device
     print(f"{args.case}: {solver._n_cells:,} cells, in {solver.dtype} on {where(device, ranks)}")

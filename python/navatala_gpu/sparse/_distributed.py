@@ -26,14 +26,15 @@ class Matrix:
     rows of a vector.
     """
 
-    __slots__ = ("_local_rows", "_parts", "_ranks", "_shape", "_total_nnz")
+    __slots__ = ("_local_rows", "_parts", "_ranks", "_shape", "_stamp", "_total_nnz")
     __array_ufunc__ = None
 
     def __init__(
         self, local_rows: Any, comm: Any = None, *, device: Device | str | None = None
     ) -> None:
         self._ranks = ranks = Ranks.of(comm)
-        with ranks.together():
+        with ranks.together("Matrix"):
+            self._stamp = ranks.stamp()
             rows = sparse_if_dense(local_rows, "local_rows")
             if is_scipy(rows) and rows.ndim == 2 and rows.shape[1] >= 2**31 - 2**16:
                 # Our own conversions have 32-bit columns.
@@ -85,7 +86,7 @@ class Matrix:
 
     def __matmul__(self, x: Any) -> Any:
         """Runs where the matrix is. A host array is copied there, and its product back."""
-        with self._ranks.together():
+        with self._ranks.together("product", self):
             x = real_array(x, "x", self.dtype)
             return core.csr_multiply(self._parts, x, None, 1.0, 0.0, self.device, None, False)
 

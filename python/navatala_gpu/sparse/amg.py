@@ -32,7 +32,7 @@ class AMG:
     Of a `distributed.Matrix`, it is one hierarchy over all ranks, and vectors are this rank's rows.
     """
 
-    __slots__ = ("_device", "_dtype", "_handle", "_ranks")
+    __slots__ = ("_device", "_dtype", "_handle", "_ranks", "_stamp")
 
     def __init__(
         self,
@@ -48,17 +48,18 @@ class AMG:
         mixed_precision: bool = True,
         backend: Device | str = "auto",
     ) -> None:
-        options = {
-            "coarsening": coarsening,
-            "smoother": smoother,
-            "cycle": cycle.upper() if cycle in ("v", "w", "k") else cycle,
-            "sweeps": sweeps,
-            "strength": strength,
-            "aggressive_levels": aggressive_levels,
-            "mixed_precision": mixed_precision,
-        }
         self._ranks = ranks_of(A)
-        with self._ranks.together():
+        with self._ranks.together("AMG", A):
+            self._stamp = self._ranks.stamp()
+            options = {
+                "coarsening": coarsening,
+                "smoother": smoother,
+                "cycle": cycle.upper() if cycle in ("v", "w", "k") else cycle,
+                "sweeps": sweeps,
+                "strength": strength,
+                "aggressive_levels": aggressive_levels,
+                "mixed_precision": mixed_precision,
+            }
             matrix = sparse_if_dense(A, "A")
             values = entries_of(matrix, "A")
             self._dtype = dtype_of(values)
@@ -79,7 +80,7 @@ class AMG:
 
         The prolongators stay, so make a new AMG if the iterations grow. A failure changes nothing.
         """
-        with self._ranks.together():
+        with self._ranks.together("update", self, A):
             matrix = sparse_if_dense(A, "A")
             dtype = dtype_of(entries_of(matrix, "A"))
             self._handle.update(self._placed(matrix), self._device)
@@ -105,7 +106,7 @@ class AMG:
         from scipy.sparse.linalg import LinearOperator  # noqa: PLC0415 (SciPy is slow to import)
 
         def cycle(b: Any) -> Any:
-            with self._ranks.together():
+            with self._ranks.together("cycle", self):
                 return self._handle.apply(real_array(b, "b", self._dtype).ravel(), self._device)
 
         rows = self._handle.summary()["own_rows"]

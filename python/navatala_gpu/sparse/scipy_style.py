@@ -41,7 +41,7 @@ def _run(
     A: Any, b: Any, x0: Any, M: Any, backend: Device | str, counted: int = 1, **options: Any
 ) -> tuple[Any, int]:
     """`maxiter` and `info` are in units of `counted` iterations."""
-    with ranks_of(A).together():
+    with ranks_of(A).together("arguments", A):
         b, x0 = _vector(b, "b"), None if x0 is None else _vector(x0, "x0")
         given = options["maxiter"]
         limit = 10 * _rows(A, b) if given is None else integer(given, "maxiter")
@@ -125,7 +125,7 @@ def gmres(
     With `callback_type` "x", `callback` gets each cycle's iterate, and with "pr_norm", each
     iteration's relative residual. "legacy", the default, is "pr_norm" with iterations counted.
     """
-    with ranks_of(A).together():
+    with ranks_of(A).together("arguments", A):
         if callback_type not in (None, "x", "pr_norm", "legacy"):
             raise InvalidArgumentError(
                 f"callback_type must be one of x, pr_norm, legacy, got {callback_type!r}"

@@ -60,7 +60,7 @@ def run_solver(
     A: Any, b: Any, x0: Any, precond: Any, backend: Device | str, **options: Any
 ) -> SolveResult:
     """`solve`, with no warning. `on_iterate` gets each iterate, as an array like b."""
-    with ranks_of(A).together():
+    with ranks_of(A).together("solve", A, amg_behind(precond) or precond):
         return _solved(A, b, x0, precond, backend, _USUAL_OPTIONS | options)
 
 

@@ -5,7 +5,7 @@
  * Every rank makes each call on a communicator, or on what was made with one, in the same order
  * and from one thread at a time. They wait, so a graph cannot hold them. A call that fails on one
  * rank fails on all, with a message that names that rank, and all can go on afterwards. Only a NULL
- * communicator, matrix or hierarchy cannot be told to the others.
+ * communicator, matrix or hierarchy, or a bad NavatalaMpi, cannot be told to the others.
  */
 #ifndef NAVATALA_DISTRIBUTED_H
 #define NAVATALA_DISTRIBUTED_H

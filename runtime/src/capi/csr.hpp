@@ -98,7 +98,7 @@ NavatalaErrorCode create_together(Handle** out, Ranks ranks, Make make) noexcept
   if (out != nullptr) *out = nullptr;
   return guarded([&] {
     std::unique_ptr<Handle> made;
-    ranks().together([&] {
+    ranks().together("create", [&] {
       required(out, "the pointer for the result");
       made.reset(make());
     });

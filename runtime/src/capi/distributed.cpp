@@ -65,7 +65,7 @@ NavatalaErrorCode navatala_gpu_all_reduce(Ranks communicator, Out values, size_t
                                           NavatalaGpuQueue* queue) {
   return guarded([&] {
     rt::Communicator& ranks = ranks_in(communicator);
-    ranks.together([&] {
+    ranks.together("all-reduce", [&] {
       const rt::Array array = view(values, "values", dtype_of(dtype, "dtype"), {count});
       const auto kind = enumerator(reduction, rt::Reduction::max, "reduction");
       rt::check_real(array, "values");
@@ -83,7 +83,7 @@ NavatalaErrorCode navatala_gpu_neighbour_exchange(Ranks communicator, In sent, O
                                                   NavatalaGpuQueue* queue) {
   return guarded([&] {
     rt::Communicator& all = ranks_in(communicator);
-    all.together([&] {
+    all.together("exchange", [&] {
       const std::span listed(neighbours > 0 ? &required(ranks, "ranks") : nullptr, neighbours);
       check_neighbours(listed, all.size());
       const rt::Shares sends = shares_of(listed, send_counts, "send_counts");

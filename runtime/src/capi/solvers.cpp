@@ -201,7 +201,7 @@ NavatalaErrorCode navatala_gpu_csr_solve(Matrix a, In b, In x0, Out x, size_t n,
                                          const NavatalaSolveOptions* options,
                                          NavatalaGpuQueue* queue, NavatalaSolveReport* reports) {
   return guarded([&] {
-    ranks_with(a).together([&] {
+    ranks_with(a).together("solve", [&] {
       rt::Queue& on = queue_of(a, queue);
       const rt::Csr matrix = a->checked_rows(on, "a");
       solve(on, matrix, operand(matrix, b, "b", matrix.rows, n), x0, x, n, options, reports);
@@ -245,7 +245,7 @@ void navatala_gpu_destroy_amg(NavatalaGpuAmg* amg) { delete amg; }
 NavatalaErrorCode navatala_gpu_amg_update(NavatalaGpuAmg* amg, Matrix a, NavatalaGpuQueue* queue) {
   return guarded([&] {
     rt::Amg& hierarchy = required(amg, "amg").amg;
-    hierarchy.ranks().together([&] {
+    hierarchy.ranks().together("update", [&] {
       rt::Queue& on = queue_of(a, queue);
       // Buffers have no type, so that of apply's vectors must not change.
       rt::check_dtype(a->arrays().values, "a", amg->dtype);
@@ -258,7 +258,7 @@ NavatalaErrorCode navatala_gpu_amg_apply(const NavatalaGpuAmg* amg, In b, Out x,
                                          NavatalaGpuQueue* queue) {
   return guarded([&] {
     const rt::Amg& hierarchy = required(amg, "amg").amg;
-    hierarchy.ranks().together([&] {
+    hierarchy.ranks().together("cycle", [&] {
       const auto rows = static_cast<size_t>(hierarchy.rows());
       const rt::Array right = view(b, "b", amg->dtype, {rows});
       hierarchy.apply(queue_for(queue, right), right, view(x, "x", amg->dtype, {rows}));

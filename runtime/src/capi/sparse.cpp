@@ -86,7 +86,7 @@ NavatalaErrorCode navatala_gpu_csr_get_buffers(Matrix matrix, Out* row_offsets, 
 NavatalaErrorCode navatala_gpu_csr_multiply(Matrix a, In x, Out y, size_t n, double alpha,
                                             double beta, NavatalaGpuQueue* queue) {
   return guarded([&] {
-    ranks_with(a).together([&] {
+    ranks_with(a).together("multiply", [&] {
       rt::Queue& on = queue_of(a, queue);
       multiply(on, a->checked_rows(on, "a"), x, y, n, alpha, beta);
     });

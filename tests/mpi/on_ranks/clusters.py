@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn.cluster
 from sklearn.base import clone
@@ -66,6 +67,8 @@ def test_it_pickles_and_clones_and_predicts_alone(random):
     model = distributed.KMeans(4, init=lambda x, k, random_state: x[:k], comm=comm)
     assert clone(model).comm is comm
     labels = joined(model.fit_predict(x[own(2003)]))
+    comm.Free()
+    np.testing.assert_array_equal(model.predict(x), labels)
     if RANK == LAST:
         copy = pickle.loads(pickle.dumps(model.set_params(init="random")))
         assert (type(copy), copy.comm) == (distributed.KMeans, None)
@@ -87,5 +90,7 @@ def test_ranks_that_disagree(random):
     x, is_last = blobs(random)[own(2003)], RANK == LAST
     with raises_for(LAST, ValueError, "the number of features is not as on rank 0"):
         distributed.KMeans().fit(x[:, int(is_last) :])
+    with raises_for(LAST, ValueError, "the columns of X are"):
+        distributed.KMeans().fit(pd.DataFrame(x, columns=list("edcba" if is_last else "abcde")))
     with raises_for(LAST, ValueError, "n_clusters is not as on rank 0"):
         distributed.KMeans(3 + is_last).fit(x)

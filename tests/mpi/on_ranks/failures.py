@@ -1,6 +1,8 @@
 """What goes wrong on one rank is raised on all, and they can go on afterwards."""
 
+import signal
 import time
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -113,6 +115,39 @@ def test_other_disagreements():
             call()
 
 
+@several
+def test_ranks_that_make_different_calls():
+    a, other = shared(MATRIX)[0], shared(2 * MATRIX)[0]
+    amg, other_amg = sparse.AMG(a), sparse.AMG(a, cycle="W")
+    for call in (
+        lambda: a @ B if RANK == LAST else sparse.solve(a, B),
+        lambda: sparse.solve(on_last(other, a), B),
+        lambda: sparse.solve(a, B, precond=on_last(other_amg, amg)),
+        lambda: sparse.solve(a, B, precond=on_last(other, lambda r: r)),
+    ):
+        with raises_for(LAST, ng.RuntimeFailureError, "another call than rank 0"):
+            call()
+
+
+@several
+@pytest.mark.parametrize("interrupted", [{0}, {LAST}, {0, LAST}], ids=str)
+def test_ctrl_c_while_a_rank_waits_for_the_others(interrupted):
+    """The last rank is at the end of its block by then."""
+    usual = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    expected = KeyboardInterrupt if RANK in interrupted else ng.RuntimeFailureError
+    with pytest.raises(expected) if 0 in interrupted or RANK == LAST else nullcontext():
+        with Ranks.of(COMM).together("sleep"):
+            signal.setitimer(signal.ITIMER_REAL, (0.1 if RANK else 0.2) * (RANK in interrupted))
+            time.sleep(0.4 * (RANK == 0))
+        time.sleep(0.01)
+    signal.signal(signal.SIGALRM, usual)
+
+
+def test_a_callbacks_plain_error_keeps_its_kind():
+    with raises_for(LAST, ValueError, "invalid literal"):
+        sparse.solve(shared(MATRIX)[0], B, callback=lambda *_: int(on_last("x", "1")))
+
+
 def test_entries_are_named_by_their_global_places(device):
     a = distributed.Matrix(with_last_entry(value=np.inf), device=device)
     with raises_for(LAST, ValueError, rf"\({LAST_ROW}, {LAST_ROW}\) is infinite"):
@@ -184,10 +219,10 @@ def test_any_ranks_may_fail_at_any_step(seed):
                 == (RANK - 1) % SIZE
             )
 
-    with pytest.raises(ng.InvalidArgumentError) as caught, ranks.together():
+    with pytest.raises(ng.InvalidArgumentError) as caught, ranks.together("outer"):
         for number in range(0, 12, 2):
             take(number)
-            with ranks.together():
+            with ranks.together("inner"):
                 take(number + 1)
     assert str(caught.value) in [f"rank {r}: at step {step}" for r, step in enumerate(fails_at)]
     assert COMM.allgather(str(caught.value)) == [str(caught.value)] * SIZE

@@ -186,9 +186,11 @@ def test_vtk_reads_the_pieces_as_one(build, folder):
 
 def test_a_series_lists_each_time(folder):
     solver = column(comm=COMM)
-    solver.run(0.05, callback=lambda now: now.write_vtk(folder / "flow.pvd"))
-    frames = [f.get("file") for f in ElementTree.parse(folder / "flow.pvd").iter("DataSet")]
-    assert frames == [f"flow_{i:04}.{'p' * (SIZE > 1)}vtu" for i in range(solver.steps)]
+    series = folder / f"{folder.name}.pvd"
+    solver.run(0.05, callback=lambda now: now.write_vtk(series))
+    frames = [f.get("file") for f in ElementTree.parse(series).iter("DataSet")]
+    assert frames == [f"{folder.name}_{i:04}.{'p' * (SIZE > 1)}vtu" for i in range(solver.steps)]
+    solver.write_vtk(folder.with_suffix(".pvtu"))
     assert all((folder / frame).is_file() for frame in frames)
 
 
@@ -225,6 +227,13 @@ def test_ranks_that_disagree(folder):
         with raises_for(LAST, ValueError, "is not as on rank 0"):
             call()
     assert solver.steps == 0
+    for call in (
+        lambda: solver.alpha if is_last else solver.pressure,
+        lambda: solver.run(0.05, callback=lambda now: is_last and now.alpha),
+    ):
+        with raises_for(LAST, ng.RuntimeFailureError, "another call than rank 0"):
+            call()
+    solver.run(0.05)
 
 
 def test_a_callback_that_fails_on_one_rank_loses_nothing():

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from ..._ranks import ALONE, Ranks, digest_of
+from ...errors import InvalidArgumentError
 from ...runtime import Device, Tensor
 from .._arrays import Host
 from .._inputs import Samples
@@ -54,7 +55,15 @@ class KMeans(kmeans.KMeans):
         return super()._validated(X, y, reset, narrowest, **checks | {"ensure_min_samples": 0})
 
     def _fit(self, X: Any, sample_weight: Any) -> Samples:
-        with Ranks.of(self.comm).together():
+        with (ranks := Ranks.of(self.comm)).together("fit"):
+            # A rank with no rows may well give an array that has no names.
+            names = [str(name) for name in getattr(X, "columns", ())]
+            if (first := ranks.broadcast(next(filter(None, ranks.gather(names)), []))) != (
+                names or first
+            ):
+                raise InvalidArgumentError(
+                    f"the columns of X are {names}, but another rank's are {first}"
+                )
             return super()._fit(X, sample_weight)
 
     def _agree(self, x: Tensor, fixed: Host) -> None:

@@ -80,7 +80,7 @@ void check_device(const Queue& queue, const Device& home) {
 }  // namespace
 
 Amg::Amg(Queue& queue, const Csr& matrix, const AmgOptions& options, const Array* near_nullspace) {
-  ranks_of(matrix).together([&] {
+  ranks_of(matrix).together("set up", [&] {
     Survey survey(queue, matrix);
     hierarchy_ = set_up(queue, survey, options, near_nullspace);
   });
@@ -96,7 +96,7 @@ std::shared_ptr<const Hierarchy> Amg::hierarchy() const {
 
 void Amg::update(Queue& queue, const Csr& matrix) {
   std::shared_ptr<const Hierarchy> made;
-  ranks().together([&] {
+  ranks().together("update", [&] {
     check_device(queue, device());
     if (&ranks_of(matrix) != &ranks()) {
       fail(Fault::invalid_argument,
@@ -134,7 +134,7 @@ std::unique_ptr<Operator> Amg::cycle(Queue& queue, DType dtype) const {
 }
 
 void Amg::apply(Queue& queue, const Array& b, const Array& x) const {
-  ranks().together([&] {
+  ranks().together("cycle", [&] {
     check_device(queue, device());
     check_operand(queue, b, "b", 1);
     check_real(b, "b");

@@ -10,10 +10,14 @@ namespace navatala::rt {
 namespace {
 
 // Of few enough bits for a double.
-double hash_of_host_name() {
+double hash_of(std::string_view text) {
+  return static_cast<double>(std::hash<std::string_view>{}(text) >> 12);
+}
+
+std::string host_name() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
-  return static_cast<double>(std::hash<std::string_view>{}(name.data()) >> 12);
+  return name.data();
 }
 
 [[noreturn]] void raise(const Failure& failure) {
@@ -35,8 +39,8 @@ const std::shared_ptr<Communicator>& Communicator::alone() {
 
 Communicator::Communicator(const MpiLibrary& library, std::intptr_t communicator)
     : link_(std::make_unique<Link>(library, communicator)) {
-  together([&] {
-    const std::vector<double> hosts = all_gather(hash_of_host_name());
+  together("start", [&] {
+    const std::vector<double> hosts = all_gather(hash_of(host_name()));
     node_rank_ = static_cast<int>(std::count(hosts.begin(), hosts.begin() + rank(), hosts[rank()]));
   });
 }
@@ -48,32 +52,25 @@ Device& Communicator::device(std::optional<Backend> backend) const {
   return gpus > 0 ? *all[node_rank_ % gpus] : first;
 }
 
-void Communicator::enter() {
+// Without its fence, a failure inside could reach a rank that is still outside, and unwind too far.
+void Communicator::enter(std::string_view name) {
   if (!link_) return;
   link_->check_alive();
-  // Or a failure inside could reach a rank that is still outside, and would unwind too far.
-  if (depth_ > 0) link_->fence();
-  ++depth_;
+  link_->fence(hash_of(name));
 }
 
 void Communicator::leave() {
-  if (!link_) return;
-  link_->fence();
-  --depth_;
+  if (link_) link_->fence(-1);
 }
 
-Failure Communicator::abandon(Failure own) {
-  if (!link_) return own;
-  --depth_;
-  return link_->give_up(std::move(own));
-}
+Failure Communicator::abandon(Failure own) { return link_ ? link_->give_up(std::move(own)) : own; }
 
-void Communicator::together(const std::function<void()>& work) {
+void Communicator::together(std::string_view name, const std::function<void()>& work) {
   if (!link_) return work();
   const auto abandon_as = [&](Fault fault, const char* message) {
     return abandon({static_cast<int>(fault), message});
   };
-  enter();
+  enter(name);
   try {
     work();
     leave();

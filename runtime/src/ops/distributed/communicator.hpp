@@ -38,15 +38,17 @@ class Communicator : public Immovable {
   [[nodiscard]] int node_rank() const { return node_rank_; }
   // This rank's share of a backend's GPUs, by that.
   [[nodiscard]] Device& device(std::optional<Backend> backend) const;
+  // The same on every rank, and another in each together().
+  [[nodiscard]] std::int64_t moment() const { return link_ ? link_->fences() : 0; }
   [[nodiscard]] Traffic traffic() const { return link_ ? link_->traffic() : Traffic{}; }
 
   // If `work` throws on any rank, this throws on every rank, with a message that names that rank.
-  // They may all go on from there. It nests.
-  void together(const std::function<void()>& work);
+  // They may all go on from there. It nests. Ranks that give different names are refused.
+  void together(std::string_view name, const std::function<void()>& work);
   // Its steps, for Python: enter(), and then leave(), or if that or the work throws, abandon().
-  void enter();
+  void enter(std::string_view name);
   void leave();
-  // Returns the failure of the lowest rank that had one.
+  // Returns the failure that every rank is to raise.
   Failure abandon(Failure own);
 
   void all_reduce(std::span<double> values, Reduction reduction);
@@ -78,7 +80,6 @@ class Communicator : public Immovable {
  private:
   std::unique_ptr<Link> link_;
   int node_rank_ = 0;
-  int depth_ = 0;
 };
 
 }  // namespace navatala::rt

@@ -132,10 +132,17 @@ void Link::all_reduce(std::span<double> values, Reduction reduction) {
 
 void Link::all_to_all(std::span<double> values) { run_collective(is_all_to_all, values); }
 
-void Link::fence() {
-  double nothing = 0;
-  all_reduce({&nothing, 1}, Reduction::sum);
+void Link::fence(double mark) {
+  std::array extremes{mark, -mark};
+  all_reduce(extremes, Reduction::max);
   ++fences_;
+  if (extremes[0] == -extremes[1]) return;
+  std::vector marks(size(), mark);
+  all_to_all(marks);
+  const auto odd = std::ranges::find_if(marks, [&](double other) { return other != marks[0]; });
+  fail(Fault::runtime, "rank ", odd - marks.begin(),
+       ": it made another call than rank 0, or one on another object; every rank must make the "
+       "same calls in the same order");
 }
 
 Failure Link::give_up(Failure own) {
@@ -173,11 +180,15 @@ Failure Link::recover(const std::optional<Failure>& own) {
   await(rescue_, alarms);
   complete_open_calls(theirs);
   ++fences_;
-  const auto first =
-      std::ranges::find_if(theirs, [](const Account& account) { return account.code >= 0; });
-  const auto culprit = first - theirs.begin();
+  const auto precedence = [&](int rank) {
+    return std::pair(theirs[rank].code < 0, names_a_rank(messages[rank]));
+  };
+  int culprit = 0;
+  for (int other = 1; other < size(); ++other) {
+    if (precedence(other) < precedence(culprit)) culprit = other;
+  }
   const std::string& message = messages[culprit];
-  return {static_cast<int>(first->code),
+  return {static_cast<int>(theirs[culprit].code),
           names_a_rank(message) ? message : concat("rank ", culprit, ": ", message)};
 }
 

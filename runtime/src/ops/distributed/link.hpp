@@ -50,9 +50,12 @@ class Link {
   // One number for each rank becomes one from each.
   void all_to_all(std::span<double> values);
   // Waits for every rank. An alarm is heard only by a rank that has passed as many as its sender.
-  void fence();
+  // Refuses, on all of them, to go on if their marks differ.
+  void fence(double mark);
+  [[nodiscard]] std::int64_t fences() const { return fences_; }
 
-  // Returns the failure of the lowest rank that had one of its own, with that rank's name in it.
+  // Returns the failure of the lowest rank that was not just passing one on, with that rank's name
+  // in it.
   Failure give_up(Failure own);
 
  private:

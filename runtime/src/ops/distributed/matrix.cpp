@@ -27,7 +27,7 @@ std::vector<std::int64_t> foreign_columns(Queue& queue, const Partition& partiti
 
 Csr distribute(Queue& queue, const std::shared_ptr<Communicator>& ranks, const Csr& rows) {
   Csr made{};
-  ranks->together([&] {
+  ranks->together("distribute", [&] {
     refuse_during_capture(queue.device(), "make a matrix");
     check_count(rows.rows, "rows");
     const Partition partition(ranks, rows.rows);

@@ -15,7 +15,7 @@ Csr ghost_rows(Queue& queue, const Csr& matrix) {
 void whole_multiply(Queue& queue, const Csr& matrix, const Array& x, const Array& y, double alpha,
                     double beta) {
   if (!matrix.spread) return multiply(queue, matrix, x, y, alpha, beta);
-  ranks_of(matrix).together([&] {
+  ranks_of(matrix).together("multiply", [&] {
     refuse_during_capture(queue.device(), "use a distributed matrix");
     check_product(queue, matrix, own_columns(matrix), x, y);
     ranks_of(matrix).check_same({{"the number of columns of x", x.rank == 1 ? -1 : x.shape[1]},

@@ -121,7 +121,7 @@ class Solver {
     if (number != current_) iteration_.reset();
     current_ = number;
     try {
-      if (!iteration_) rows_.ranks->together([&] { prepare(wanted, column); });
+      if (!iteration_) rows_.ranks->together("prepare", [&] { prepare(wanted, column); });
     } catch (const Error& error) {
       // Another rank may have failed where this one did not.
       iteration_.reset();
@@ -319,7 +319,7 @@ std::vector<SolveReport> solve_columns(Queue& queue, Operator& matrix, Survey* s
 std::vector<SolveReport> solve(Queue& queue, const Csr& matrix, const Array& b, const Array* x0,
                                const Array& x, const SolveOptions& options) {
   std::vector<SolveReport> reports;
-  ranks_of(matrix).together([&] {
+  ranks_of(matrix).together("solve", [&] {
     Survey survey(queue, matrix);
     check_vector_or_matrix(queue, b, "b");
     check_same_dtype(b, "b", matrix.values, "the matrix");
