@@ -49,7 +49,7 @@ class CsrOperands {
 };
 
 inline py::tuple parts_of(const rt::Csr& matrix) {
-  const py::tuple parts = py::make_tuple(ArrayHandle{matrix.offsets}, ArrayHandle{matrix.columns},
+  py::tuple parts = py::make_tuple(ArrayHandle{matrix.offsets}, ArrayHandle{matrix.columns},
                                          ArrayHandle{matrix.values}, matrix.rows, matrix.cols,
                                          matrix.nnz, matrix.pattern);
   if (!matrix.spread) return parts;
