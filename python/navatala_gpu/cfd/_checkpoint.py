@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -34,6 +35,7 @@ _DAMAGE = (
     AttributeError,
     RuntimeError,
     SyntaxError,
+    tokenize.TokenError,
     OverflowError,
 )
 
