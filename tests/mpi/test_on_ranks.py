@@ -45,9 +45,11 @@ def test_cases(device, count):
 
 
 def test_eight_ranks_take_the_iterations_of_one():
-    status, printed, complained = launch(8, sys.executable, "examples/distributed_solve.py", 48)
+    # A GPU's ranks would pool the second level of so small a system.
+    example = sys.executable, "examples/distributed_solve.py", 48
+    status, printed, complained = launch(8, *example, GPU_RUNTIME_BACKEND="cpu")
     assert status == 0, complained
-    _, alone, _ = launch(1, sys.executable, "examples/distributed_solve.py", 48)
+    _, alone, _ = launch(1, *example, GPU_RUNTIME_BACKEND="cpu")
     counts = [
         int(re.search(r"converged .* after (\d+) iterations", text)[1]) for text in (printed, alone)
     ]
