@@ -132,7 +132,8 @@ def spoil(result):
 
 
 @pytest.mark.parametrize(
-    "name", sorted(OPERATIONS.keys() - {"first_call", "import", "random", "umap", *FLOWS})
+    "name",
+    sorted(OPERATIONS.keys() - {"first_call", "import", "random", "umap", "distributed", *FLOWS}),
 )
 def test_one_wrong_element_is_caught_and_not_timed(name, monkeypatch):
     fetch = Ours.fetch
@@ -145,6 +146,27 @@ def test_one_wrong_element_is_caught_and_not_timed(name, monkeypatch):
 
     monkeypatch.setattr(Ours, "fetch", fetch_spoiled)
     row = measured(tiny_jobs(name)[0], ng.Device("cpu"))
+    assert (row.status, row.seconds) == ("wrong", None)
+
+
+def test_one_wrong_element_on_another_rank_is_caught_and_not_timed(tmp_path, monkeypatch):
+    spoiler = """
+        import os
+        from navatala_gpu import Tensor
+
+        to_numpy = Tensor.to_numpy
+
+        def spoiled(self):
+            values = to_numpy(self)
+            values[7] += 1
+            return values
+
+        if "1" in (os.environ.get("PMI_RANK"), os.environ.get("OMPI_COMM_WORLD_RANK")):
+            Tensor.to_numpy = spoiled
+    """
+    (tmp_path / "sitecustomize.py").write_text(textwrap.dedent(spoiler))
+    monkeypatch.syspath_prepend(tmp_path)
+    row = measured(tiny_jobs("distributed")[0], ng.Device("cpu"))
     assert (row.status, row.seconds) == ("wrong", None)
 
 

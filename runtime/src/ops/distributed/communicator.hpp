@@ -34,9 +34,7 @@ class Communicator : public Immovable {
 
   [[nodiscard]] int rank() const { return link_ ? link_->rank() : 0; }
   [[nodiscard]] int size() const { return link_ ? link_->size() : 1; }
-  // Among the ranks on this machine.
-  [[nodiscard]] int node_rank() const { return node_rank_; }
-  // This rank's share of a backend's GPUs, by that.
+  // The ranks of a machine take a backend's GPUs in turn.
   [[nodiscard]] Device& device(std::optional<Backend> backend) const;
   // The same on every rank, and another in each together().
   [[nodiscard]] std::int64_t moment() const { return link_ ? link_->fences() : 0; }
@@ -79,6 +77,7 @@ class Communicator : public Immovable {
 
  private:
   std::unique_ptr<Link> link_;
+  // Among the ranks on this machine.
   int node_rank_ = 0;
 };
 
