@@ -50,8 +50,8 @@ class CsrOperands {
 
 inline py::tuple parts_of(const rt::Csr& matrix) {
   py::tuple parts = py::make_tuple(ArrayHandle{matrix.offsets}, ArrayHandle{matrix.columns},
-                                         ArrayHandle{matrix.values}, matrix.rows, matrix.cols,
-                                         matrix.nnz, matrix.pattern);
+                                   ArrayHandle{matrix.values}, matrix.rows, matrix.cols, matrix.nnz,
+                                   matrix.pattern);
   if (!matrix.spread) return parts;
   return parts + py::make_tuple(std::const_pointer_cast<rt::Spread>(matrix.spread));
 }
