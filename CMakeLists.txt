@@ -13,6 +13,8 @@ option(NAVATALA_GPU_BUILD_RUNTIME "Build and install libgpu_runtime, the C ABI" 
 option(NAVATALA_GPU_BUILD_EXAMPLES "Build the C and C++ examples" ON)
 option(NAVATALA_GPU_BUILD_TESTS "Build the C and C++ tests" ON)
 option(NAVATALA_GPU_BUILD_PYTHON "Build the Python extension (pip turns this on)" OFF)
+set(NAVATALA_GPU_REQUIRE "" CACHE STRING "Backends without which the build must fail")
+set(NAVATALA_GPU_SANITIZE "" CACHE STRING "For -fsanitize: address,undefined or thread")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -28,6 +30,10 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+if(NAVATALA_GPU_SANITIZE)
+  add_compile_options(-fsanitize=${NAVATALA_GPU_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${NAVATALA_GPU_SANITIZE})
+endif()
 
 if(NAVATALA_GPU_BUILD_PYTHON)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -64,7 +70,7 @@ function(publish_library target pattern)
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_compile_features(${target} INTERFACE cxx_std_20)
-  set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+  # It has no SOVERSION: a wheel cannot hold links, and the symbols carry the version.
   if(APPLE)
     target_link_options(${target} PRIVATE "LINKER:-exported_symbol,${pattern}")
   else()

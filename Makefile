@@ -12,7 +12,7 @@ CUDA_MAJOR := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-9
 EXTRAS ?= test$(if $(CUDA_MAJOR),$(if $(filter 12,$(CUDA_MAJOR)),$(COMMA)cuda12,$(COMMA)cuda))
 COMMA := ,
 
-.PHONY: demo test docs lint install clean
+.PHONY: demo test sanitize docs lint install clean
 
 demo: install
 	$(BIN)/navatala demo
@@ -20,6 +20,15 @@ demo: install
 test: install
 	$(BIN)/ctest --test-dir $(BUILD) --output-on-failure -j 2
 	$(BIN)/python -m pytest -n 2
+
+# The C and C++ tests and examples, under each sanitizer.
+sanitize: .venv/tools
+	set -e; for tools in address,undefined thread; do \
+	    folder=build/$${tools%,*}; \
+	    cmake -S . -B $$folder -G Ninja -DCMAKE_BUILD_TYPE=None -DNAVATALA_GPU_SANITIZE=$$tools; \
+	    cmake --build $$folder; \
+	    ctest --test-dir $$folder --output-on-failure -j 2; \
+	done
 
 # What is rendered from the kernel manifest, and from the benchmark results.
 docs: install
@@ -30,7 +39,8 @@ docs: install
 # One build gives the Python package, the C library, the examples and the C tests.
 install: .venv/tools
 	CMAKE_ARGS='$(CMAKE_ARGS)' $(BIN)/python -m pip install --quiet --no-build-isolation --no-compile \
-	    -C build-dir=$(BUILD) -C cmake.define.NAVATALA_GPU_BUILD_RUNTIME=ON '.[$(EXTRAS)]'
+	    -C build-dir=$(BUILD) -C cmake.define.NAVATALA_GPU_BUILD_EXAMPLES=ON \
+	    -C cmake.define.NAVATALA_GPU_BUILD_TESTS=ON '.[$(EXTRAS)]'
 
 NATIVE = $(shell find runtime orchestrator python/bindings examples tests -name '*.[ch]' -o -name '*.[ch]pp') \
     $(wildcard $(addprefix kernels/native/*/*.,cu hip comp))

@@ -65,9 +65,11 @@ add_library(navatala_core STATIC
   src/ops/amg/smoother.cpp
   src/ops/amg/strength.cpp
   src/ops/blas/gemm.cpp
+  src/ops/blas/hopper_gemm.cpp
   src/ops/blas/level1.cpp
   src/ops/blas/level2.cpp
   src/ops/blas/level3.cpp
+  src/ops/blas/lines.cpp
   src/ops/blas/native_gemm.cpp
   src/ops/blas/portable_gemm.cpp
   src/ops/distributed/borrowing.cpp
@@ -139,6 +141,10 @@ function(add_host_kernels isa)
   target_include_directories(${target} PRIVATE src)
   target_compile_definitions(${target} PRIVATE NAVATALA_ISA=navatala_${isa})
   target_compile_options(${target} PRIVATE ${host_options} ${ARGN})
+  if(NAVATALA_GPU_SANITIZE)
+    # Instrumented and optimised, they would take many minutes to compile.
+    target_compile_options(${target} PRIVATE -O0)
+  endif()
   target_sources(navatala_core PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 

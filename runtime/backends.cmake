@@ -91,3 +91,8 @@ if(NAVATALA_GPU_USE_METAL)
 endif()
 
 message(STATUS "navatala_gpu backends: ${backends}")
+foreach(backend IN LISTS NAVATALA_GPU_REQUIRE)
+  if(NOT backend IN_LIST backends)
+    message(FATAL_ERROR "NAVATALA_GPU_REQUIRE names ${backend}, which this build lacks")
+  endif()
+endforeach()

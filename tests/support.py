@@ -116,6 +116,12 @@ def skip_on_software(device):
         pytest.skip("too slow on a software device")
 
 
+def is_hopper(device):
+    """By its name, so that a fault in finding its matrix cores cannot pass as a skip."""
+    is_allowed = os.environ.get("NAVATALA_GPU_USE_PTX") != "0"
+    return is_allowed and any(card in device.name for card in ("H100", "H200"))
+
+
 def skip_if_too_large(device, values):
     """Oclgrind interprets each instruction."""
     if np.size(values) > OCLGRIND_ELEMENTS and "Oclgrind" in getattr(device, "name", ""):

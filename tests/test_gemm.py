@@ -15,6 +15,7 @@ from support import (
     POINTER_BACKENDS,
     Guarded,
     assert_close,
+    is_hopper,
     laid_out,
     on,
     run_python,
@@ -144,10 +145,11 @@ def test_blocks_of_one_matrix(device, random, impl):
 
 
 def test_auto_takes_the_vendor_for_large_products_only(device):
-    large, small = on(device, np.ones((512, 512))), on(device, np.ones((2, 2)))
+    large, small = on(device, np.ones((640, 640))), on(device, np.ones((2, 2)))
     linalg.gemm(large, large)
     has_library = core.gemm_library(device._handle)[0] is not None
-    assert linalg.last_gemm_impl() == ("vendor" if has_library else "portable")
+    ours = "native" if is_hopper(device) else "portable"
+    assert linalg.last_gemm_impl() == ("vendor" if has_library else ours)
     linalg.gemm(small, small)
     assert linalg.last_gemm_impl() == "portable"
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import navatala_gpu as ng
 from navatala_gpu import linalg
 from navatala_gpu._native import core
-from support import LAYOUTS, POINTER_BACKENDS, Floats, laid_out, on, skip_on_software
+from support import LAYOUTS, POINTER_BACKENDS, Floats, is_hopper, laid_out, on, skip_on_software
 
 ROUNDING = {"float32": 0, "float16": 2.0**-11, "bfloat16": 2.0**-8}
 # These must have a native GEMM, so that a fault in finding it cannot pass as a skip.
@@ -19,6 +19,8 @@ KNOWN_TYPES = {"cuda": ("float16", "bfloat16"), "vulkan": ("float16",)}
 # Whole vectors of 8 are taken as they are, and the others are padded.
 SHAPES = [(1, 1, 1), (1, 67, 5), (67, 1, 33), (3, 5, 1), (8, 8, 8), (67, 33, 129), (136, 24, 40)]
 GPU_SHAPES = [(128, 256, 32), (129, 127, 255), (1160, 264, 104), (40, 72, 4104), (33, 20, 3001)]
+# More tiles than a card runs at once.
+GPU_SHAPES += [(2200, 2056, 136)]
 
 
 @pytest.fixture(params=["float16", "bfloat16"])
@@ -32,6 +34,7 @@ def has_native(device, half):
     except ng.UnsupportedBackendError:
         is_known = any(card in device.name for card in KNOWN_CARDS)
         assert not (is_known and half in KNOWN_TYPES.get(device.backend, ()))
+        assert not is_hopper(device)
         return False
     return True
 
@@ -85,6 +88,11 @@ def test_column_major_output_and_unaligned_views(device, random, half, impl):
             random, device, (half, "float32"), shape, ["padded", "columns", "columns"], impl, 2, 1
         )
         check(random, device, (half, half), shape, ["rows"] * 3, impl, shift=1)
+
+
+def test_a_column_major_c_whose_transpose_has_fewer_tiles(device, random, half, impl):
+    skip_on_software(device)
+    check(random, device, (half, half), (8600, 8, 2048), ["rows", "rows", "columns"], impl)
 
 
 @pytest.mark.parametrize("batches", [((3,), (3,)), ((3,), ()), ((1,), (2,))], ids=str)

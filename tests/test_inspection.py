@@ -73,10 +73,10 @@ def test_export(tmp_path, capsys):
     exported = json.loads((folder / "manifest.json").read_text())
     assert exported == manifest()
     for kernel in exported["kernels"].values():
-        for backend, names in kernel["sources"].items():
+        for names in kernel["sources"].values():
             for entry, name in zip(kernel["entries"], names, strict=True):
                 assert (folder / name).read_text().startswith(f"// {entry[2:]}: generated")
-                if backend == "vulkan" and core.is_compiled(backend):
+                if name.endswith(".comp") and core.is_compiled("vulkan"):
                     spirv = (folder / name).with_suffix(".spv").read_bytes()
                     assert spirv.startswith(b"\x03\x02\x23\x07")
 

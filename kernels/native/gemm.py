@@ -21,7 +21,6 @@ SHARED_BYTES = 48 * 1024
 EXPORTS = {
     "matrix_tile": TILE,
     "matrix_depth": DEPTH,
-    "matrix_lanes": LANES,
     "matrix_shared_bytes": SHARED_BYTES,
 }
 

@@ -27,7 +27,7 @@ inline constexpr double most_tilt = 1e-2;
 
 }  // namespace navatala::rt::cfd
 
-struct Navatala::Cfd::Mesh::Body {
+struct [[gnu::visibility("hidden")]] Navatala::Cfd::Mesh::Body {
   Topology topology;
   std::vector<Vector> cell_centres;
   std::vector<double> cell_volumes;

@@ -1,5 +1,6 @@
 #include <pybind11/numpy.h>
 
+#include "backends/devices.hpp"
 #include "csr_operands.hpp"
 
 namespace navatala::python {
@@ -130,7 +131,7 @@ void bind_distributed(py::module_& module) {
       .def(
           "device",
           [](const Communicator& self, const rt::Device& like) {
-            return &self.device(like.backend());
+            return &rt::device_of_rank(like.backend(), self.node_rank());
           },
           py::return_value_policy::reference)
       .def("traffic",

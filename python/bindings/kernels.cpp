@@ -38,9 +38,9 @@ void launch_raw(const py::bytes& code, const std::string& entry, const std::stri
 
 std::vector<std::string> kernel_sources(const std::string& name, const std::string& backend) {
   std::vector<std::string> sources;
-  for (const rt::Stage& stage : rt::find_kernel(name).info.stages) {
-    const char* code = stage.sources.at(static_cast<std::size_t>(backend_named(backend)));
-    if (code != nullptr) sources.emplace_back(code);
+  const rt::KernelInfo& kernel = rt::find_kernel(name).info;
+  for (const rt::Stage& stage : kernel.stages) {
+    if (auto code = rt::source_of(kernel, stage, backend_named(backend))) sources.push_back(*code);
   }
   return sources;
 }

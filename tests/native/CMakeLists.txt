@@ -8,7 +8,11 @@ endforeach()
 find_package(Threads REQUIRED)
 add_executable(facade_test facade_test.cpp)
 target_link_libraries(facade_test PRIVATE Threads::Threads)
-foreach(test ${c_tests} facade_test)
+add_executable(handles_test handles_test.cpp)
+# They are mostly templates, and take long to optimise.
+target_compile_options(facade_test PRIVATE -O0)
+target_compile_options(handles_test PRIVATE -O0)
+foreach(test ${c_tests} facade_test handles_test)
   target_link_libraries(${test} PRIVATE navatala::gpu_runtime)
   add_test(NAME ${test} COMMAND ${test})
   # As in conftest.py, so that PoCL builds each kernel once.

@@ -24,8 +24,9 @@ int main(int count, char** arguments) try {
   for (const KernelInfo& kernel : manifest_kernels()) {
     if (!has_matrix_cores && std::string_view(kernel.name).starts_with("native.")) continue;
     for (const Stage& stage : kernel.stages) {
-      if (const char* code = stage.sources.at(static_cast<std::size_t>(backend))) {
-        corpus.code += code;
+      const auto code = source_of(kernel, stage, backend);
+      if (code && kind_of_kernel(backend, *code) == corpus.kind) {
+        corpus.code += *code;
         entries.emplace_back(stage.entry);
       }
     }

@@ -1,5 +1,6 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <CL/cl_ext.h>
 
 #include "backends/opencl/api.hpp"
 #include "declarations.hpp"

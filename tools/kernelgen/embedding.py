@@ -6,11 +6,32 @@ from typing import Any
 from .corpus import Manifest
 
 _BACKENDS_BY_NUMBER = ("cuda", "hip", "metal", "opencl", "vulkan", "cpu")
+_LINE_DIGITS = 4
 BANNER = "// Generated from the kernel manifest. Do not edit.\n"
 
 
 def _string(text: str) -> str:
     return f'R"text({text})text"'
+
+
+class _Lines:
+    """Each distinct line once, as core/source_lines.hpp describes."""
+
+    def __init__(self) -> None:
+        self.places: dict[str, str] = {}
+        self._size = 0
+
+    def _place(self, line: str) -> str:
+        if line not in self.places:
+            if self._size >= 64**_LINE_DIGITS:
+                raise OverflowError("the sources have outgrown line_digits")
+            digits = (self._size // 64**power % 64 for power in reversed(range(_LINE_DIGITS)))
+            self.places[line] = "".join(chr(ord("0") + digit) for digit in digits)
+            self._size += len(line.encode()) + 1
+        return self.places[line]
+
+    def pack(self, source: str) -> str:
+        return "".join(map(self._place, source.removesuffix("\n").split("\n")))
 
 
 def _row(name: str, kernel: dict[str, Any], sources: dict[str, str]) -> str:
@@ -34,9 +55,16 @@ def _row(name: str, kernel: dict[str, Any], sources: dict[str, str]) -> str:
 
 
 def render_manifest_table(manifest: Manifest, sources: dict[str, str]) -> str:
-    rows = "".join(_row(name, kernel, sources) for name, kernel in manifest["kernels"].items())
+    lines = _Lines()
+    packed = {path: lines.pack(source) for path, source in sources.items()}
+    rows = "".join(_row(name, kernel, packed) for name, kernel in manifest["kernels"].items())
+    text = "".join(f"{line}\n" for line in lines.places)
     return (
-        f'{BANNER}#include "core/manifest.hpp"\n\nnamespace navatala::rt {{\n\n'
+        f'{BANNER}#include "core/manifest.hpp"\n#include "core/source_lines.hpp"\n\n'
+        "namespace navatala::rt {\n\n"
+        f"static_assert(line_digits == {_LINE_DIGITS});\n"
+        f"static constexpr char lines[] = {_string(text)};\n"
+        "std::string_view source_lines() { return {lines, sizeof lines - 1}; }\n\n"
         f"const char* manifest_json() {{ return {_string(json.dumps(manifest))}; }}\n\n"
         f"static constexpr KernelInfo table[] = {{\n{rows}}};\n\n"
         "std::span<const KernelInfo> manifest_kernels() { return table; }\n\n"

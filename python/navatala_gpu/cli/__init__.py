@@ -99,6 +99,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"navatala {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     info = commands.add_parser("info", help="devices, what is missing, and how to get it")
+    info.add_argument("--cmake-dir", action="store_true", help="print where the CMake package is")
     demo = commands.add_parser("demo", help="check and time a multigrid solve, and the BLAS")
     demo.add_argument("--backend", default="auto", help="where to run (default: the best device)")
     solve = commands.add_parser("solve", help="solve A x = b from Matrix Market files")

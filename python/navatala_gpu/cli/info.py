@@ -1,6 +1,7 @@
 """``navatala info``: devices, what is missing, and how to get it."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
@@ -30,7 +31,17 @@ def _describe(device: Device) -> dict[str, Any]:
     }
 
 
+def _cmake_dir() -> str:
+    folder = Path(core.__file__).parent / "lib" / "cmake" / "navatala_gpu"
+    if not folder.is_dir():
+        raise NotFoundError("this build has no C library: NAVATALA_GPU_BUILD_RUNTIME was off")
+    return str(folder)
+
+
 def run(args: argparse.Namespace) -> dict[str, Any]:
+    if args.cmake_dir:
+        print(_cmake_dir())
+        return {"cmake_dir": _cmake_dir()}
     found = [_describe(device) for device in devices()]
     missing = {name: problem for name in core.BACKENDS if (problem := core.probe(name)[1])}
     cache = core.program_cache_directory()

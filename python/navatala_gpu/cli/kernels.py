@@ -74,7 +74,7 @@ def _export(folder: Path) -> None:
         for backend in described["backends"]:
             for entry, name, source in _stages(instance, backend):
                 files[folder / name] = source.encode()
-                if backend == "vulkan" and has_glslang:
+                if name.endswith(".comp") and has_glslang:
                     files[(folder / name).with_suffix(".spv")] = core.spirv(source, entry)
     try:
         _refuse_to_overwrite(folder)

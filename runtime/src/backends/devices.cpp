@@ -1,5 +1,7 @@
 #include "backends/devices.hpp"
 
+#include <algorithm>
+
 namespace navatala::rt {
 namespace {
 
@@ -105,6 +107,13 @@ Device& find_device(std::optional<Backend> backend, int ordinal) {
          status.devices.size());
   }
   return *status.devices[static_cast<std::size_t>(ordinal)];
+}
+
+Device& device_of_rank(std::optional<Backend> backend, int node_rank) {
+  Device& first = find_device(backend);
+  const std::vector<Device*>& all = probe(first.backend()).devices;
+  const auto gpus = std::ranges::count_if(all, [](Device* one) { return one->traits().is_gpu; });
+  return gpus > 0 ? *all[node_rank % gpus] : first;
 }
 
 }  // namespace navatala::rt

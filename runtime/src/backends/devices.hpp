@@ -20,9 +20,10 @@ bool is_compiled(Backend backend);
 // For a backend that is not: says so, and how to get it.
 std::string why_not_compiled(Backend backend);
 const BackendStatus& probe(Backend backend);
-Device& host_device();
 // No backend means GPU_RUNTIME_BACKEND if that is set, else the best GPU, else the CPU.
 Device& find_device(std::optional<Backend> backend, int ordinal = 0);
+// The ranks of a machine take a backend's GPUs in turn.
+Device& device_of_rank(std::optional<Backend> backend, int node_rank);
 
 // Each backend defines one of these. They throw if there is no device.
 std::vector<Device*> cpu_devices();

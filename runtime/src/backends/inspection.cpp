@@ -29,6 +29,7 @@ std::string spirv_of([[maybe_unused]] const std::string& glsl,
 std::string assembly_of(Backend backend, const std::string& code,
                         [[maybe_unused]] const std::string& entry) {
   if (backend == Backend::cpu) return host_assembly(code);
+  if (kind_of_kernel(backend, code) == SourceKind::ptx) return code;
   if (backend == Backend::opencl || backend == Backend::metal) {
     fail(Fault::invalid_argument, name_of(backend), " kernels are compiled inside the driver, ",
          "which shows no assembly");

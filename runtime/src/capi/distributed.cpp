@@ -1,4 +1,5 @@
 // Communicators, and matrices that are shared among ranks.
+#include "backends/devices.hpp"
 #include "capi/csr.hpp"
 #include "navatala/navatala_distributed.h"
 #include "ops/transfer.hpp"
@@ -57,7 +58,10 @@ NavatalaErrorCode navatala_gpu_create_rank_context(Ranks communicator, NavatalaB
                                                    NavatalaGpuContext** context) {
   return create_together(
       context, [&]() -> auto& { return ranks_in(communicator); },
-      [&] { return open_context(ranks_in(communicator).device(backend_of(backend))); });
+      [&] {
+        return open_context(
+            rt::device_of_rank(backend_of(backend), ranks_in(communicator).node_rank()));
+      });
 }
 
 NavatalaErrorCode navatala_gpu_all_reduce(Ranks communicator, Out values, size_t count,

@@ -115,9 +115,9 @@ Program& Device::program(const Kernel& kernel, int stage) {
            traits_.max_group_size, " and ", traits_.shared_bytes);
     }
     const Stage& part = info.stages.at(position);
-    const char* code = part.sources.at(static_cast<std::size_t>(backend_));
-    if (code == nullptr) fail(Fault::unsupported, info.name, " is not written for ", label());
-    program = &compile_once({translated_kind(backend_), code, part.entry, &info});
+    const auto code = source_of(info, part, backend_);
+    if (!code) fail(Fault::unsupported, info.name, " is not written for ", label());
+    program = &compile_once({kind_of_kernel(backend_, *code), *code, part.entry, &info});
   }
   kernel.recent.at(position).store(program, std::memory_order_release);
   return *program;

@@ -29,6 +29,8 @@ struct MatrixCores {
   bool take_bfloat16 = false;
   // Otherwise they are used only when asked for by name.
   bool are_default = false;
+  // NVIDIA's Hopper, with a driver that runs gemm_hopper. That takes float64 too.
+  bool are_hoppers = false;
 };
 
 struct Traits {
@@ -265,5 +267,8 @@ class Device : public Immovable {
   std::unordered_map<std::string, std::unique_ptr<Program>> programs_;
   std::unordered_map<std::uint64_t, Program*> kernel_stages_;
 };
+
+// The CPU backend's device, which every build has.
+Device& host_device();
 
 }  // namespace navatala::rt

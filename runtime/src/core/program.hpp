@@ -57,6 +57,12 @@ constexpr SourceKind translated_kind(Backend backend) {
   return static_cast<SourceKind>(kind);
 }
 
+// Of a kernel's source. Those for Hopper are in PTX on every backend.
+constexpr SourceKind kind_of_kernel(Backend backend, std::string_view code) {
+  return code.find("\n.target sm_") == std::string_view::npos ? translated_kind(backend)
+                                                              : SourceKind::ptx;
+}
+
 struct Source {
   SourceKind kind;
   std::string code;

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "core/error.hpp"
+#include "core/source_lines.hpp"
 
 namespace navatala::rt {
 namespace {
@@ -24,6 +25,21 @@ const Kernel& find_kernel(std::string_view name) {
     if (name == kernel.info.name) return kernel;
   }
   fail(Fault::not_found, "the manifest has no kernel ", name);
+}
+
+std::optional<std::string> source_of(const KernelInfo& kernel, const Stage& stage,
+                                     Backend backend) {
+  const char* stored = stage.sources.at(static_cast<std::size_t>(backend));
+  if (stored == nullptr) return {};
+  if (!kernel.is_built_in) return stored;
+  std::string text;
+  for (std::string_view digits = stored; !digits.empty(); digits.remove_prefix(line_digits)) {
+    std::size_t start = 0;
+    for (const char digit : digits.substr(0, line_digits)) start = (64 * start) + (digit - '0');
+    const std::string_view rest = source_lines().substr(start);
+    text += rest.substr(0, rest.find('\n') + 1);
+  }
+  return text;
 }
 
 }  // namespace navatala::rt

@@ -3,8 +3,11 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 
+#include "core/backend.hpp"
 #include "core/manifest.hpp"
 
 namespace navatala::rt {
@@ -23,5 +26,7 @@ struct Kernel {
 };
 
 const Kernel& find_kernel(std::string_view name);
+// Nothing if the kernel is not written for the backend.
+std::optional<std::string> source_of(const KernelInfo& kernel, const Stage& stage, Backend backend);
 
 }  // namespace navatala::rt

@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "backends/devices.hpp"
 #include "core/graph.hpp"
 
 namespace navatala::rt {

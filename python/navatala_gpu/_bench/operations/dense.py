@@ -118,8 +118,8 @@ def _portable(large: Sizes, moderate: Sizes, *targets: Target, dtype: str = "flo
     return Case(large, moderate, (), "portable {n}^3", dtype, targets, {"impl": "portable"})
 
 
-def _native(large: Sizes, *targets: Target) -> Case:
-    return Case(large, (), (), "native {n}^3", "float16", targets, {"impl": "native"})
+def _native(large: Sizes, *targets: Target, dtype: str = "float16") -> Case:
+    return Case(large, (), (), "native {n}^3", dtype, targets, {"impl": "native"})
 
 
 @operation(
@@ -139,6 +139,7 @@ def _native(large: Sizes, *targets: Target) -> Case:
     _portable(4096, 1023, dtype="float64"),
     _native(4096, Target("speedup", 0.45), Target("speedup", 0.3, ("vulkan",))),
     _native((1000, 4097)),
+    _native((1000, 4096, 4097), dtype="float64"),
     dtypes=FLOATS,
 )
 def gemm(

@@ -1,6 +1,7 @@
 #include "backends/cuda_hip/cuda.hpp"
 
 #include "backends/devices.hpp"
+#include "backends/hopper.hpp"
 
 namespace navatala::rt {
 namespace cuda {
@@ -46,12 +47,14 @@ cuda_hip::Toolchain toolchain_for(int capability) {
   const Rtc compiler = find_compiler(capability);
   const std::string target = compiler.target_option(capability);
   const bool has_mma = capability >= 80;
-  return {
-      .driver = concat("CUDA ", driver_major(), '.', driver().version() % 1000 / 10),
-      .compiler = compiler.name(),
-      .key = concat(compiler.name(), ' ', target),
-      .matrix_cores = {.take_float16 = has_mma, .take_bfloat16 = has_mma, .are_default = has_mma},
-      .compile = [=](const Source& source) { return compiler.compile(source, target); }};
+  const MatrixCores cores{
+      .take_float16 = has_mma, .take_bfloat16 = has_mma, .are_default = has_mma};
+  const bool is_hopper = capability == 90 && driver().version() >= oldest_hopper_cuda;
+  return {.driver = concat("CUDA ", driver_major(), '.', driver().version() % 1000 / 10),
+          .compiler = compiler.name(),
+          .key = concat(compiler.name(), ' ', target),
+          .matrix_cores = is_hopper && allows_ptx() ? hopper_cores : cores,
+          .compile = [=](const Source& source) { return compiler.compile(source, target); }};
 }
 
 }  // namespace

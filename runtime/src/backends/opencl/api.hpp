@@ -77,6 +77,7 @@
   X(driver_version, CL_DRIVER_VERSION, 0x102DU)                                                   \
   X(device_version, CL_DEVICE_VERSION, 0x102FU)                                                   \
   X(device_extensions, CL_DEVICE_EXTENSIONS, 0x1030U)                                             \
+  X(capability_major, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, 0x4000U)                             \
   X(rounds_divide_and_sqrt, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 128U)                            \
   X(context_platform, CL_CONTEXT_PLATFORM, 0x1084)                                                \
   X(profiling_queue, CL_QUEUE_PROFILING_ENABLE, 2U)                                               \
@@ -138,8 +139,8 @@ struct Description {
   // Names the platform, the device and the driver, for the program cache.
   std::string toolchain;
   std::string options;
-  // NVIDIA's compiler can be told how many registers a thread may use.
-  bool takes_register_limit = false;
+  // Its compiler can be told how many registers a thread may use, and it starts work unflushed.
+  bool is_nvidias = false;
 };
 
 Device* make_device(int ordinal, Description description);

@@ -1,4 +1,5 @@
 // OpenCL devices, queues and events.
+#include "backends/hopper.hpp"
 #include "backends/opencl/api.hpp"
 #include "backends/staging.hpp"
 #include "core/arguments.hpp"
@@ -26,6 +27,8 @@ struct ClKernel final : Program {
   void* handle = nullptr;
   // A kernel object holds its arguments, so one thread at a time may set them and launch.
   std::mutex mutex;
+  // The numbers that it holds. Not the buffers, since a new one may get a freed one's handle.
+  std::array<std::optional<std::uint64_t>, max_arguments> numbers;
 };
 
 // NVIDIA's driver faults on a fill that reaches further into a buffer, so those are made of copies.
@@ -34,8 +37,8 @@ constexpr size_t filler_bytes = size_t{16} << 20;
 
 class ClQueue final : public Queue {
  public:
-  ClQueue(Device& device, void* queue, Staging& staging)
-      : Queue(device), queue_(queue), staging_(staging) {}
+  ClQueue(Device& device, void* queue, Staging& staging, bool needs_flush)
+      : Queue(device), queue_(queue), staging_(staging), needs_flush_(needs_flush) {}
   // NOLINTNEXTLINE(bugprone-exception-escape): the driver was loaded before this was made
   ~ClQueue() override {
     if (!device().is_usable()) return;
@@ -70,7 +73,7 @@ class ClQueue final : public Queue {
   void queued(int status, const char* action) {
     check(status, action);
     ++commands_;
-    check(api().flush(queue_), action);
+    if (needs_flush_) check(api().flush(queue_), action);
   }
 
   // OpenCL gives pinned memory only as a buffer that stays mapped.
@@ -93,15 +96,22 @@ class ClQueue final : public Queue {
     const auto pass = [&](size_t size, const void* value) {
       check(api().set_argument(program.handle, position++, size, value), name);
     };
+    auto* held = program.numbers.data();
+    const auto pass_number = [&](size_t size, std::uint64_t value) {
+      if (*held == value)
+        ++position;
+      else
+        pass(size, &value);
+      *held++ = value;
+    };
     for (const Argument& argument : dispatch.arguments) {
       if (argument.buffer == nullptr) {
-        pass(argument.size, &argument.value);
+        pass_number(argument.size, argument.value);
       } else {
         void* memory = argument.buffer->handle();
         pass(sizeof memory, static_cast<const void*>(&memory));
         if (program.is_raw) continue;
-        const std::uint64_t elements = byte_offset(argument) / argument.size;
-        pass(sizeof elements, &elements);
+        pass_number(sizeof(std::uint64_t), byte_offset(argument) / argument.size);
       }
     }
     std::array<size_t, 3> local{};
@@ -171,6 +181,7 @@ class ClQueue final : public Queue {
 
   void* queue_;
   Staging& staging_;
+  bool needs_flush_;
   std::atomic<uint64_t> commands_{0};
   std::mutex tail_mutex_;
   Marker tail_;
@@ -251,7 +262,7 @@ class ClDevice final : public Device {
     int status = 0;
     void* queue = api().create_queue(context_, about_.handle, profiling_queue, &status);
     check(status, "creating a queue");
-    return std::make_shared<ClQueue>(*this, queue, staging_);
+    return std::make_shared<ClQueue>(*this, queue, staging_, !about_.is_nvidias);
   }
 
   std::unique_ptr<Event> do_create_event(bool /*timed*/) override {
@@ -259,7 +270,7 @@ class ClDevice final : public Device {
   }
 
   [[nodiscard]] std::string options_for(const KernelInfo* kernel) const {
-    if (!about_.takes_register_limit || kernel == nullptr || kernel->resident_groups == 0) {
+    if (!about_.is_nvidias || kernel == nullptr || kernel->resident_groups == 0) {
       return about_.options;
     }
     constexpr int registers_per_unit = 65536;
@@ -311,6 +322,12 @@ class ClDevice final : public Device {
 
   [[nodiscard]] Owned load(const Source& source) const {
     const std::string options = options_for(source.kernel);
+    if (source.kind == SourceKind::ptx) {
+      // NVIDIA's binaries are PTX, and its driver caches what it makes of them.
+      Owned program = from_binary(source.code + '\0', options);
+      if (!program) fail(Fault::gpu, label(), " refuses ", source.entry, ptx_advice);
+      return program;
+    }
     if (source.kind == SourceKind::opencl_binary) {
       Owned program = from_binary(source.code, options);
       if (!program) fail(Fault::invalid_argument, "the source is not a binary for ", label());

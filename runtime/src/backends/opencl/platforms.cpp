@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "backends/devices.hpp"
+#include "backends/hopper.hpp"
 #include "backends/opencl/api.hpp"
 #include "core/shared_library.hpp"
 
@@ -69,6 +70,10 @@ Description describe(void* platform, void* device) {
   const auto vendor = info<std::string>(api().platform_info, platform, platform_name);
   const auto type = number(device_type);
   const bool rounds = (number(single_config) & rounds_divide_and_sqrt) != 0;
+  const bool is_hopper =
+      has("cl_nv_device_attribute_query") &&
+      info<unsigned>(api().device_info, device, capability_major) == 9 &&
+      std::strtoul(text(driver_version).c_str(), nullptr, 10) >= oldest_hopper_driver;
   return {.platform = platform,
           .handle = device,
           .traits = {.name = text(device_name),
@@ -78,6 +83,7 @@ Description describe(void* platform, void* device) {
                      .is_gpu = (type & gpu_type) != 0 && (type & cpu_type) == 0,
                      .has_f64 = has("cl_khr_fp64"),
                      .overcommits = true,
+                     .matrix_cores = is_hopper && allows_ptx() ? hopper_cores : MatrixCores{},
                      .compute_units = info<int>(api().device_info, device, compute_units),
                      .max_group_size =
                          static_cast<int>(info<size_t>(api().device_info, device, max_group_size)),
@@ -87,7 +93,7 @@ Description describe(void* platform, void* device) {
           .toolchain = concat(info<std::string>(api().platform_info, platform, platform_version),
                               '\n', text(device_version), '\n', text(driver_version)),
           .options = rounds ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w",
-          .takes_register_limit = has("cl_nv_compiler_options")};
+          .is_nvidias = has("cl_nv_compiler_options")};
 }
 
 // Some loaders cut this variable short as they read it, which would hide drivers from our children.

@@ -27,7 +27,8 @@
   X(CmdBindPipeline) X(CmdPushConstants) X(CmdPushDescriptorSetKHR) X(CmdDispatch)                \
   X(CmdPipelineBarrier) X(CmdCopyBuffer) X(CmdFillBuffer) X(CmdUpdateBuffer)                      \
   X(CmdExecuteCommands) X(CreateQueryPool) X(DestroyQueryPool) X(GetQueryPoolResults)             \
-  X(CmdResetQueryPool) X(CmdWriteTimestamp)
+  X(CmdResetQueryPool) X(CmdWriteTimestamp) X(CreateCuModuleNVX) X(DestroyCuModuleNVX)            \
+  X(CreateCuFunctionNVX) X(DestroyCuFunctionNVX) X(CmdCuLaunchKernelNVX)
 // clang-format on
 
 namespace navatala::rt::vulkan {

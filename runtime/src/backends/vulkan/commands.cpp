@@ -19,14 +19,15 @@ void barrier(VkCommandBuffer commands, VkPipelineStageFlags before, VkAccessFlag
   vk()->CmdPipelineBarrier(commands, before, after, 0, 1, &memory, 0, nullptr, 0, nullptr);
 }
 
+std::uint64_t value_of(const Argument& argument) {
+  if (argument.buffer == nullptr) return argument.value;
+  return Slot::of(argument.buffer->handle()).address() + byte_offset(argument);
+}
+
 void add_arguments(ArgumentStruct& to, std::span<const Argument> arguments) {
   for (const Argument& argument : arguments) {
-    if (argument.buffer == nullptr) {
-      to.add(argument.value, argument.size);
-    } else {
-      to.add(Slot::of(argument.buffer->handle()).address() + byte_offset(argument),
-             sizeof(VkDeviceAddress));
-    }
+    to.add(value_of(argument),
+           argument.buffer == nullptr ? argument.size : sizeof(VkDeviceAddress));
   }
 }
 
@@ -104,8 +105,38 @@ void Commands::bind_buffers(const Dispatch& dispatch, VkPipelineLayout layout) {
                                 writes.data());
 }
 
+void Commands::launch_ptx(const Dispatch& dispatch, VkCuFunctionNVX function) {
+  std::array<std::uint64_t, max_arguments> values{};
+  std::array<const void*, max_arguments> pointers{};
+  for (std::size_t i = 0; i < dispatch.arguments.size(); ++i) {
+    values[i] = value_of(dispatch.arguments[i]);
+    pointers[i] = &values[i];
+  }
+  const VkCuLaunchInfoNVX launch{.sType = VK_STRUCTURE_TYPE_CU_LAUNCH_INFO_NVX,
+                                 .function = function,
+                                 .gridDimX = dispatch.groups[0],
+                                 .gridDimY = 1,
+                                 .gridDimZ = 1,
+                                 .blockDimX = dispatch.group_size[0],
+                                 .blockDimY = 1,
+                                 .blockDimZ = 1,
+                                 .paramCount = dispatch.arguments.size(),
+                                 .pParams = pointers.data()};
+  // The extension does not say in which stage it runs, nor what state it leaves.
+  const auto order_all = [&] {
+    barrier(handle_, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_WRITE_BIT,
+            VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+            VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT);
+  };
+  order_all();
+  vk()->CmdCuLaunchKernelNVX(handle_, &launch);
+  order_all();
+  bound_ = nullptr;
+}
+
 void Commands::dispatch(const Dispatch& dispatch) {
   const auto& pipeline = static_cast<const Pipeline&>(*dispatch.program);
+  if (pipeline.function != VK_NULL_HANDLE) return launch_ptx(dispatch, pipeline.function);
   if (bound_ != &pipeline) {
     vk()->CmdBindPipeline(handle_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle);
     bound_ = &pipeline;

@@ -36,6 +36,7 @@ class Commands : public Immovable {
 
  private:
   void order(bool is_dispatch);
+  void launch_ptx(const Dispatch& dispatch, VkCuFunctionNVX function);
   void bind_buffers(const Dispatch& dispatch, VkPipelineLayout layout);
 
   const Context& context_;

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "backends/devices.hpp"
+#include "backends/hopper.hpp"
 #include "backends/vulkan/matrices.hpp"
 #include "core/shared_library.hpp"
 
@@ -136,6 +137,14 @@ void read_memory(Description& about) {
   about.traits.max_allocation = most / page * page;
 }
 
+// Vulkan does not tell a GPU's architecture, so its PCI number must.
+bool runs_hopper_ptx(const VkPhysicalDeviceProperties& device) {
+  const bool is_hopper = device.vendorID == 0x10DE && (device.deviceID & ~0x7FU) == 0x2300;
+  // Without CUDA's part of the driver, a device that asks for PTX does not start.
+  return is_hopper && device.driverVersion >> 22 >= oldest_hopper_driver && allows_ptx() &&
+         SharedLibrary::open("libcuda.so.1");
+}
+
 void read_extensions(Description& about) {
   const auto offered =
       list<VkExtensionProperties>(vk()->EnumerateDeviceExtensionProperties, about.handle, nullptr);
@@ -156,6 +165,9 @@ void read_extensions(Description& about) {
   }
   choose_matrices(about, has,
                   [](const char* name) { return instance().find(instance().handle, name); });
+  if (runs_hopper_ptx(about.properties) && use(VK_NVX_BINARY_IMPORT_EXTENSION_NAME)) {
+    about.traits.matrix_cores = hopper_cores;
+  }
   // Only the vendors' extensions tell how many compute units there are. It steers tile choices.
   std::uint32_t units = 32;
   if (!about.traits.is_gpu) {

@@ -29,7 +29,10 @@ Objects::Objects(const Description& about) {
 }
 
 void Objects::destroy_all(const Api& api) {
-  for (const auto& [key, destroy] : listed_) destroy();
+  // An object may need one that was made before it.
+  std::map<std::uint64_t, const Listed*, std::greater<>> newest_first;
+  for (const auto& [key, object] : listed_) newest_first.emplace(object.number, &object);
+  for (const auto& [number, object] : newest_first) object->destroy();
   api.DestroyDevice(device_, nullptr);
 }
 

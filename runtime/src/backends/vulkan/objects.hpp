@@ -33,7 +33,7 @@ class Objects : public Immovable {
   template <typename Handle>
   Handle adopt(Handle handle, Destroy<Handle> destroy) {
     const std::scoped_lock lock(mutex_);
-    listed_.emplace(key(handle), [=, this] { destroy(device_, handle, nullptr); });
+    listed_.emplace(key(handle), Listed{made_++, [=, this] { destroy(device_, handle, nullptr); }});
     return handle;
   }
 
@@ -42,7 +42,7 @@ class Objects : public Immovable {
   void destroy(Handle handle) {
     const Entered entered = vk();
     const std::scoped_lock lock(mutex_);
-    if (const auto entry = listed_.extract(key(handle))) entry.mapped()();
+    if (const auto entry = listed_.extract(key(handle))) entry.mapped().destroy();
   }
 
   // Only once the work is done, and no other thread can call Vulkan.
@@ -58,9 +58,15 @@ class Objects : public Immovable {
     return {&type, handle};
   }
 
+  struct Listed {
+    std::uint64_t number;
+    std::function<void()> destroy;
+  };
+
   VkDevice device_ = nullptr;
+  std::uint64_t made_ = 0;
   std::mutex mutex_;
-  std::multimap<Key, std::function<void()>> listed_;
+  std::multimap<Key, Listed> listed_;
 };
 
 }  // namespace navatala::rt::vulkan

@@ -1,5 +1,6 @@
 #include "backends/vulkan/pipeline.hpp"
 
+#include "backends/hopper.hpp"
 #include "backends/vulkan/matrices.hpp"
 #include "core/program_cache.hpp"
 
@@ -62,6 +63,21 @@ VkPipelineLayout create_layout(Objects& objects, std::size_t buffers) {
   return objects.create(vk()->CreatePipelineLayout, info, vk()->DestroyPipelineLayout, action);
 }
 
+// The driver caches what it makes of the PTX.
+VkCuFunctionNVX load_ptx(Objects& objects, const Source& source) {
+  const std::string loading = concat("loading ", source.entry, ptx_advice);
+  const VkCuModuleCreateInfoNVX code{.sType = VK_STRUCTURE_TYPE_CU_MODULE_CREATE_INFO_NVX,
+                                     .dataSize = source.code.size() + 1,
+                                     .pData = source.code.c_str()};
+  const VkCuFunctionCreateInfoNVX entry{
+      .sType = VK_STRUCTURE_TYPE_CU_FUNCTION_CREATE_INFO_NVX,
+      .module =
+          objects.create(vk()->CreateCuModuleNVX, code, vk()->DestroyCuModuleNVX, loading.c_str()),
+      .pName = source.entry.c_str()};
+  return objects.create(vk()->CreateCuFunctionNVX, entry, vk()->DestroyCuFunctionNVX,
+                        loading.c_str());
+}
+
 // The driver's own code for one pipeline.
 class DriverCache {
  public:
@@ -105,6 +121,10 @@ class DriverCache {
 Pipeline::Pipeline(Device& owner, const Source& source, Objects& objects, const Description& about)
     : Program(owner, source) {
   const Entered entered = vk();
+  if (source.kind == SourceKind::ptx) {
+    function = load_ptx(objects, source);
+    return;
+  }
   const std::string spirv = spirv_for(source, about);
   // GLSL has only one name for an entry point.
   const char* entry = source.kind == SourceKind::spirv ? source.entry.c_str() : "main";

@@ -13,6 +13,8 @@ struct Pipeline final : Program {
 
   VkPipelineLayout layout = VK_NULL_HANDLE;
   VkPipeline handle = VK_NULL_HANDLE;
+  // In place of those, for a kernel in PTX.
+  VkCuFunctionNVX function = VK_NULL_HANDLE;
 };
 
 }  // namespace navatala::rt::vulkan

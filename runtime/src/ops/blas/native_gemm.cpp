@@ -1,13 +1,15 @@
-// The GEMM for matrix cores: the layouts that it needs, and in how many parts it sums k.
+// The GEMM for matrix cores: when it is taken, and in how many parts it sums k.
 #include "kernels/blas.hpp"
 #include "kernels/native.hpp"
+#include "ops/blas/lines.hpp"
 #include "ops/blas/products.hpp"
 #include "ops/transfer.hpp"
 
 namespace navatala::rt {
 namespace {
 
-// Matrix cores truncate as they add, so their error grows with k itself and not with its root.
+// Matrix cores truncate as they add 16-bit floats, so their error grows with k itself and not with
+// its root.
 constexpr std::int64_t longest_truncated_sum = std::int64_t{1} << 13;
 // A shorter part of k saves less than it costs to add the parts up.
 constexpr std::int64_t shortest_part = 512;
@@ -18,45 +20,15 @@ std::int64_t tile_count(const Array& c) {
          ceil_div(c.shape[2], kernels::matrix_tile);
 }
 
+bool is_on_hopper(const Array& c) { return c.device().traits().matrix_cores.are_hoppers; }
+
 // Only a single product with too few tiles to fill the device has its k shared among groups.
-std::int64_t part_count(const Array& c, std::int64_t k) {
+std::int64_t part_count(const Array& a, const Array& c) {
+  if (is_on_hopper(c)) return hopper_part_count(a, c);
   if (c.shape[0] > 1) return 1;
   const std::int64_t room = groups_per_unit * c.device().traits().compute_units / tile_count(c);
-  const std::int64_t parts = std::min(room, k / shortest_part);
+  const std::int64_t parts = std::min(room, a.shape[2] / shortest_part);
   return parts > 2 ? parts : 1;
-}
-
-// A (batch, outer, k) operand, as the kernel takes it.
-struct Lines {
-  Array array;
-  bool along_k;
-  std::int32_t batch_step;
-  std::int32_t pitch;
-
-  [[nodiscard]] std::int32_t k_step() const { return along_k ? 1 : pitch; }
-};
-
-template <typename Half>
-Lines as_lines(Queue& queue, const Array& operand) {
-  constexpr std::int64_t lanes = kernels::matrix_lanes;
-  const bool along_k = operand.shape[1] == 1 || (operand.shape[2] > 1 && !is_column_major(operand));
-  Array lines = along_k ? operand : operand.matrices_transposed();
-  // A matrix that serves a whole batch is copied once.
-  if (lines.strides[0] == 0) lines = lines.slice(0, 0, 1);
-  const auto step = [&](std::size_t axis) {
-    return static_cast<std::int32_t>(lines.shape[axis] > 1 ? lines.strides[axis] : 0);
-  };
-  const auto is_whole = [](std::int64_t count) { return count >= 0 && count % lanes == 0; };
-  if (step(2) != 1 || !is_whole(lines.shape[2]) || !is_whole(step(1)) || !is_whole(step(0)) ||
-      lines.address() % (lanes * sizeof(Half)) != 0) {
-    const Array padded = scratch(
-        queue, {lines.shape[0], lines.shape[1], rounded_up(lines.shape[2], lanes)}, lines.dtype);
-    const auto from = strided<const Half>(lines);
-    kernels::pad_lines(queue, lines.length(1), lines.length(2), padded.length(2), from.span,
-                       from.start, from.steps[0], from.steps[1], from.steps[2], out<Half>(padded));
-    lines = padded;
-  }
-  return {lines, along_k, step(0), step(1)};
 }
 
 template <typename Half, typename Result>
@@ -71,12 +43,14 @@ void multiply_lines(Queue& queue, const Lines& a, const Lines& b, const Array& c
 }
 
 template <typename Half>
-void multiply_halves(Queue& queue, const Array& a, const Array& b, const Array& c, float alpha,
-                     float beta) {
-  Lines left = as_lines<Half>(queue, a);
-  Lines right = as_lines<Half>(queue, b.matrices_transposed());
+void multiply_halves(Queue& queue, const Array& a, const Array& b, const Array& c,
+                     double wide_alpha, double wide_beta) {
+  const auto alpha = static_cast<float>(wide_alpha);
+  const auto beta = static_cast<float>(wide_beta);
+  Lines left = as_lines(queue, a, LineEnds::at_whole_vectors);
+  Lines right = as_lines(queue, b.matrices_transposed(), LineEnds::at_whole_vectors);
   const std::int64_t k = a.shape[2];
-  const std::int64_t count = part_count(c, k);
+  const std::int64_t count = part_count(a, c);
   if (count == 1) {
     const auto multiply =
         c.dtype == DType::float32 ? multiply_lines<Half, float> : multiply_lines<Half, Half>;
@@ -97,6 +71,7 @@ void multiply_halves(Queue& queue, const Array& a, const Array& b, const Array& 
 
 bool has_native_gemm(const Device& device, DType dtype) {
   const MatrixCores& cores = device.traits().matrix_cores;
+  if (dtype == DType::float64) return cores.are_hoppers;
   return dtype == DType::float16 ? cores.take_float16
                                  : dtype == DType::bfloat16 && cores.take_bfloat16;
 }
@@ -106,7 +81,9 @@ bool has_native_gemm(const Device& device, DType dtype) {
 void require_native_gemm(const Device& device, DType dtype) {
   if (has_native_gemm(device, dtype)) return;
   const char* cause = "it has no matrix cores that we can use";
-  if (has_native_gemm(device, DType::float16)) {
+  if (has_native_gemm(device, DType::float64)) {
+    cause = "it takes only float16, bfloat16 and float64";
+  } else if (has_native_gemm(device, DType::float16)) {
     cause = has_native_gemm(device, DType::bfloat16) ? "it takes only float16 and bfloat16"
                                                      : "it takes only float16";
   }
@@ -117,6 +94,7 @@ void require_native_gemm(const Device& device, DType dtype) {
 bool native_gemm_pays(const Array& a, const Array& c) {
   const Traits& traits = c.device().traits();
   if (!traits.matrix_cores.are_default || !has_native_gemm(c.device(), a.dtype)) return false;
+  if (a.dtype == DType::float64) return hopper_pays_for_doubles(a, c);
   // Times on an H100, in units of what one of k costs one of our tiles, however empty it is. The
   // portable kernel has more launches, copies each element to float32, and multiplies more slowly.
   constexpr double per_tile = 128;
@@ -132,20 +110,21 @@ bool native_gemm_pays(const Array& a, const Array& c) {
 }
 
 bool native_gemm_sums_once(const Array& a, const Array& c) {
-  return a.shape[2] <= longest_truncated_sum && part_count(c, a.shape[2]) == 1;
+  const Array as_written = is_column_major(c) ? c.matrices_transposed() : c;
+  return a.shape[2] <= longest_truncated_sum && part_count(a, as_written) == 1;
 }
 
 void native_gemm(Queue& queue, const Array& a, const Array& b, const Array& c, double alpha,
                  double beta) {
-  const auto multiply =
-      a.dtype == DType::float16 ? multiply_halves<Float16> : multiply_halves<BFloat16>;
+  if (a.dtype == DType::float64) return hopper_gemm(queue, a, b, c, alpha, beta);
+  auto* multiply = a.dtype == DType::float16 ? multiply_halves<Float16> : multiply_halves<BFloat16>;
+  if (is_on_hopper(c)) multiply = hopper_gemm;
   const std::int64_t k = a.shape[2];
-  const std::int64_t depth = longest_truncated_sum * part_count(c, k);
+  const std::int64_t depth = longest_truncated_sum * part_count(a, c);
   for (std::int64_t first = 0; first < k; first += depth) {
     if (first != 0) poll_interrupt();
     const Array left = a.slice(2, first, std::min(depth, k - first));
-    multiply(queue, left, b.slice(1, first, left.shape[2]), c, static_cast<float>(alpha),
-             static_cast<float>(first == 0 ? beta : 1));
+    multiply(queue, left, b.slice(1, first, left.shape[2]), c, alpha, first == 0 ? beta : 1);
   }
 }
 

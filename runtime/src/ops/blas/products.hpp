@@ -29,10 +29,16 @@ void portable_gemm(Queue& queue, const Array& a, const Array& b, const Array& c,
 void require_native_gemm(const Device& device, DType dtype);
 // The rest are for batches. Whether it should be taken, unasked, in place of the portable one.
 bool native_gemm_pays(const Array& a, const Array& c);
-// Whether it writes each element of c just once. If not, c must be float32.
+// Whether it writes each element of c just once. If not, c must not have 16 bits.
 bool native_gemm_sums_once(const Array& a, const Array& c);
 // Neither a nor c is empty.
 void native_gemm(Queue& queue, const Array& a, const Array& b, const Array& c, double alpha,
+                 double beta);
+
+// What those do on Hopper.
+std::int64_t hopper_part_count(const Array& a, const Array& c);
+bool hopper_pays_for_doubles(const Array& a, const Array& c);
+void hopper_gemm(Queue& queue, const Array& a, const Array& b, const Array& c, double alpha,
                  double beta);
 
 // Neither reads what it scales by 0. The matrix may be a batch.

@@ -4,8 +4,6 @@
 
 #include <cmath>
 
-#include "backends/devices.hpp"
-
 namespace navatala::rt {
 namespace {
 
@@ -43,13 +41,6 @@ Communicator::Communicator(const MpiLibrary& library, std::intptr_t communicator
     const std::vector<double> hosts = all_gather(hash_of(host_name()));
     node_rank_ = static_cast<int>(std::count(hosts.begin(), hosts.begin() + rank(), hosts[rank()]));
   });
-}
-
-Device& Communicator::device(std::optional<Backend> backend) const {
-  Device& first = find_device(backend);
-  const std::vector<Device*>& all = probe(first.backend()).devices;
-  const auto gpus = std::ranges::count_if(all, [](Device* one) { return one->traits().is_gpu; });
-  return gpus > 0 ? *all[node_rank_ % gpus] : first;
 }
 
 // Without its fence, a failure inside could reach a rank that is still outside, and unwind too far.

@@ -34,8 +34,8 @@ class Communicator : public Immovable {
 
   [[nodiscard]] int rank() const { return link_ ? link_->rank() : 0; }
   [[nodiscard]] int size() const { return link_ ? link_->size() : 1; }
-  // The ranks of a machine take a backend's GPUs in turn.
-  [[nodiscard]] Device& device(std::optional<Backend> backend) const;
+  // Among the ranks of this machine.
+  [[nodiscard]] int node_rank() const { return node_rank_; }
   // The same on every rank, and another in each together().
   [[nodiscard]] std::int64_t moment() const { return link_ ? link_->fences() : 0; }
   [[nodiscard]] Traffic traffic() const { return link_ ? link_->traffic() : Traffic{}; }

@@ -1,6 +1,5 @@
 #include "ops/distributed/halo.hpp"
 
-#include "backends/devices.hpp"
 #include "kernels/distributed.hpp"
 #include "ops/primitives/blocks.hpp"
 #include "ops/transfer.hpp"

@@ -62,7 +62,8 @@ double gemm_rate(const Traits& traits, DType dtype, bool has_vendor) {
   if (traits.is_host) return units * (has_vendor ? 7e4 : 4e4) / (dtype == DType::float64 ? 2 : 1);
   const double own = dtype == DType::float64 ? 22 : 44;
   const double vendors = is_half(dtype) ? 500 : 50;
-  return (has_vendor ? vendors : own) * 1e6 * units / 132;
+  const bool is_level = has_vendor || (traits.matrix_cores.are_hoppers && dtype != DType::float32);
+  return (is_level ? vendors : own) * 1e6 * units / 132;
 }
 
 double gemm_time(Device& device, const Product& product, DType dtype) {
