@@ -7,13 +7,13 @@ It fills what lies between ``<!-- NAME -->`` and ``<!-- end -->``. The page expl
 
 import json
 import math
-import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from markup import filled, table
 from navatala_gpu._files import write_atomically
 
 Record = dict[str, Any]
@@ -23,11 +23,6 @@ _GPUS = 1, 8, 64, 512, 1024
 _LATENCY, _EACH_MESSAGE, _NETWORK, _BUS, _SMALL_VISIT = 2e-6, 1e-6, 25e9, 25e9, 50e-6
 # As runtime/src/ops/amg has them.
 _LEAST_ROWS, _MOST_VISITS, _LAST_LEVEL = 8192, 16, 100
-
-
-def _table(heads: list[str], rows: Iterable[Iterable[object]]) -> str:
-    lines = (" | ".join(map(str, row)) for row in (heads, ["---"] * len(heads), *rows))
-    return "".join(f"| {line} |\n" for line in lines)
 
 
 def level_rows(total: float, like: list[int]) -> list[float]:
@@ -112,15 +107,14 @@ def _model(data: Record) -> Iterator[list[object]]:
 def render(page: str, data: Record) -> str:
     size, counts = ["Ranks", "Rows a rank"], ["Exchanges", "Messages"]
     tables = {
-        "traffic": _table([*size, "CG with", *counts, "Bytes", "All-reduces"], _traffic(data)),
-        "levels": _table([*size, "Rows", "Ranks on each level", "Iterations"], _levels(data)),
-        "overhead": _table(["CG with", "Alone", "As a rank"], _overhead(data)),
-        "model": _table(
+        "traffic": table([*size, "CG with", *counts, "Bytes", "All-reduces"], _traffic(data)),
+        "levels": table([*size, "Rows", "Ranks on each level", "Iterations"], _levels(data)),
+        "overhead": table(["CG with", "Alone", "As a rank"], _overhead(data)),
+        "model": table(
             ["CG with", "GPUs", *counts, "MB", "Modelled time", "Modelled efficiency"], _model(data)
         ),
     }
-    block = re.compile(rf"(<!-- ({'|'.join(tables)}) -->\n).*?(<!-- end -->)", re.DOTALL)
-    return block.sub(lambda found: f"{found[1]}\n{tables[found[2]]}\n{found[3]}", page)
+    return filled(page, tables)
 
 
 if __name__ == "__main__":

@@ -2,19 +2,14 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from markup import table
 from navatala_gpu.lang.catalogue import short_types, summarise
 
 from .corpus import Manifest
 
 _NOTICE = "<!-- Rendered from the kernel manifest by `make docs`. Do not edit. -->"
-
-
-def _table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [heads, ["---"] * len(heads), *rows]
-    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
 
 
 def _index(manifest: Manifest) -> str:
@@ -27,7 +22,7 @@ def _index(manifest: Manifest) -> str:
         "A kernel has an instance for each choice of its types and constants. Its source is in\n"
         "`kernels/`, and `navatala kernels show NAME --backend B` prints its translation.\n"
         "Those in `native` are written by hand for each backend.\n\n"
-        + _table(["Kernel", "Kind", "Types", "Constants", "What it does"], rows)
+        + table(["Kernel", "Kind", "Types", "Constants", "What it does"], rows)
     )
 
 
@@ -45,10 +40,10 @@ def _coverage(manifest: Manifest) -> str:
         f"# Backend coverage\n\n{_NOTICE}\n\n"
         "This is what is written for each backend. [BACKENDS.md](BACKENDS.md) says what has run\n"
         "on hardware.\n\n## Types of each operation\n\n"
-        + _table(["Operation", *backends], operations)
+        + table(["Operation", *backends], operations)
         + "\n## Instances of each kernel\n\n"
         "Metal has no float64. Some operations use one kernel on the CPU and another on GPUs.\n\n"
-        + _table(["Kernel", "all", *backends], kernels)
+        + table(["Kernel", "all", *backends], kernels)
     )
 
 
