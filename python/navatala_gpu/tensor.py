@@ -47,7 +47,7 @@ def einsum(
     queue: Queue | None = None,
     sync: bool = False,
 ) -> Any:
-    """As numpy.einsum. Several operands are contracted in the order that costs least."""
+    """As numpy.einsum. Operands are contracted in pairs, and up to 10 in the cheapest order."""
     if not isinstance(subscripts, str):
         subscripts, operands = _from_sublists((subscripts, *operands))
     return core.einsum(subscripts, operands, out, backend, queue, sync)

@@ -1,4 +1,10 @@
-"""Finite volumes on polyhedral meshes: operators, and a solver for flows of one fluid or two."""
+"""Finite volumes on polyhedral meshes: operators, and a solver for flows of one fluid or two.
+
+An operator's field has a row for each cell: (n_cells,), or (n_cells, k) for k components. Arrays
+and devices are treated as in `linalg`. `boundary` gives, by patch, a value or a NormalGradient: one
+for the patch, or a row for each of its faces. On a patch that is not named, the field is
+extrapolated.
+"""
 
 from typing import Any
 

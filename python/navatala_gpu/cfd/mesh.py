@@ -108,10 +108,12 @@ class Mesh:
 
     @property
     def n_cells(self) -> int:
+        """The number of rows in `cell_centres` and `cell_volumes`."""
         return len(self.cell_volumes)
 
     @property
     def n_faces(self) -> int:
+        """The number of rows in `face_centres` and `face_areas`, which point out of the owner."""
         return len(self.owner)
 
     def _arguments(self) -> dict[str, Any]:

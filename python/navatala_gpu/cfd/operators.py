@@ -1,9 +1,4 @@
-"""Finite-volume operators. The linear ones are exact for a linear field, on any mesh.
-
-A field has a row for each cell: (n_cells,), or (n_cells, k) for k components. Arrays and devices
-are treated as in `linalg`. `boundary` gives, by patch, a value or a NormalGradient: one for the
-patch, or a row for each of its faces. On a patch that is not named, the field is extrapolated.
-"""
+"""Finite-volume operators. The linear ones are exact for a linear field, on any mesh."""
 
 import numbers
 from collections.abc import Mapping

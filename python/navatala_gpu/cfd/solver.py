@@ -188,10 +188,12 @@ class VofSolver:
 
     @property
     def device(self) -> Device:
+        """Where the fields are kept."""
         return self._device
 
     @property
     def dtype(self) -> str:
+        """What the steps are computed in: "float32" or "float64"."""
         return self._dtype
 
     @property
@@ -201,10 +203,12 @@ class VofSolver:
 
     @property
     def time(self) -> float:
+        """The time that the flow has reached."""
         return self._progress.time
 
     @property
     def steps(self) -> int:
+        """How many steps have been taken."""
         return self._progress.steps
 
     def _whole(self, name: str) -> Reals:
@@ -218,11 +222,12 @@ class VofSolver:
 
     @property
     def alpha(self) -> Reals:
-        """A copy, as are the other fields. Each is float64, whatever the run's dtype."""
+        """The liquid's share of each cell. Like the other fields, it is a copy in float64."""
         return self._whole("alpha")
 
     @property
     def velocity(self) -> Reals:
+        """At each cell's centre: (n_cells, 3)."""
         return self._whole("velocity")
 
     @property
@@ -232,7 +237,11 @@ class VofSolver:
 
     @property
     def local(self) -> LocalFields:
-        """This rank's cells, which with no `comm` are all of them."""
+        """This rank's cells, which with no `comm` are all of them.
+
+        It has their numbers as `cells`, and their `cell_centres`, `cell_volumes`, `alpha`,
+        `velocity` and `pressure`.
+        """
         part, flow = self._part, self._flow
         held = part or self.mesh
         cells = part.cells if part else np.arange(held.n_cells, dtype=np.int32)

@@ -1,7 +1,6 @@
-"""The kernel language: typed Python that is translated for every backend.
+"""The kernel language: typed Python that is translated for every backend. See docs/KERNELS.md."""
 
-This package needs only the standard library, since the build runs it to make the native module.
-"""
+# This package needs only the standard library, since the build runs it to make the native module.
 
 from typing import TYPE_CHECKING
 

@@ -225,6 +225,9 @@ def kernel(
     Each option lists the choices for a type parameter, as in ``T=(f32, f64)``, or for a
     keyword-only constant. `on` keeps the kernel to the CPU backend ("host") or to the others
     ("device"). With `debug`, each call waits for the kernel and checks its every index.
+
+    A kernel is called like the function, and also takes `backend`, `queue` and `sync`. Its method
+    ``source(backend)`` gives the generated text, with or without that device.
     """
     if on not in ("any", "host", "device"):
         raise ValueError(f"on must be 'any', 'host' or 'device', not {on!r}")

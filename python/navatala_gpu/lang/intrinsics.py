@@ -103,22 +103,27 @@ def atomic_add(array: Array[Element], index: int, value: Element) -> Element:
 
 
 def atomic_min(array: Array[int], index: int, value: int) -> int:
+    """Lower an i32 or u32 element to `value`, if that is less."""
     _outside_kernel()
 
 
 def atomic_max(array: Array[int], index: int, value: int) -> int:
+    """Raise an i32 or u32 element to `value`, if that is greater."""
     _outside_kernel()
 
 
 def atomic_and(array: Array[int], index: int, value: int) -> int:
+    """``array[index] &= value``, for i32 or u32."""
     _outside_kernel()
 
 
 def atomic_or(array: Array[int], index: int, value: int) -> int:
+    """``array[index] |= value``, for i32 or u32."""
     _outside_kernel()
 
 
 def atomic_exchange(array: Array[int], index: int, value: int) -> int:
+    """Store `value` in an i32 or u32 element."""
     _outside_kernel()
 
 

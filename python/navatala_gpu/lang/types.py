@@ -14,6 +14,11 @@ class _Conversion:
 
 @dataclass(frozen=True, repr=False)
 class Scalar(_Conversion):
+    """A type of number. In a kernel, calling it converts a value.
+
+    f16 and bf16 are only for the elements of an argument, which are read and written as f32.
+    """
+
     name: str
     dtype: str
     kind: Literal["bool", "signed", "unsigned", "float", "storage"]
@@ -58,7 +63,6 @@ i64 = Scalar("i64", "int64", "signed", 8)
 u64 = Scalar("u64", "uint64", "unsigned", 8)
 f32 = Scalar("f32", "float32", "float", 4)
 f64 = Scalar("f64", "float64", "float", 8)
-# Only for the elements of an argument, which are read and written as f32.
 f16 = Scalar("f16", "float16", "storage", 2)
 bf16 = Scalar("bf16", "bfloat16", "storage", 2)
 

@@ -27,6 +27,7 @@ class Resource(Generic[Handle]):
 
     @property
     def closed(self) -> bool:
+        """Whether `close` has been called."""
         return self._handle is None
 
     def close(self) -> None:

@@ -39,14 +39,17 @@ class Device(Resource[core.Device]):
 
     @property
     def backend(self) -> str:
+        """ "cpu", "cuda", "hip", "metal", "opencl" or "vulkan"."""
         return self._found.backend
 
     @property
     def ordinal(self) -> int:
+        """Its number among the backend's devices, from 0."""
         return self._found.ordinal
 
     @property
     def name(self) -> str:
+        """What its driver calls it."""
         return self._found.name
 
     @property
@@ -55,9 +58,11 @@ class Device(Resource[core.Device]):
         return self._found.is_gpu
 
     def create_queue(self, *, priority: int = -1) -> Queue:
+        """A new `Queue` on this device."""
         return Queue(self, priority)
 
     def create_event(self) -> Event:
+        """A new `Event` on this device."""
         return Event(self)
 
     def sync(self) -> None:
@@ -65,6 +70,7 @@ class Device(Resource[core.Device]):
         self._open().sync()
 
     def memory_usage(self) -> MemoryUsage:
+        """The bytes that this library holds here: `in_use`, and `cached` for reuse."""
         return MemoryUsage(*self._open().memory_usage())
 
     def empty_cache(self) -> None:
@@ -103,16 +109,20 @@ class Queue(Resource[core.Queue]):
 
     @property
     def device(self) -> Device:
+        """Where its work runs."""
         return self._device
 
     @property
     def priority(self) -> int:
+        """As it was given. Only CUDA and HIP act on it."""
         return self._priority
 
     def sync(self) -> None:
+        """Wait for the queue's work."""
         self._open().sync()
 
     def is_ready(self) -> bool:
+        """Whether all of its work is done. It does not wait."""
         return self._open().is_ready()
 
     def capture(self) -> AbstractContextManager[Graph]:
@@ -140,9 +150,11 @@ class Event(Resource[core.Event]):
 
     @property
     def device(self) -> Device:
+        """The device whose queues it can order."""
         return self._device
 
     def record(self, queue: Queue | None = None) -> None:
+        """Put the event after the queue's work so far."""
         self._open().record(queue)
 
     def wait(self, queue: Queue | None = None) -> None:
@@ -150,11 +162,13 @@ class Event(Resource[core.Event]):
         self._open().wait(queue)
 
     def sync(self) -> None:
+        """Wait for the work before the event."""
         self._open().sync()
 
     synchronize = sync
 
     def is_complete(self) -> bool:
+        """Whether the work before the event is done. It does not wait."""
         return self._open().is_complete()
 
     def elapsed_ms(self, end: Event) -> float:

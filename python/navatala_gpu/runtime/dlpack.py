@@ -26,6 +26,7 @@ _DTYPES = frozenset(
 
 
 def dlpack_backend_device_type(backend: str) -> int:
+    """DLPack's number for a backend, or for "cuda_host", "hip_host" or "cuda_managed"."""
     name = str(backend).lower()
     if name not in _DEVICE_TYPES:
         raise InvalidArgumentError(f"backend must be one of {list(_DEVICE_TYPES)}, got {backend!r}")
@@ -33,6 +34,7 @@ def dlpack_backend_device_type(backend: str) -> int:
 
 
 def dlpack_device_to_backend(device_type: int) -> str:
+    """The inverse of `dlpack_backend_device_type`."""
     for name, number in _DEVICE_TYPES.items():
         if number == device_type:
             return name
@@ -70,6 +72,7 @@ class DLPackAdapter:
         self.device = resolve_device(device)
 
     def from_dlpack(self, obj: object, *, queue: Queue | None = None) -> Tensor:
+        """A view of `obj` if it is on this device, else a copy here."""
         return Tensor.from_dlpack(obj, device=self.device, queue=queue)
 
     def to_dlpack(
@@ -79,10 +82,13 @@ class DLPackAdapter:
         stream: int | None = None,
         max_version: tuple[int, int] | None = None,
     ) -> Any:
+        """The same as `Tensor.to_dlpack`."""
         return tensor.to_dlpack(stream, max_version)
 
     def supports_zero_copy_import(self, producer: Any, *, dtype: Any = None) -> bool:
+        """Whether this device can use the memory of `producer` without a copy."""
         return can_zero_copy_dlpack(producer, self.device, dtype=dtype)
 
     def supports_zero_copy_export(self, consumer: Any = None, *, dtype: Any = None) -> bool:
+        """Whether `consumer` can use this device's memory without a copy."""
         return can_zero_copy_dlpack(self.device, consumer, dtype=dtype)

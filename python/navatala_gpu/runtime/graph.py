@@ -36,6 +36,7 @@ class Graph(Resource[core.Graph]):
 
     @property
     def device(self) -> Device:
+        """The device that it was captured on."""
         return self._queue.device
 
     def launch(self, queue: Queue | None = None, *, sync: bool = False) -> None:
@@ -48,6 +49,7 @@ class Graph(Resource[core.Graph]):
         self._open().launch([*self._foreign.values()], queue, sync)
 
     def close(self) -> None:
+        """Let go of it now, and of the arrays that it kept alive."""
         super().close()
         self._foreign = {}
 

@@ -52,10 +52,12 @@ class _Allocation(Resource[core.Array]):
 
     @property
     def device(self) -> Device:
+        """Where its memory is."""
         return Device._of(self._open().device)
 
     @property
     def nbytes(self) -> int:
+        """The size of its elements together, in bytes."""
         return self._open().nbytes
 
     def _view_of(self, handle: object, shape: Any, dtype: Any, device: Any, readonly: bool) -> None:
@@ -96,6 +98,7 @@ class Buffer(_Allocation):
         queue: Queue | None = None,
         memory: Memory = "device",
     ) -> Buffer:
+        """Uninitialised bytes. The other arguments are those of `Tensor.empty`."""
         return cls(Tensor.empty(integer(nbytes, "nbytes"), "uint8", device, queue, memory=memory))
 
     def __repr__(self) -> str:
@@ -137,6 +140,7 @@ class Tensor(_Allocation):
 
     @classmethod
     def empty_like(cls, other: object, *, queue: Queue | None = None) -> Tensor:
+        """An uninitialised, row-major array with the shape, dtype and device of `other`."""
         model = asarray(other)
         return cls.empty(model.shape, model.dtype, model.device, queue)
 
@@ -158,22 +162,27 @@ class Tensor(_Allocation):
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The extent of each axis."""
         return Shape(self._open().shape)
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self.shape)
 
     @property
     def dtype(self) -> str:
+        """The name of its elements' type, such as "float32"."""
         return self._open().dtype
 
     @property
     def readonly(self) -> bool:
+        """Whether it is refused as an output."""
         return self._open().readonly
 
     @property
@@ -204,6 +213,7 @@ class Tensor(_Allocation):
         return host
 
     def close(self) -> None:
+        """Let go of it now. It refuses while a DLPack export of it is alive."""
         if self._handle is not None and self._handle.is_exported:
             raise RuntimeFailureError("cannot close a tensor while a DLPack export of it is alive")
         super().close()
@@ -211,6 +221,7 @@ class Tensor(_Allocation):
     def to_dlpack(
         self, stream: int | None = None, max_version: tuple[int, int] | None = None
     ) -> Any:
+        """A DLPack capsule of its memory, ready for use on the consumer's `stream`."""
         return self.__dlpack__(stream, max_version)
 
     def __dlpack__(

@@ -61,7 +61,7 @@ class Matrix:
 
     @property
     def local_rows(self) -> range:
-        """The global numbers of this rank's."""
+        """The global numbers of this rank's rows."""
         return self._local_rows
 
     @property
@@ -71,10 +71,12 @@ class Matrix:
 
     @property
     def dtype(self) -> str:
+        """ "float32" or "float64"."""
         return self._values.dtype
 
     @property
     def device(self) -> Device:
+        """Where this rank's rows are."""
         return self._values.device
 
     def _on(self, device: Device) -> Matrix:

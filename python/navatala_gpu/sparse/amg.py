@@ -88,6 +88,7 @@ class AMG:
 
     @property
     def device(self) -> Device:
+        """Where the hierarchy is kept."""
         return self._device
 
     @property

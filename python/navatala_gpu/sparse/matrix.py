@@ -141,43 +141,53 @@ class CSRMatrix:
 
     @property
     def row_offsets(self) -> Tensor:
+        """Where each row's entries start, and then `nnz`. It is read-only."""
         return Tensor._wrap(self._parts[0]._open().frozen())
 
     @property
     def col_indices(self) -> Tensor:
+        """Each entry's column. It is read-only."""
         return Tensor._wrap(self._parts[1]._open().frozen())
 
     @property
     def values(self) -> Tensor:
+        """Each entry's value. They may be changed in place."""
         values: Tensor = self._parts[2]
         return values
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
         return self.rows, self.cols
 
     @property
     def rows(self) -> int:
+        """The number of rows."""
         return self._parts[3]
 
     @property
     def cols(self) -> int:
+        """The number of columns."""
         return self._parts[4]
 
     @property
     def nnz(self) -> int:
+        """The number of stored entries, zeros and repeats included."""
         return self._parts[5]
 
     @property
     def dtype(self) -> str:
+        """ "float32" or "float64"."""
         return self.values.dtype
 
     @property
     def device(self) -> Device:
+        """Where its arrays are."""
         return self.values.device
 
     @property
     def backend(self) -> str:
+        """The name of its device's backend."""
         return self.device.backend
 
     def to(self, device: Device | str) -> CSRMatrix:
@@ -207,6 +217,7 @@ class CSRMatrix:
         return core.csr_multiply(self._parts, x, out, alpha, beta, backend, queue, sync)
 
     def diagonal(self) -> Tensor:
+        """The main diagonal, with 0 where no entry is stored."""
         entries: Tensor = core.csr_diagonal(self._parts)
         return entries
 

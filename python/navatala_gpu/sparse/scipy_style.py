@@ -1,8 +1,4 @@
-"""The solvers in SciPy's form: its defaults, no preconditioner unless M is given, and no warning.
-
-Each returns x and `info`, which is 0 if the true residual met the tolerance, -1 after a breakdown,
-and otherwise the number of iterations. M may also be anything that `solve` takes as `precond`.
-"""
+"""The solvers in SciPy's form: they have no preconditioner unless M is given."""
 
 import math
 from collections.abc import Callable
@@ -66,7 +62,12 @@ def cg(
     callback: Callback = None,
     backend: Device | str = "auto",
 ) -> tuple[Any, int]:
-    """Conjugate gradients, for a symmetric definite A. `callback` gets each iterate."""
+    """Conjugate gradients, for a symmetric definite A. `callback` gets each iterate.
+
+    It has SciPy's defaults, and gives no warning. It returns x and `info`, which is 0 if the true
+    residual met the tolerance, -1 after a breakdown, and otherwise the number of iterations. M may
+    also be anything that `solve` takes as `precond`.
+    """
     limits: dict[str, Any] = {"rtol": rtol, "atol": atol, "maxiter": maxiter}
     return _run(A, b, x0, M, backend, method="cg", on_iterate=callback, **limits)
 
@@ -83,7 +84,7 @@ def bicgstab(
     callback: Callback = None,
     backend: Device | str = "auto",
 ) -> tuple[Any, int]:
-    """BiCGSTAB, which restarts after a breakdown. `callback` gets each iterate."""
+    """BiCGSTAB, which restarts after a breakdown. It is called as `cg` is."""
     limits: dict[str, Any] = {"rtol": rtol, "atol": atol, "maxiter": maxiter}
     return _run(A, b, x0, M, backend, method="bicgstab", on_iterate=callback, **limits)
 
@@ -101,7 +102,7 @@ def idr(
     callback: Callback = None,
     backend: Device | str = "auto",
 ) -> tuple[Any, int]:
-    """IDR(s), in which an iteration is one product with A. `callback` gets each iterate."""
+    """IDR(s), in which an iteration is one product with A. It is called as `cg` is."""
     limits: dict[str, Any] = {"rtol": rtol, "atol": atol, "maxiter": maxiter}
     return _run(A, b, x0, M, backend, method="idr", s=s, on_iterate=callback, **limits)
 

@@ -22,18 +22,13 @@ _USUAL_OPTIONS = {"atol": 0.0, "restart": 30, "s": 4, "on_progress": None, "on_i
 
 @dataclass(frozen=True, eq=False)
 class Convergence:
-    """How a solve went."""
+    """How a solve went. `SolveResult` describes the fields."""
 
-    # converged, maxiter, stagnated, breakdown, diverged or singular
     status: str
-    # A sentence with the cause, and with what was tried first.
     message: str = field(repr=False)
     iterations: int
-    # The true |b - A x| / |b|.
     residual: float
-    # The same, as the method knew it, before the first iteration and after each.
     history: np.ndarray[Any, Any] = field(repr=False)
-    # What ran last.
     method: str
     precond: str | None
 
@@ -45,7 +40,17 @@ class Convergence:
 
 @dataclass(frozen=True, eq=False)
 class SolveResult(Convergence):
-    """The solution, or the best iterate that was seen. The other fields are the worst column's."""
+    """What `solve` returns. With several columns, all but `x` and `columns` describe the worst.
+
+    x: the solution, or the best iterate that was seen.
+    status: "converged", "maxiter", "stagnated", "breakdown", "diverged" or "singular".
+    message: a sentence with the cause, and with what was tried first.
+    iterations: how many were made.
+    residual: the true ``|b - A @ x| / |b|``.
+    history: that as the method knew it, before the first iteration and after each.
+    method, precond: what ran last.
+    columns: for each column of b, these fields but for `x` and `columns`.
+    """
 
     x: Any = field(repr=False)
     columns: tuple[Convergence, ...] = field(repr=False)

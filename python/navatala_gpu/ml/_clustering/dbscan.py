@@ -129,6 +129,7 @@ class DBSCAN(ClusterMixin, Estimator):
         return samples
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> DBSCAN:
+        """Finds `labels_`, `core_sample_indices_` and `components_`. y is ignored."""
         self._fit(X, sample_weight)
         return self
 

@@ -149,13 +149,16 @@ class KMeans(ClusterMixin, Transformer):
         return samples
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> KMeans:
+        """Finds `cluster_centers_`, `labels_` and `inertia_`. y is ignored."""
         self._fit(X, sample_weight)
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """Fits, and gives each point's cluster."""
         return self._fit(X, sample_weight).result(self.labels_)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """Fits, and gives each point's distance from each centre."""
         return self._distances(self._fit(X, sample_weight))
 
     def _beside_centres(

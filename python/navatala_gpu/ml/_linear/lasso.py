@@ -140,7 +140,7 @@ class ElasticNet(LinearRegressor):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True
     ) -> ElasticNet:
-        """The input is checked whatever `check_input` says, since that costs little."""
+        """Finds `coef_` and `intercept_`. The input is checked whatever `check_input` says."""
         problem, y = self._problem(X, y, sample_weight)
         strength = self.alpha * problem.total
         random = check_random_state(self.random_state) if self.selection == "random" else None
@@ -170,6 +170,7 @@ class ElasticNet(LinearRegressor):
 
     @property
     def sparse_coef_(self) -> Any:
+        """`coef_` as a SciPy CSR matrix."""
         return scipy.sparse.csr_matrix(np.atleast_2d(self.coef_))
 
 

@@ -75,6 +75,7 @@ class LogisticRegression(Classifier):
         return point if is_better else np.zeros_like(point)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> LogisticRegression:
+        """Finds `coef_` and `intercept_`. y must have two classes or more."""
         samples, y = self._training_set(X, y)
         classes, labels = encoded(y)
         if len(classes) < 2:
@@ -124,13 +125,16 @@ class LogisticRegression(Classifier):
         return asked.result(scores)
 
     def predict(self, X: Any) -> Any:
+        """Each sample's likeliest class."""
         asked, scores = self._scores(X)
         return asked.result(best_classes(scores, self.classes_))
 
     def predict_proba(self, X: Any) -> Any:
+        """Each class's probability, in the order of `classes_`."""
         asked, scores = self._scores(X)
         return asked.result(probabilities_of(scores))
 
     def predict_log_proba(self, X: Any) -> Any:
+        """The logarithm of `predict_proba`."""
         asked, scores = self._scores(X)
         return asked.result(probabilities_of(scores, takes_log=True))

@@ -109,6 +109,7 @@ class PCA(Transformer):
         return samples
 
     def fit(self, X: Any, y: Any = None) -> PCA:
+        """Finds `components_` and the variance that each explains. y is ignored."""
         self._fit(X)
         return self
 
@@ -132,12 +133,15 @@ class PCA(Transformer):
         return self._queries(X, self.mean_.dtype)
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fits, and gives the `transform` of X."""
         return self._projected(self._fit(X))
 
     def transform(self, X: Any) -> Any:
+        """Each sample's coordinates along the components."""
         return self._projected(self._asked(X))
 
     def inverse_transform(self, X: Any) -> Any:
+        """The samples that have these coordinates."""
         check_is_fitted(self)
         asked, _ = self._scratch()._validated(X, "no_validation", True, self.mean_.dtype.name)
         if asked.x.shape[1] != self.n_components_:
@@ -156,6 +160,7 @@ class PCA(Transformer):
         return np.asarray(self.components_.T * excess @ self.components_ + noise)
 
     def get_precision(self) -> Host:
+        """The inverse of `get_covariance`."""
         return np.asarray(scipy.linalg.inv(self.get_covariance()))
 
     def score_samples(self, X: Any) -> Any:

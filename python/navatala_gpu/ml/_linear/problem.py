@@ -92,6 +92,7 @@ class LinearRegressor(MultiOutputMixin, Regressor):
         }
 
     def predict(self, X: Any) -> Any:
+        """``X @ coef_.T + intercept_``."""
         check_is_fitted(self)
         asked = self._queries(X, self.coef_.dtype)
         return asked.result(affine(asked.x, self.coef_.T, np.asarray(self.intercept_)))

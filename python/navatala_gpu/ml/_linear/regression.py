@@ -39,6 +39,7 @@ class LinearRegression(LinearRegressor):
         self._store(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> LinearRegression:
+        """Finds `coef_` and `intercept_`. y may have a column for each of several targets."""
         problem, y = self._problem(X, y, sample_weight)
         x, no_ridge = problem.design.x, np.zeros(y.size // len(y))
         spectrum: dict[str, Any] = {}
@@ -81,6 +82,7 @@ class Ridge(LinearRegressor):
         self._store(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Ridge:
+        """Finds `coef_` and `intercept_`. Each column of y may have its own `alpha`."""
         problem, y = self._problem(X, y, sample_weight)
         targets = y.size // len(y)
         alphas = np.asarray(on_host(self.alpha), np.float64).ravel()

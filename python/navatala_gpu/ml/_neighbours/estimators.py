@@ -144,6 +144,7 @@ class NearestNeighbors(_KNeighbors):
         self._store(locals())
 
     def fit(self, X: Any, y: Any = None) -> NearestNeighbors:
+        """Keeps a copy of the points. y is ignored."""
         self._keep(X, self._training_set(X)[0])
         return self
 
@@ -259,6 +260,7 @@ class KNeighborsClassifier(Classifier, _Averager):
     """Classifies by a vote of the exact nearest neighbours. A tie goes to the first class."""
 
     def fit(self, X: Any, y: Any) -> KNeighborsClassifier:
+        """Keeps a copy of the points and their classes, of which y may have several columns."""
         samples, y = self._training_set(X, y, multi_output=True)
         if y.ndim == 2 and y.shape[1] == 1:
             message = "A column-vector y was passed when a 1d array was expected; use y.ravel()"
@@ -283,11 +285,13 @@ class KNeighborsClassifier(Classifier, _Averager):
         ]
 
     def predict_proba(self, X: Any) -> Any:
+        """Each class's share of the vote. With several outputs, a list of those."""
         asked, votes = self._votes(X)
         shares = [asked.result(share) for _, share in votes]
         return shares if self.outputs_2d_ else shares[0]
 
     def predict(self, X: Any) -> Any:
+        """The class that wins each sample's vote."""
         asked, votes = self._votes(X)
         labels = [best_classes(shares, classes) for classes, shares in votes]
         return asked.result(np.stack(labels, axis=1) if self.outputs_2d_ else labels[0])
@@ -302,11 +306,13 @@ class KNeighborsRegressor(Regressor, _Averager):
     """Predicts the mean target of the exact nearest neighbours."""
 
     def fit(self, X: Any, y: Any) -> KNeighborsRegressor:
+        """Keeps a copy of the points and their targets, of which y may have several columns."""
         samples, y = self._training_set(X, y, multi_output=True, y_numeric=True)
         self._keep(X, samples, _targets=y.astype(y.dtype if y.dtype == "float32" else "float64"))
         return self
 
     def predict(self, X: Any) -> Any:
+        """The mean of the neighbours' targets, under `weights`."""
         asked, weights, numbers = self._weighted_neighbours(X)
         if self._targets.dtype == "float64" and weights.device._open().has_f64:
             weights = packed(weights, "float64")

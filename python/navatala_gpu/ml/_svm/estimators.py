@@ -219,6 +219,7 @@ class SVC(Classifier, Machine):
         self._store(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> SVC:
+        """Finds `support_vectors_` and `dual_coef_`. A weight multiplies its sample's `C`."""
         samples, y = self._training_set(X, y)
         classes, labels = encoded(y)
         if len(classes) < 2:
@@ -272,6 +273,7 @@ class SVC(Classifier, Machine):
         return asked.result(decisions if is_paired else self._votes(decisions, True))
 
     def predict(self, X: Any) -> Any:
+        """The class that wins the vote of the pairs' machines."""
         if self.break_ties and self.decision_function_shape == "ovo":
             raise InvalidArgumentError(
                 "break_ties must be False when decision_function_shape is 'ovo'"
@@ -304,6 +306,7 @@ class SVR(Regressor, Machine):
         self._store(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> SVR:
+        """Finds `support_vectors_` and `dual_coef_`. A weight multiplies its sample's `C`."""
         samples, y = self._training_set(X, y, y_numeric=True)
         targets, weights = y.astype(np.float64), checked_weights(sample_weight, len(y))
         assert_all_finite(targets, input_name="y")
@@ -317,5 +320,6 @@ class SVR(Regressor, Machine):
         return self
 
     def predict(self, X: Any) -> Any:
+        """The fitted function at each sample."""
         asked, decisions = self._decisions(X)
         return asked.result(decisions)

@@ -103,6 +103,7 @@ class Forest(TreeModel):
         return Ensemble.of(self)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """Grows the trees, or with `warm_start`, those that it still lacks."""
         task, described = self._prepared(X, y, sample_weight)
         bootstrap, trees = self._bootstrap(task), self._kept(task, described)
         done, seeds = len(trees or ()), seeds_of(self.random_state, self.n_estimators)

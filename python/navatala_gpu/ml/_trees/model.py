@@ -133,11 +133,13 @@ class TreeClassifier(Classifier, TreeModel):
         return asked.result(trees.mean_values(asked.x))
 
     def predict_log_proba(self, X: Any) -> Any:
+        """The logarithm of `predict_proba`."""
         asked, trees = self._asked(X)
         with np.errstate(divide="ignore"):
             return asked.result(np.log(on_host(trees.mean_values(asked.x))))
 
     def predict(self, X: Any) -> Any:
+        """The class with the greatest `predict_proba`."""
         asked, trees = self._asked(X)
         return asked.result(best_classes(trees.mean_values(asked.x), self.classes_))
 
@@ -155,6 +157,7 @@ class TreeRegressor(Regressor, TreeModel):
         return self._task(samples.x, targets, outputs, weights), {"n_outputs_": outputs}
 
     def predict(self, X: Any) -> Any:
+        """The value of a sample's leaf, as a mean over the trees."""
         asked, trees = self._asked(X)
         return asked.result(trees.mean_values(asked.x, is_flat=self.n_outputs_ == 1))
 

@@ -25,6 +25,7 @@ _RULES = TREE_RULES | {"splitter": one_of("best")}
 
 class SingleTree(TreeModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """Grows the tree, and then prunes it."""
         task, described = self._prepared(X, y, sample_weight)
         tree = self._pruned(Grower(task).grow(seeds_of(self.random_state, 1), None, lambda _: None))
         self._fitted_to(X, **described, **tree.attributes(), max_features_=task.tried)
@@ -40,9 +41,11 @@ class SingleTree(TreeModel):
         return made
 
     def get_depth(self) -> int:
+        """The most splits between the root and a leaf."""
         return self.tree_.max_depth
 
     def get_n_leaves(self) -> int:
+        """The number of leaves."""
         return int(self.tree_.n_leaves)
 
     def apply(self, X: Any) -> Any:

@@ -238,6 +238,7 @@ class UMAP(Transformer, Searcher):
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fits, and gives a copy of `embedding_`."""
         return self._fit(X, y).result(self.embedding_.copy())
 
     def transform(self, X: Any) -> Any:
