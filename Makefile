@@ -21,11 +21,13 @@ test: install
 	$(BIN)/ctest --test-dir $(BUILD) --output-on-failure -j 2
 	$(BIN)/python -m pytest -n 2
 
-# What is rendered from the kernel manifest, and from the benchmark results.
+# What is rendered from the kernel manifest, the docstrings and the benchmark results.
 docs: install
 	PYTHONPATH=tools $(BIN)/python -m kernelgen.pages $(BUILD)/generated/manifest.json docs
 	$(BIN)/python tools/perfpage.py benchmarks/results docs/PERFORMANCE.md
 	$(BIN)/python tools/scaling.py benchmarks/scaling.json docs/SCALING.md
+	$(BIN)/python tools/headlines.py
+	$(BIN)/python tools/apipages.py docs
 
 # One build gives the Python package, the C library, the examples and the C tests.
 install: .venv/tools
