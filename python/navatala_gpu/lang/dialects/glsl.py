@@ -212,8 +212,7 @@ class Glsl(Printer):
         self.line(f"layout(local_size_x = {function.group_size}) in;")
         self._print_references()
         block = self._print_arguments()
-        for array in self.shared_arrays:
-            self.line(self.shared_array.format(self.declaration(array)))
+        self.print_shared_arrays()
         for routine in function.routines:
             parameters = ", ".join(map(self.parameter, routine.parameters))
             with self.braces(f"{self.type(routine.result.type)} {routine.name}({parameters})"):

@@ -113,9 +113,12 @@ class Printer(ABC):
     def declaration(self, array: ir.Storage) -> str:
         return f"{self.type(array.type)} {self.name(array)}[{array.length}]"
 
-    def print_body(self) -> None:
+    def print_shared_arrays(self) -> None:
         for array in self.shared_arrays:
             self.line(self.shared_array.format(self.declaration(array)))
+
+    def print_body(self) -> None:
+        self.print_shared_arrays()
         self.print_block(self.function.body)
 
     def print_block(self, block: ir.Block) -> None:
