@@ -27,7 +27,12 @@ class Target:
     card: str = ""
 
 
-NEAR_CUDA = Target("share_of_cuda", 0.85, ("opencl", "vulkan"))
+def share_of_cuda(bound: float) -> Target:
+    """For the other backends that run on NVIDIA's cards."""
+    return Target("share_of_cuda", bound, ("opencl", "vulkan"))
+
+
+NEAR_CUDA = share_of_cuda(0.85)
 NEAR_OUR_CUDA = replace(NEAR_CUDA, bound=0.8)
 NEAR_COPY = (Target("share_of_copy", 0.9), NEAR_CUDA)
 

@@ -11,9 +11,10 @@ from typing import Any
 from ..errors import UnsupportedBackendError
 from ..runtime import Device
 from .entry import CPU_BACKEND, Function, Prepared, Probe, Problem, Written
-from .libraries import ESTIMATOR_PEERS, Library, Ours, Peers
+from .libraries import Library, Ours
 from .machine import scale_of
 from .memory import measure_temporary, nbytes, peak_bytes
+from .peers import ESTIMATOR_PEERS, Peers
 from .plan import Job
 from .results import AVERAGES, INDICES_ONLY, DeviceRecord, Row, Verdict, cause_of, without_folders
 from .timing import BESIDE_HOST, ON_DEVICE, ON_HOT_DEVICE, SOLVER_ON_DEVICE, Contender, Pace, race

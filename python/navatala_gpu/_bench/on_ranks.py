@@ -15,9 +15,8 @@ from .. import distributed, sparse
 from .._ranks import Ranks, world
 from ..runtime import asarray
 from .memory import watching
-from .poisson import poisson
+from .poisson import RTOL, poisson
 
-RTOL = 1e-8
 _TURNS = 5
 _PATIENCE_SECONDS = 20
 

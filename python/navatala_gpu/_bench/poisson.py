@@ -10,6 +10,9 @@ import scipy.sparse
 
 from .data import in_parts, uniform
 
+# The relative residual that every solve is to reach.
+RTOL = 1e-8
+
 
 @dataclass(frozen=True)
 class Poisson:

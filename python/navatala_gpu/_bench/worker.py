@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from ..errors import NavatalaError
 from ..runtime.device import resolve_device
 from . import machine, timing
-from .libraries import Peers
 from .measure import Station, measure
+from .peers import Peers
 from .plan import Selection, jobs
 from .results import decode, encode
 

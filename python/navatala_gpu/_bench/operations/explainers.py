@@ -6,7 +6,8 @@ from typing import Any
 
 from ..checks import close_to
 from ..entry import Case, Problem, Target, cpu_speedup, operation
-from ..estimators import WITHIN_HALF_AGAIN, curved, ours, require_scikit_learn
+from ..estimators import WITHIN_HALF_AGAIN, ours, require_scikit_learn
+from ..points import curved
 
 _FEATURES = 64
 _LABEL = f"{{n}} x {_FEATURES}"

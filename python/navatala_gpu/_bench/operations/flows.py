@@ -16,7 +16,7 @@ from ...cfd._openfoam.case import Case as FoamCase
 from ...cfd._openfoam.dictionary import read_dictionary
 from ...runtime import Device
 from ..dam_case import TUTORIAL_CELLS, tank, write_case
-from ..entry import Case, Probe, Target, cpu_speedup, operation
+from ..entry import Case, Probe, Target, cpu_speedup, operation, share_of_cuda
 from ..matrices import cube_side
 from ..memory import watching
 from ..results import Row, cause_of
@@ -118,7 +118,7 @@ def _column(side: int, device: Device, dtype: str) -> cfd.VofSolver:
 _GPUS = "cuda", "opencl", "vulkan"
 _TARGETS = (
     Target("rate", 60, card="H100"),
-    Target("share_of_cuda", 1 / 1.3, _GPUS[1:]),
+    share_of_cuda(1 / 1.3),
     Target("bytes_per_cell", 1500, _GPUS),
 )
 

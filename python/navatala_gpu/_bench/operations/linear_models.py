@@ -10,8 +10,7 @@ import scipy.special
 from ..checks import close_to, wide_product
 from ..data import in_parts, uniform
 from ..entry import Case, Problem, operation
-from ..estimators import NEAR_SCIKIT_LEARN, Use, ours, times_the_host
-from .neighbours import NEAR_CUDA
+from ..estimators import FIT_NEAR_CUDA, NEAR_SCIKIT_LEARN, Use, ours, times_the_host
 
 _FEATURES = 128
 _COMPONENTS = 16
@@ -19,7 +18,7 @@ _TOLERANCE = 1e-4
 _ALPHA = 0.01
 _LABEL = f"{{n}} x {_FEATURES}"
 _CASES = (
-    Case(2 * 10**6, label=_LABEL, targets=(times_the_host(10), NEAR_CUDA)),
+    Case(2 * 10**6, label=_LABEL, targets=(times_the_host(10), FIT_NEAR_CUDA)),
     Case(2 * 10**6, label=f"{_LABEL} from the host", options={"from_host": True}),
     Case((), 200_000, 1001, _LABEL, targets=(NEAR_SCIKIT_LEARN,)),
     Case((), 200_000, (), _LABEL, "float64", (NEAR_SCIKIT_LEARN,)),

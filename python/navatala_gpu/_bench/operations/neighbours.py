@@ -14,9 +14,9 @@ from ...runtime import Device, asarray
 from ..checks import close_to, holds, tolerance
 from ..data import in_parts, uniform
 from ..entry import Call, Case, Prepared, Problem, Target, operation
-from ..estimators import NEAR_SCIKIT_LEARN, blobs, ours, require_scikit_learn, squared_distances
+from ..estimators import FIT_NEAR_CUDA, NEAR_SCIKIT_LEARN, ours, require_scikit_learn
+from ..points import blobs, squared_distances
 
-NEAR_CUDA = Target("share_of_cuda", 1 / 1.4, ("opencl", "vulkan"))
 _NEAREST = 10
 _CHECKED_QUERIES = 32
 _TORCH_DISTANCES = 2**30
@@ -26,7 +26,7 @@ _MIN_SAMPLES = 10
 
 
 def _on_h100(seconds: float) -> tuple[Target, Target]:
-    return Target("seconds", seconds, card="H100"), NEAR_CUDA
+    return Target("seconds", seconds, card="H100"), FIT_NEAR_CUDA
 
 
 def _case(features: int, *targets: Target, dtype: str = "float32", **sizes: Any) -> Case:
@@ -118,7 +118,7 @@ def kmeans_step(n: int, dtype: str, features: int) -> Problem:
     return Problem((x, centres), Prepared(prepare), error, 1e-3, {"PyTorch": _torch_step})
 
 
-@operation(_case(64, NEAR_CUDA, large=10**6), *_on_cpu(64, 100_000, 301))
+@operation(_case(64, FIT_NEAR_CUDA, large=10**6), *_on_cpu(64, 100_000, 301))
 def kmeans(n: int, dtype: str, features: int) -> Problem:
     """KMeans.fit to n points: k-means++ for up to 256 clusters, and up to 20 iterations"""
     x = uniform(dtype, n, features)

@@ -11,6 +11,7 @@ from ...runtime import Device
 from .. import launcher, on_ranks
 from ..entry import Case, Probe, cpu_speedup, operation
 from ..matrices import cube_side
+from ..poisson import RTOL
 from ..results import Row
 from ..timing import spread_of
 from ..wording import share
@@ -62,7 +63,7 @@ def distributed(n: int, dtype: str, ranks: int) -> Probe:
             raise UnsupportedBackendError(f"{device} has no {dtype}")
         shared, alone = _findings(ranks, cube_side(n), device)
         row.error = max(shared.residual, alone.residual)
-        if not row.error <= 1.001 * on_ranks.RTOL:
+        if not row.error <= 1.001 * RTOL:
             row.status, row.note = "wrong", f"the residual is {row.error:.1e}"
             return
         row.seconds, row.spread = statistics.median(shared.seconds), spread_of(shared.seconds)

@@ -11,19 +11,29 @@ import scipy.sparse
 from ... import sparse
 from ..._native import core
 from ...runtime import Device
-from ..entry import Call, Case, Function, Prepared, Problem, Sizes, Target, cpu_speedup, operation
+from ..entry import (
+    Call,
+    Case,
+    Function,
+    Prepared,
+    Problem,
+    Sizes,
+    Target,
+    cpu_speedup,
+    operation,
+    share_of_cuda,
+)
 from ..matrices import csr_bytes, cube_side
-from ..poisson import Poisson, poisson, shuffled_poisson
+from ..poisson import RTOL, Poisson, poisson, shuffled_poisson
 from ..results import Row
 from ..wording import duration, share
 
-_RTOL = 1e-8
 # The check rounds otherwise than the solver does.
-_TOLERANCE = 1.001 * _RTOL
+_TOLERANCE = 1.001 * RTOL
 _DTYPES = ("float64",)
 _TINY = 10**3
 _SET_UP = "navatala set-up"
-_NEAR_CUDA = Target("share_of_cuda", 1 / 1.3, ("opencl", "vulkan"))
+_NEAR_CUDA = share_of_cuda(1 / 1.3)
 _LEAN = Target("memory_ratio", 5.0, ("cuda", "opencl", "vulkan"))
 # Set-up plus solve by the cube's side, in the best of five configurations.
 _AMGX_CARD, _AMGX_SECONDS = "H100", {128: 0.069, 256: 0.486}
@@ -49,7 +59,7 @@ def _problem(system: Poisson, ours: Function, **fields: Any) -> Problem:
 
 
 def _solved(a: Any, b: Any, **options: Any) -> _Solution:
-    result = sparse.solve(a, b, rtol=_RTOL, backend=a.device, **options)
+    result = sparse.solve(a, b, rtol=RTOL, backend=a.device, **options)
     return result.x, result.iterations
 
 
@@ -57,7 +67,7 @@ def _by_pyamg(kind: str, pyamg: Any, a: Any, b: Any) -> _Solution:
     # It keeps spectral radii in the matrix object, which would spare later calls some work.
     fresh = scipy.sparse.csr_array((a.data, a.indices, a.indptr), a.shape)
     residuals: list[float] = []
-    x = getattr(pyamg, kind)(fresh).solve(b, tol=_RTOL, accel="cg", residuals=residuals)
+    x = getattr(pyamg, kind)(fresh).solve(b, tol=RTOL, accel="cg", residuals=residuals)
     return x, len(residuals) - 1
 
 
@@ -151,7 +161,7 @@ def amg_solve(n: int, dtype: str) -> Problem:
 
 def _counted(cg: Callable[..., Any], a: Any, b: Any) -> _Solution:
     steps: list[None] = []
-    x, _ = cg(a, b, rtol=_RTOL, callback=lambda _: steps.append(None))
+    x, _ = cg(a, b, rtol=RTOL, callback=lambda _: steps.append(None))
     return x, len(steps)
 
 

@@ -7,15 +7,8 @@ import numpy as np
 from ..checks import close_to, holds
 from ..data import in_parts
 from ..entry import Call, Case, Prepared, Problem, operation
-from ..estimators import (
-    NEAR_SCIKIT_LEARN,
-    WITHIN_HALF_AGAIN,
-    curved,
-    ours,
-    ours_prepared,
-    squared_distances,
-    times_the_host,
-)
+from ..estimators import NEAR_SCIKIT_LEARN, WITHIN_HALF_AGAIN, ours, ours_prepared, times_the_host
+from ..points import curved, squared_distances
 
 _FEATURES = 64
 _LABEL = f"{{n}} x {_FEATURES}"

@@ -12,12 +12,12 @@ from ..entry import Call, Case, Prepared, Problem, operation
 from ..estimators import (
     NEAR_SCIKIT_LEARN,
     WITHIN_HALF_AGAIN,
-    curved,
     ours,
     ours_prepared,
     require_scikit_learn,
     times_the_host,
 )
+from ..points import curved
 from ..results import Row
 
 _FEATURES = 64
