@@ -30,11 +30,13 @@ sanitize: .venv/tools
 	    ctest --test-dir $$folder --output-on-failure -j 2; \
 	done
 
-# What is rendered from the kernel manifest, and from the benchmark results.
+# What is rendered from the kernel manifest, the docstrings and the benchmark results.
 docs: install
 	PYTHONPATH=tools $(BIN)/python -m kernelgen.pages $(BUILD)/generated/manifest.json docs
 	$(BIN)/python tools/perfpage.py benchmarks/results docs/PERFORMANCE.md
 	$(BIN)/python tools/scaling.py benchmarks/scaling.json docs/SCALING.md
+	$(BIN)/python tools/headlines.py
+	$(BIN)/python tools/apipages.py docs
 
 # One build gives the Python package, the C library, the examples and the C tests.
 install: .venv/tools
