@@ -81,6 +81,23 @@ corpus() {
   "${with_rocm[@]}" build/python/tests/native/corpus_test "$1"
 }
 
+# Hopper's kernels are PTX already. The three backends' differ only in their parameters.
+ptx() {
+  navatala kernels show native.gemm_hopper --backend opencl | csplit --quiet --elide-empty-files \
+    --prefix "$work/ptx" - '/^\/\/ gemm_hopper/' '{*}'
+  for file in "$work"/ptx*; do
+    "$nvidia/bin/ptxas" --warning-as-error -arch sm_90a "$file" -o "$work/cubin"
+  done
+}
+
+docs() {
+  python tools/docblocks.py
+}
+
+packages() {
+  .ci/packages.sh wheel
+}
+
 inspection() {
   "${with_rocm[@]}" NAVATALA_TEST_COMPILERS="cuda,vulkan${rocm:+,hip}" \
     "${pytest[@]}" tests/test_inspection.py
@@ -152,7 +169,7 @@ metal() {
     $(tensor_tests metal)
 }
 
-# By itself, with no GPU backend, and then as an installed package.
+# By itself, with no GPU backend, and then as CMake installs it.
 c_library() {
   reuse_translations build/native
   cmake -S . -B build/native -G Ninja -DNAVATALA_GPU_USE_{CUDA,HIP,OPENCL,VULKAN}=OFF \

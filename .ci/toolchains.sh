@@ -7,9 +7,9 @@ DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${packages[@]}" >/dev/nul
 make .venv/tools
 
 pip install --quiet --no-deps 'nvidia-cuda-nvrtc==13.0.*' 'nvidia-cuda-runtime==13.0.*' \
-  'nvidia-cuda-crt==13.0.*' 'nvidia-cuda-cccl==13.0.*' 'nvidia-cublas==13.0.*'
+  'nvidia-cuda-crt==13.0.*' 'nvidia-cuda-cccl==13.0.*' 'nvidia-cublas==13.0.*' 'nvidia-cuda-nvcc==13.0.*'
 nvidia=$(python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/nvidia/cu13
-export LD_LIBRARY_PATH="$nvidia/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+export nvidia LD_LIBRARY_PATH="$nvidia/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 
 # Debian 12 lacks rocBLAS, so AMD's headers are unpacked from Debian 13, by this machine's mirror.
 amd=$scratch/amd

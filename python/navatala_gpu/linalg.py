@@ -158,7 +158,8 @@ def gemm(
     Rank 3 is a batch, and a single matrix serves for all of it. Products of float16 or bfloat16
     are summed in float32, and c is float32 unless one of their own type is given.
     `impl` forces cuBLAS, rocBLAS or the CPU's BLAS ("vendor"), our kernel for every device
-    ("portable"), or our kernel for matrix cores ("native"), which takes only 16-bit floats.
+    ("portable"), or our kernel for matrix cores ("native"), which takes 16-bit floats, and
+    on NVIDIA's Hopper float64.
     """
     return core.gemm(a, b, c, alpha, beta, backend, queue, sync, impl)
 

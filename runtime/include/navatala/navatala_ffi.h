@@ -62,7 +62,7 @@ typedef enum NavatalaGemmImpl {
   NAVATALA_GEMM_AUTO = 0,
   NAVATALA_GEMM_VENDOR = 1,
   NAVATALA_GEMM_PORTABLE = 2,
-  /* Our kernel for matrix cores. It takes only 16-bit floats, and refuses other products. */
+  /* Our kernel for matrix cores. It takes 16-bit floats, and on NVIDIA's Hopper float64. */
   NAVATALA_GEMM_NATIVE = 3
 } NavatalaGemmImpl;
 
