@@ -50,6 +50,8 @@ struct Traits {
   std::size_t shared_bytes = 0;
   std::size_t memory_bytes = 0;
   std::size_t max_allocation = 0;
+  // What the user says that it is, or 0. It is only reported: no kernel assumes a width.
+  int stated_subgroup_size = 0;
 };
 
 enum class Priority : std::uint8_t { low, normal, high };

@@ -30,6 +30,7 @@
   X(release_program, clReleaseProgram, int, (void*))                                              \
   X(create_kernel, clCreateKernel, void*, (void*, const char*, int*))                             \
   X(kernel_info, clGetKernelInfo, int, (void*, unsigned, size_t, void*, size_t*))                 \
+  X(argument_info, clGetKernelArgInfo, int, (void*, unsigned, unsigned, size_t, void*, size_t*))  \
   X(set_argument, clSetKernelArg, int, (void*, unsigned, size_t, const void*))                    \
   X(launch, clEnqueueNDRangeKernel, int,                                                          \
     (void*, void*, unsigned, const size_t*, const size_t*, const size_t*, unsigned, void* const*, \
@@ -87,6 +88,10 @@
   X(binaries, CL_PROGRAM_BINARIES, 0x1166U)                                                       \
   X(build_log, CL_PROGRAM_BUILD_LOG, 0x1183U)                                                     \
   X(argument_count, CL_KERNEL_NUM_ARGS, 0x1191U)                                                  \
+  X(address_space, CL_KERNEL_ARG_ADDRESS_QUALIFIER, 0x1196U)                                      \
+  X(argument_name, CL_KERNEL_ARG_NAME, 0x119AU)                                                   \
+  X(global_space, CL_KERNEL_ARG_ADDRESS_GLOBAL, 0x119BU)                                          \
+  X(constant_space, CL_KERNEL_ARG_ADDRESS_CONSTANT, 0x119DU)                                      \
   X(execution_status, CL_EVENT_COMMAND_EXECUTION_STATUS, 0x11D3U)                                 \
   X(command_end, CL_PROFILING_COMMAND_END, 0x1283U)
 // clang-format on
@@ -140,7 +145,12 @@ struct Description {
   std::string options;
   // NVIDIA's compiler can be told how many registers a thread may use.
   bool takes_register_limit = false;
+  bool validates_arguments = false;
 };
+
+// That each parameter can take a buffer. The kernel was built from source, with its arguments'
+// info.
+void check_takes_buffers(void* kernel, const std::string& name);
 
 Device* make_device(int ordinal, Description description);
 

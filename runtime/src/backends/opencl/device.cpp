@@ -309,8 +309,15 @@ class ClDevice final : public Device {
     return status == 0 ? binary : std::string();
   }
 
+  [[nodiscard]] bool validates(const Source& source) const {
+    return about_.validates_arguments && source.kernel == nullptr &&
+           source.kind == SourceKind::opencl_c;
+  }
+
   [[nodiscard]] Owned load(const Source& source) const {
     const std::string options = options_for(source.kernel);
+    // A cached binary would not describe its arguments.
+    if (validates(source)) return from_source(source, options + " -cl-kernel-arg-info");
     if (source.kind == SourceKind::opencl_binary) {
       Owned program = from_binary(source.code, options);
       if (!program) fail(Fault::invalid_argument, "the source is not a binary for ", label());
@@ -334,6 +341,7 @@ class ClDevice final : public Device {
       fail(Fault::invalid_argument, "the source has no kernel '", source.entry, "'");
     }
     check(status, source.entry.c_str());
+    if (validates(source)) check_takes_buffers(compiled->handle, source.entry);
     compiled->buffer_count = info<unsigned>(api().kernel_info, compiled->handle, argument_count);
     return compiled;
   }

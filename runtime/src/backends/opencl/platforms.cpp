@@ -57,6 +57,25 @@ uint64_t wanted_type() {
        "'");
 }
 
+std::string language_option() {
+  const char* variable = "GPU_RUNTIME_OPENCL_CL_STD";
+  const std::string given = environment(variable).value_or("none");
+  const std::string name = lower_case(given);
+  if (name == "none") return "";
+  for (const char* version : {"1.2", "2.0", "3.0"}) {
+    if (name == version || name == concat("cl", version)) return concat(" -cl-std=CL", version);
+  }
+  fail(Fault::invalid_argument, variable, " must be CL1.2, CL2.0, CL3.0 or none, got '", given,
+       "'");
+}
+
+int stated_subgroup_size() {
+  const char* variable = "GPU_RUNTIME_OPENCL_SUBGROUP_SIZE";
+  const std::int64_t size = environment_count(variable).value_or(0);
+  if (size > 1024) fail(Fault::invalid_argument, variable, " must be at most 1024, got ", size);
+  return static_cast<int>(size);
+}
+
 Description describe(void* platform, void* device) {
   const auto text = [&](unsigned what) {
     return info<std::string>(api().device_info, device, what);
@@ -69,25 +88,31 @@ Description describe(void* platform, void* device) {
   const auto vendor = info<std::string>(api().platform_info, platform, platform_name);
   const auto type = number(device_type);
   const bool rounds = (number(single_config) & rounds_divide_and_sqrt) != 0;
-  return {.platform = platform,
-          .handle = device,
-          .traits = {.name = text(device_name),
-                     .driver = concat(vendor, ' ', text(driver_version)),
-                     .compiler = "the driver's",
-                     // Simulators claim every type at once.
-                     .is_gpu = (type & gpu_type) != 0 && (type & cpu_type) == 0,
-                     .has_f64 = has("cl_khr_fp64"),
-                     .overcommits = true,
-                     .compute_units = info<int>(api().device_info, device, compute_units),
-                     .max_group_size =
-                         static_cast<int>(info<size_t>(api().device_info, device, max_group_size)),
-                     .shared_bytes = number(local_memory),
-                     .memory_bytes = number(global_memory),
-                     .max_allocation = number(max_allocation)},
-          .toolchain = concat(info<std::string>(api().platform_info, platform, platform_version),
-                              '\n', text(device_version), '\n', text(driver_version)),
-          .options = rounds ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w",
-          .takes_register_limit = has("cl_nv_compiler_options")};
+  // Read first: GCC 12 destroys `traits` twice if the initialiser of a later member throws.
+  const std::string language = language_option();
+  const int subgroup_size = stated_subgroup_size();
+  return {
+      .platform = platform,
+      .handle = device,
+      .traits = {.name = text(device_name),
+                 .driver = concat(vendor, ' ', text(driver_version)),
+                 .compiler = "the driver's",
+                 // Simulators claim every type at once.
+                 .is_gpu = (type & gpu_type) != 0 && (type & cpu_type) == 0,
+                 .has_f64 = has("cl_khr_fp64"),
+                 .overcommits = true,
+                 .compute_units = info<int>(api().device_info, device, compute_units),
+                 .max_group_size =
+                     static_cast<int>(info<size_t>(api().device_info, device, max_group_size)),
+                 .shared_bytes = number(local_memory),
+                 .memory_bytes = number(global_memory),
+                 .max_allocation = number(max_allocation),
+                 .stated_subgroup_size = subgroup_size},
+      .toolchain = concat(info<std::string>(api().platform_info, platform, platform_version), '\n',
+                          text(device_version), '\n', text(driver_version)),
+      .options = (rounds ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w") + language,
+      .takes_register_limit = has("cl_nv_compiler_options"),
+      .validates_arguments = environment("GPU_RUNTIME_OPENCL_VALIDATE_ARGS").value_or("0") != "0"};
 }
 
 // Some loaders cut this variable short as they read it, which would hide drivers from our children.
@@ -112,6 +137,17 @@ void check(int status, const char* action) {
     fail(Fault::out_of_memory, "opencl is out of memory (", action, ")");
   }
   fail(Fault::gpu, "opencl error ", status, " (", action, ")");
+}
+
+void check_takes_buffers(void* kernel, const std::string& name) {
+  const auto count = info<unsigned>(api().kernel_info, kernel, argument_count);
+  for (unsigned position = 0; position < count; ++position) {
+    const auto space = info<unsigned>(api().argument_info, kernel, position, address_space);
+    if (space == global_space || space == constant_space) continue;
+    fail(Fault::invalid_argument, "parameter '",
+         info<std::string>(api().argument_info, kernel, position, argument_name), "' of ", name,
+         " must be a __global or __constant pointer, since a launch passes only buffers");
+  }
 }
 
 }  // namespace opencl
