@@ -28,6 +28,11 @@ LLOYD = [
     "ml.move_centres",
 ]
 GRAM = ["ml.map_columns", *GEMM]
+INT32 = ["int32"]
+UINT32 = ["uint32"]
+SUM_PRESENT = ["dataframe.sum_present_device", "dataframe.sum_present_host"]
+FETCH = ["dataframe.fetch_rows_device", "dataframe.fetch_rows_host"]
+SCAN = ["primitives.scan_tiles", "primitives.scan_runs"]
 
 OPERATIONS = {
     "linalg.axpy": (REALS, AXPY),
@@ -105,5 +110,37 @@ OPERATIONS = {
     "tensor.sort": (NUMBERS, SORT),
     "tensor.argsort": (NUMBERS, SORT),
     "tensor.topk": (NUMBERS, ["primitives.pick_digit", *SORT]),
-    "tensor.cumsum": (NUMBERS, ["primitives.scan_tiles", "primitives.scan_runs"]),
+    "tensor.cumsum": (NUMBERS, SCAN),
+    "ml.mean_squared_error": (REALS, ["metrics.squared_error"]),
+    "ml.root_mean_squared_error": (REALS, ["metrics.squared_error"]),
+    "ml.mean_absolute_error": (REALS, ["metrics.absolute_error"]),
+    "ml.mean_absolute_percentage_error": (REALS, ["metrics.absolute_error"]),
+    "ml.r2_score": (REALS, ["metrics.explained_share"]),
+    "ml.explained_variance_score": (REALS, ["metrics.explained_share"]),
+    "graph.out_degree": (UINT32, ["graph.list_lengths"]),
+    "graph.in_degree": (UINT32, ["graph.list_lengths"]),
+    "dataframe.reduce_sum": (REALS, SUM_PRESENT),
+    "dataframe.reduce_sum_i32_to_i64": (INT32, SUM_PRESENT),
+    "dataframe.reduce_min_i32": (INT32, ["dataframe.least_present"]),
+    "dataframe.reduce_max_i32": (INT32, ["dataframe.least_present"]),
+    "dataframe.fill_null": (REALS, ["dataframe.replace_nulls"]),
+    "dataframe.fill_null_i32": (INT32, ["dataframe.replace_nulls"]),
+    "dataframe.gather": (REALS, FETCH),
+    "dataframe.gather_i32": (INT32, FETCH),
+    "dataframe.scatter": (REALS, ["dataframe.claim_targets", *FETCH]),
+    "dataframe.scatter_i32": (INT32, ["dataframe.claim_targets", *FETCH]),
+    "dataframe.compact_by_mask": (REALS, ["dataframe.claim_places", *FETCH]),
+    "dataframe.compact_by_mask_i32": (INT32, ["dataframe.claim_places", *FETCH]),
+    "dataframe.coalesce": (REALS, ["dataframe.first_present"]),
+    "dataframe.copy_if_valid": (REALS, ["dataframe.copy_present"]),
+    "dataframe.inclusive_scan_sum_valid_prefix": (REALS, [*SCAN, "dataframe.find_first_null"]),
+    "dataframe.inclusive_scan_sum_i32_to_i64_skip_nulls": (INT32, SCAN),
+    "dataframe.count_valid": (UINT32, ["dataframe.count_present"]),
+    "dataframe.is_valid": (["uint8", *UINT32], ["dataframe.spread_mask"]),
+    "dataframe.is_null": (["uint8", *UINT32], ["dataframe.spread_mask"]),
+    "dataframe.fill_constant": (REALS, ["dataframe.fill_sequence"]),
+    "dataframe.fill_constant_i32": (INT32, ["dataframe.fill_sequence"]),
+    "dataframe.fill_range": (INT32, ["dataframe.fill_sequence"]),
+    "dataframe.fill_validity_all_valid": (UINT32, ["dataframe.mark_first_rows"]),
+    "dataframe.fill_validity_all_null": (UINT32, ["dataframe.mark_first_rows"]),
 }

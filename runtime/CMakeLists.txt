@@ -70,6 +70,13 @@ add_library(navatala_core STATIC
   src/ops/blas/level3.cpp
   src/ops/blas/native_gemm.cpp
   src/ops/blas/portable_gemm.cpp
+  src/ops/columns/choices.cpp
+  src/ops/columns/degrees.cpp
+  src/ops/columns/masks.cpp
+  src/ops/columns/metrics.cpp
+  src/ops/columns/moves.cpp
+  src/ops/columns/operands.cpp
+  src/ops/columns/totals.cpp
   src/ops/distributed/borrowing.cpp
   src/ops/distributed/communicator.cpp
   src/ops/distributed/halo.cpp
@@ -154,11 +161,13 @@ endif()
 
 add_library(gpu_runtime SHARED
   src/capi/arguments.cpp
+  src/capi/columns.cpp
   src/capi/distributed.cpp
   src/capi/errors.cpp
   src/capi/halves.cpp
   src/capi/linalg.cpp
   src/capi/memory.cpp
+  src/capi/pool.cpp
   src/capi/primitives.cpp
   src/capi/programs.cpp
   src/capi/runtime.cpp

@@ -10,7 +10,7 @@ if(NOT DLPACK_INCLUDE_DIR)
 endif()
 
 pybind11_add_module(_core NO_EXTRAS
-  call.cpp cfd.cpp distributed.cpp dlpack.cpp graph.cpp interpreter.cpp kernels.cpp linalg.cpp module.cpp primitives.cpp
+  call.cpp cfd.cpp columns.cpp distributed.cpp dlpack.cpp graph.cpp interpreter.cpp kernels.cpp linalg.cpp module.cpp primitives.cpp
   runtime.cpp solvers.cpp sparse.cpp tensor.cpp testing.cpp user_kernel.cpp)
 
 # Benchmark results name the commit. A tree without git's files can be given -DNAVATALA_GPU_COMMIT.

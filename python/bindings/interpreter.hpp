@@ -60,6 +60,7 @@ void bind_user_kernel(py::module_& module);
 void bind_testing(py::module_& module);
 void bind_linalg(py::module_& module);
 void bind_primitives(py::module_& module);
+void bind_columns(py::module_& module);
 void bind_tensor(py::module_& module);
 void bind_sparse(py::module_& module);
 void bind_distributed(py::module_& module);

@@ -18,6 +18,7 @@ PYBIND11_MODULE(_core, module) {
   bind_testing(module);
   bind_linalg(module);
   bind_primitives(module);
+  bind_columns(module);
   bind_tensor(module);
   bind_sparse(module);
   bind_distributed(module);

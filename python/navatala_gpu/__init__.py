@@ -11,7 +11,9 @@ from .errors import *  # noqa: F403
 
 if TYPE_CHECKING:
     from . import cfd as cfd
+    from . import dataframe as dataframe
     from . import distributed as distributed
+    from . import graph as graph
     from . import kernels as kernels
     from . import lang as lang
     from . import linalg as linalg
@@ -25,7 +27,19 @@ __version__ = "0.3.0"
 __abi_version__ = 6
 __navatala_ffi_abi_version__ = __abi_version__
 
-_MODULES = ("cfd", "distributed", "kernels", "lang", "linalg", "runtime", "sparse", "tensor")
+_MODULES = (
+    "cfd",
+    "dataframe",
+    "distributed",
+    "graph",
+    "kernels",
+    "lang",
+    "linalg",
+    "ml",
+    "runtime",
+    "sparse",
+    "tensor",
+)
 _RUNTIME_NAMES = (
     "Buffer",
     "DLPackAdapter",
@@ -44,11 +58,10 @@ _RUNTIME_NAMES = (
 )
 
 if not TYPE_CHECKING:
-    # ml is left out, since `import *` must not need scikit-learn.
     __all__ = [*_MODULES, *_RUNTIME_NAMES, *errors.__all__]
 
     def __getattr__(name: str) -> Any:
-        if name in _MODULES or name == "ml":
+        if name in _MODULES:
             return importlib.import_module(f".{name}", __name__)
         if name in _RUNTIME_NAMES:
             globals()[name] = getattr(importlib.import_module(".runtime", __name__), name)

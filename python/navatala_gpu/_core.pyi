@@ -213,6 +213,54 @@ def scatter(
 def fill_random(
     out: object, kind: str, seed: int, stream: int, backend: str, queue: object, sync: bool, /
 ) -> Any: ...
+
+# A call's backend, queue and sync.
+_Where = tuple[str, object, bool]
+_Arrays = tuple[object, ...]
+
+def column_reduce(
+    arrays: _Arrays, op: str, count: int, is_int32: bool, where: _Where, /
+) -> None: ...
+def column_fill_null(
+    arrays: _Arrays, fill_value: float, count: int, is_int32: bool, where: _Where, /
+) -> None: ...
+def column_running_sums(arrays: _Arrays, count: int, is_int32: bool, where: _Where, /) -> None: ...
+def column_move(
+    arrays: _Arrays,
+    indices: object,
+    input_count: int,
+    output_count: int,
+    is_scatter: bool,
+    is_int32: bool,
+    where: _Where,
+    /,
+) -> None: ...
+def column_compact(
+    arrays: _Arrays, mask: object, prefix_sum: object, count: int, is_int32: bool, where: _Where, /
+) -> None: ...
+def column_coalesce(arrays: _Arrays, count: int, where: _Where, /) -> None: ...
+def column_copy_if_valid(arrays: _Arrays, count: int, where: _Where, /) -> None: ...
+def column_read_mask(
+    input_valid: object, output: object, count: int, is_present: bool | None, where: _Where, /
+) -> None: ...
+def column_fill(
+    output: object, pattern: str, value: float, count: int, where: _Where, /
+) -> None: ...
+def mean_error(
+    kind: str, y_true: object, y_pred: object, result: object, count: int | None, where: _Where, /
+) -> Any: ...
+def explained_share(
+    y_true: object,
+    y_pred: object,
+    means: _Arrays,
+    result: object,
+    count: int | None,
+    where: _Where,
+    /,
+) -> Any: ...
+def vertex_degrees(
+    name: str, offsets: object, degrees: object, vertex_count: int | None, where: _Where, /
+) -> Any: ...
 def einsum(
     subscripts: object,
     operands: tuple[object, ...],

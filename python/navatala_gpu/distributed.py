@@ -15,6 +15,9 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name != "KMeans":
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from .ml import _require_scikit_learn  # noqa: PLC0415 (it is slow to import)
+
+        _require_scikit_learn(f"{__name__}.{name}")
         from .ml._clustering.shared import KMeans  # noqa: PLC0415 (it needs scikit-learn)
 
         return KMeans

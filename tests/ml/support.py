@@ -9,7 +9,11 @@ from sklearn import datasets
 from navatala_gpu import ml
 
 # Those that follow scikit-learn's conventions.
-ESTIMATORS = [name for name in ml.list_bindings() if name != "ARIMA" and "Explainer" not in name]
+ESTIMATORS = [
+    name
+    for name in ml.list_bindings()
+    if name[0].isupper() and name != "ARIMA" and "Explainer" not in name
+]
 METRICS = ["euclidean", "manhattan", "cosine"]
 
 

@@ -303,12 +303,13 @@ def test_without_scikit_learn_the_extra_is_named():
         import sys
         sys.modules["sklearn"] = None
         from navatala_gpu import *
-        try:
-            ng.ml
-        except ImportError as error:
-            print(error)
+        for module in (ml, distributed):
+            try:
+                module.KMeans
+            except ImportError as error:
+                print(error)
     """
-    assert "navatala-gpu[ml]" in run_python(code)
+    assert run_python(code).count("navatala-gpu[ml]") == 2
 
 
 def example_in(name):

@@ -1,5 +1,5 @@
-set(c_tests c_abi_test c_dense_test c_halves_test c_primitives_test c_solvers_test c_sparse_test
-  c_tensor_test)
+set(c_tests c_abi_test c_columns_test c_compat_test c_dense_test c_halves_test c_primitives_test
+  c_solvers_test c_sparse_test c_tensor_test)
 foreach(test ${c_tests})
   add_executable(${test} ${test}.c)
   target_compile_options(${test} PRIVATE -pedantic-errors)

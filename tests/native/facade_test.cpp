@@ -4,7 +4,12 @@
 #include <cctype>
 #include <cmath>
 #include <cstdlib>
+#include <navatala/backend.hpp>
+#include <navatala/buffer.hpp>
+#include <navatala/linalg.hpp>
 #include <navatala/navatala.hpp>
+#include <navatala/resource.hpp>
+#include <navatala/types.hpp>
 #include <string>
 #include <thread>
 
@@ -302,6 +307,42 @@ void test_errors() {
         error_code::invalid_param);
 }
 
+template <typename... Enum>
+constexpr bool count_from_zero(Enum... values) {
+  int next = 0;
+  return ((static_cast<int>(values) == next++) && ...);
+}
+
+// What programs written for ABI revision 6 count on, beyond the calls above.
+void test_older_names(backend which) {
+  using enum data_type;
+  static_assert(count_from_zero(float32, float16, bf16, int8, uint8, int32, uint32, int64, uint64,
+                                float64, int16, uint16));
+  static_assert(count_from_zero(backend::cuda, backend::hip, backend::metal, backend::opencl,
+                                backend::vulkan));
+  static_assert(count_from_zero(queue::priority::high) &&
+                static_cast<int>(priority::normal) == -1 && static_cast<int>(priority::low) == -2);
+  static_assert(static_cast<int>(backend::auto_select) == 255 &&
+                static_cast<int>(error_code::out_of_bounds) == 14);
+  static_assert(std::is_base_of_v<std::runtime_error, exception>);
+  static_assert(!std::is_copy_constructible_v<resources> && !std::is_copy_constructible_v<queue> &&
+                !std::is_copy_constructible_v<buffer>);
+  CHECK(std::string(backend_name(backend::opencl)) == "OpenCL");
+  CHECK(std::string(error_code_name(error_code::not_found)) == "not_found");
+
+  auto device = resources::create(0, which).value();
+  const queue& on = device.default_queue();
+  std::array<float, 2> host{1, 2};
+  buffer x = buffer::create(device, std::span<const float>(host), {2}, float32, on).value();
+  host[0] = 3;
+  x.copy_from_host(std::span<const float>(host), on);
+  host = {};
+  x.copy_to_host(std::span<float>(host), on);
+  on.sync();
+  CHECK(on.is_ready() && host[0] == 3 && x.shape().size() == 1 && x.dtype() == float32);
+  CHECK(device.handle() != nullptr && on.handle() != nullptr && x.handle() != nullptr);
+}
+
 bool is_wanted(backend which) {
   const char* wanted = std::getenv("NAVATALA_TEST_BACKENDS");
   std::string name = backend_name(which);
@@ -323,6 +364,7 @@ int main() try {
       test_algebra<double>(device, data_type::float64);
       test_dense<double>(device, data_type::float64);
     }
+    test_older_names(which);
     test_halves(device);
     test_primitives(device);
     test_tensors(device);

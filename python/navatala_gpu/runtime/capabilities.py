@@ -19,6 +19,10 @@ _SYNC_NOTES = {
     "sparse.matmul": "waits for the size of a sparse result",
     "sparse.add": "waits for the size of its result",
     "sparse.solve_triangular": "waits while it checks the diagonal",
+    "dataframe.compact_by_mask": "waits while it checks the mask and its sums",
+    "dataframe.compact_by_mask_i32": "waits while it checks the mask and its sums",
+    "graph.out_degree": "waits while it checks the offsets",
+    "graph.in_degree": "waits while it checks the offsets",
 }
 
 
@@ -111,7 +115,10 @@ def _describe_operation(name: str, described: dict[str, Any]) -> dict[str, Any]:
 
 
 def get_capabilities() -> dict[str, Any]:
-    """Versions, backends and operations, as plain data. It loads every driver that is there."""
+    """Versions, backends and operations, as plain data. It loads every driver that is there.
+
+    It also answers if the extension did not load, and "extension_error" then says why.
+    """
     try:
         selected: str | None = core.find_device("auto", 0).backend
     except NotFoundError:

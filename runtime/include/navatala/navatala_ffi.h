@@ -174,19 +174,68 @@ typedef enum NavatalaCycle {
   NAVATALA_CYCLE_K = 3
 } NavatalaCycle;
 
+/* C99 has a union with no name only as an extension. */
+#if defined(__GNUC__)
+#define NAVATALA_TWO_NAMES(type, one, other) \
+  __extension__ union {                      \
+    type one;                                \
+    type other;                              \
+  }
+#else
+#define NAVATALA_TWO_NAMES(type, one, other) \
+  union {                                    \
+    type one;                                \
+    type other;                              \
+  }
+#endif
+
+/* What this library can do on a device. The layout is that of ABI revision 6. Fields that are
+ * marked "unasked" are not read from the driver, and are 0. */
 typedef struct NavatalaBackendCapabilities {
-  char device_name[256];
-  uint64_t memory_bytes;
-  uint64_t shared_memory_bytes;
-  uint32_t compute_units;
-  uint32_t max_group_size;
+  NavatalaBackend type;
+  /* The backend's, such as "cuda". */
+  char name[128];
+  char device_name[128];
+  char driver_version[64];
+  /* Unasked. */
+  int major_version, minor_version, patch_version;
+  NAVATALA_TWO_NAMES(uint8_t, supports_managed_memory, has_managed_memory);
+  /* Whether the device's memory is the process's own. */
+  uint8_t supports_unified_memory;
+  /* Unasked. */
+  uint8_t supports_virtual_memory;
+  uint8_t supports_memory_pools;
+  /* As storage, which every device has. */
+  uint8_t supports_fp16, supports_bf16;
+  /* 0, since no operation computes in it. */
+  uint8_t supports_tf32;
+  NAVATALA_TWO_NAMES(uint8_t, supports_fp64, has_float64);
+  /* 0, likewise. */
+  uint8_t supports_int8;
+  /* Whether our kernel for matrix cores can run. */
+  uint8_t supports_tensor_cores;
+  uint8_t supports_streams, supports_events, supports_graphs;
+  /* 0, since no launch is cooperative. */
+  uint8_t supports_cooperative_groups;
   uint8_t is_gpu;
-  uint8_t has_float64;
-  uint8_t has_managed_memory;
   uint8_t has_device_pointers;
-  /* Zero. Later fields go here, so that the size stays. */
-  uint8_t reserved[100];
+  NAVATALA_TWO_NAMES(size_t, max_global_memory_bytes, memory_bytes);
+  NAVATALA_TWO_NAMES(size_t, max_shared_memory_bytes, shared_memory_bytes);
+  /* Unasked. */
+  size_t max_constant_memory_bytes, max_register_bytes;
+  size_t max_allocation_bytes;
+  NAVATALA_TWO_NAMES(uint32_t, max_thread_block_size, max_group_size);
+  uint32_t max_grid_dim_x, max_grid_dim_y, max_grid_dim_z;
+  /* Unasked. */
+  int max_thread_blocks;
+  NAVATALA_TWO_NAMES(int, multiprocessor_count, compute_units);
+  /* Unasked, but on OpenCL it is GPU_RUNTIME_OPENCL_SUBGROUP_SIZE if that is set. */
+  int threads_per_warp;
+  /* Unasked. */
+  int max_warps_per_multiprocessor;
 } NavatalaBackendCapabilities;
+
+#undef NAVATALA_TWO_NAMES
 
 /* Where matrices lie in a buffer, in elements. All zeros is one packed float32 matrix. */
 typedef struct NavatalaMatrixLayout {
@@ -227,6 +276,7 @@ typedef struct NavatalaGpuQueue NavatalaGpuQueue;
 typedef struct NavatalaGpuEvent NavatalaGpuEvent;
 typedef struct NavatalaGpuBuffer NavatalaGpuBuffer;
 typedef struct NavatalaGpuProgram NavatalaGpuProgram;
+typedef struct NavatalaGpuMemoryResource NavatalaGpuMemoryResource;
 typedef struct NavatalaGpuGraph NavatalaGpuGraph;
 typedef struct NavatalaGpuCsr NavatalaGpuCsr;
 typedef struct NavatalaGpuAmg NavatalaGpuAmg;
@@ -247,6 +297,9 @@ NAVATALA_API int navatala_get_available_backends(NavatalaBackend* out, int max_c
 NAVATALA_API int navatala_is_backend_compiled(NavatalaBackend backend);
 /* If it is not, navatala_get_last_error() says what is missing. */
 NAVATALA_API int navatala_is_backend_available(NavatalaBackend backend);
+/* Whether one of its devices has been started, as by a context. This loads no driver. For AUTO,
+ * whether any has. */
+NAVATALA_API int navatala_is_backend_initialized(NavatalaBackend backend);
 NAVATALA_API int navatala_get_device_count(NavatalaBackend backend);
 /* The backend of the last context created; before the first, the one that AUTO would choose. */
 NAVATALA_API NavatalaBackend navatala_get_current_backend(void);
@@ -277,6 +330,8 @@ NAVATALA_API void navatala_gpu_destroy_queue(NavatalaGpuQueue* queue);
 NAVATALA_API NavatalaErrorCode navatala_gpu_queue_sync(NavatalaGpuQueue* queue);
 /* 0 while work is pending, and on an error. */
 NAVATALA_API int navatala_gpu_queue_is_ready(NavatalaGpuQueue* queue);
+/* The same, but an error is told from pending work, and leaves `is_ready` as it was. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_queue_query(NavatalaGpuQueue* queue, uint8_t* is_ready);
 NAVATALA_API NavatalaBackend navatala_gpu_queue_get_backend(NavatalaGpuQueue* queue);
 /* The CUDA or HIP stream behind a queue. `is_supported` is 0 on other backends. */
 NAVATALA_API NavatalaErrorCode navatala_gpu_queue_native_handle(NavatalaGpuQueue* queue,
@@ -323,6 +378,29 @@ NAVATALA_API NavatalaErrorCode navatala_gpu_buffer_fill(NavatalaGpuBuffer* buffe
 NAVATALA_API NavatalaErrorCode navatala_gpu_allocate(NavatalaGpuContext* context, size_t bytes,
                                                      size_t alignment, void** ptr);
 NAVATALA_API void navatala_gpu_deallocate(NavatalaGpuContext* context, void* ptr, size_t bytes);
+
+/* Pools of raw device memory, where the device has pointers. A block that is given back is reused
+ * at once, so work on it must have ended, or be ahead of its next user's in one queue. */
+
+/* Reserves `initial_size` bytes, and grows on demand to `max_size`, where 0 sets no limit. */
+NAVATALA_API NavatalaErrorCode
+navatala_gpu_create_memory_pool(NavatalaGpuContext* context, size_t initial_size, size_t max_size,
+                                NavatalaGpuMemoryResource** resource);
+/* Frees the blocks that are still allocated too. */
+NAVATALA_API void navatala_gpu_destroy_memory_resource(NavatalaGpuMemoryResource* resource);
+/* `alignment` is 0, for 256, or a power of two. Past the limit it gives NAVATALA_OUT_OF_MEMORY. */
+NAVATALA_API NavatalaErrorCode navatala_gpu_resource_allocate(NavatalaGpuMemoryResource* resource,
+                                                              size_t bytes, size_t alignment,
+                                                              void** ptr);
+/* A pointer that is not one of the pool's blocks changes nothing. */
+NAVATALA_API void navatala_gpu_resource_deallocate(NavatalaGpuMemoryResource* resource, void* ptr,
+                                                   size_t bytes);
+/* The capacity is what the pool has reserved, and the sum of the other two. NULL skips a figure. */
+NAVATALA_API void navatala_gpu_resource_stats(NavatalaGpuMemoryResource* resource,
+                                              size_t* allocated_bytes, size_t* capacity_bytes,
+                                              size_t* free_bytes);
+/* Whether `ptr` is in a block that is allocated. */
+NAVATALA_API int navatala_gpu_resource_owns(NavatalaGpuMemoryResource* resource, void* ptr);
 
 /* Copies. Those to and from the host are complete on return. */
 
@@ -795,5 +873,7 @@ NAVATALA_API NavatalaErrorCode navatala_gpu_amg_get_levels(const NavatalaGpuAmg*
 #ifdef __cplusplus
 }
 #endif
+
+#include "navatala_dataframe.h"
 
 #endif /* NAVATALA_FFI_H */

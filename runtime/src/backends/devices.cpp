@@ -1,5 +1,7 @@
 #include "backends/devices.hpp"
 
+#include <algorithm>
+
 namespace navatala::rt {
 namespace {
 
@@ -79,6 +81,13 @@ const BackendStatus& probe(Backend backend) {
   const std::scoped_lock lock(slot.mutex);
   if (slot.status == nullptr) slot.status = new BackendStatus(enumerate(backend));
   return *slot.status;
+}
+
+bool is_started(Backend backend) {
+  const BackendStatus* known = slots.at(static_cast<std::size_t>(backend)).status;
+  return known != nullptr && std::ranges::any_of(known->devices, [](const Device* device) {
+           return device->is_usable() && device->is_started();
+         });
 }
 
 Device& host_device() { return *probe(Backend::cpu).devices.front(); }

@@ -20,6 +20,8 @@ bool is_compiled(Backend backend);
 // For a backend that is not: says so, and how to get it.
 std::string why_not_compiled(Backend backend);
 const BackendStatus& probe(Backend backend);
+// Whether one of its devices is in use. Loads no driver.
+bool is_started(Backend backend);
 Device& host_device();
 // No backend means GPU_RUNTIME_BACKEND if that is set, else the best GPU, else the CPU.
 Device& find_device(std::optional<Backend> backend, int ordinal = 0);

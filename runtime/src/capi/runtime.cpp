@@ -33,6 +33,33 @@ std::vector<NavatalaBackend> available_backends() {
   return backends;
 }
 
+NavatalaBackendCapabilities capabilities_of(const rt::Device& device) {
+  const rt::Traits& traits = device.traits();
+  NavatalaBackendCapabilities out{};
+  out.type = to_c(device);
+  std::string_view(rt::name_of(device.backend())).copy(out.name, sizeof out.name - 1);
+  traits.name.copy(out.device_name, sizeof out.device_name - 1);
+  traits.driver.copy(out.driver_version, sizeof out.driver_version - 1);
+  out.supports_managed_memory = traits.has_managed_memory;
+  out.supports_unified_memory = traits.is_host;
+  out.supports_memory_pools = out.has_device_pointers = traits.has_addresses;
+  out.supports_fp16 = out.supports_bf16 = 1;
+  out.supports_fp64 = traits.has_f64;
+  out.supports_tensor_cores = traits.matrix_cores.take_float16;
+  out.supports_streams = out.supports_events = out.supports_graphs = 1;
+  out.is_gpu = traits.is_gpu;
+  out.max_global_memory_bytes = traits.memory_bytes;
+  out.max_shared_memory_bytes = traits.shared_bytes;
+  out.max_allocation_bytes = traits.max_allocation;
+  out.max_thread_block_size = static_cast<std::uint32_t>(traits.max_group_size);
+  out.max_grid_dim_x = traits.max_groups[0];
+  out.max_grid_dim_y = traits.max_groups[1];
+  out.max_grid_dim_z = traits.max_groups[2];
+  out.multiprocessor_count = traits.compute_units;
+  out.threads_per_warp = traits.stated_subgroup_size;
+  return out;
+}
+
 // Unlike sync(), this may be called during a capture.
 void finish_quietly(rt::Queue& queue) {
   guarded([&] {
@@ -79,6 +106,14 @@ int navatala_is_backend_available(NavatalaBackend backend) {
   return navatala_get_device_count(backend) > 0 ? 1 : 0;
 }
 
+int navatala_is_backend_initialized(NavatalaBackend backend) {
+  return answer_or(0, [&] {
+    const auto named = backend_of(backend);
+    return named ? rt::is_started(*named)
+                 : std::ranges::any_of(rt::backends_by_preference, rt::is_started);
+  });
+}
+
 int navatala_get_device_count(NavatalaBackend backend) {
   return answer_or(
       0, [&] { return rt::probe(rt::find_device(backend_of(backend)).backend()).devices.size(); });
@@ -95,17 +130,7 @@ NavatalaErrorCode navatala_get_backend_capabilities(NavatalaBackend backend, int
                                                     NavatalaBackendCapabilities* capabilities) {
   return guarded([&] {
     NavatalaBackendCapabilities& out = required(capabilities, "capabilities");
-    const rt::Traits& traits = rt::find_device(backend_of(backend), device_id).traits();
-    out = {};
-    traits.name.copy(out.device_name, sizeof out.device_name - 1);
-    out.memory_bytes = traits.memory_bytes;
-    out.shared_memory_bytes = traits.shared_bytes;
-    out.compute_units = static_cast<std::uint32_t>(traits.compute_units);
-    out.max_group_size = static_cast<std::uint32_t>(traits.max_group_size);
-    out.is_gpu = traits.is_gpu;
-    out.has_float64 = traits.has_f64;
-    out.has_managed_memory = traits.has_managed_memory;
-    out.has_device_pointers = traits.has_addresses;
+    out = capabilities_of(rt::find_device(backend_of(backend), device_id));
   });
 }
 
@@ -160,6 +185,10 @@ NavatalaErrorCode navatala_gpu_queue_sync(NavatalaGpuQueue* queue) {
 
 int navatala_gpu_queue_is_ready(NavatalaGpuQueue* queue) {
   return answer_or(0, [&] { return unwrap(queue).is_ready(); });
+}
+
+NavatalaErrorCode navatala_gpu_queue_query(NavatalaGpuQueue* queue, uint8_t* is_ready) {
+  return guarded([&] { required(is_ready, "is_ready") = unwrap(queue).is_ready(); });
 }
 
 NavatalaBackend navatala_gpu_queue_get_backend(NavatalaGpuQueue* queue) {

@@ -3,7 +3,7 @@
 from ..entry import OPERATIONS
 
 # isort: off
-from . import vectors, dense, ordering, primitives, tensors, networks  # noqa: F401
+from . import vectors, dense, ordering, primitives, columns, tensors, networks  # noqa: F401
 from . import sparse, solvers, ranks, flows  # noqa: F401
 from . import neighbours, linear_models, trees, svms, time_series, explainers
 from . import launches  # noqa: F401
