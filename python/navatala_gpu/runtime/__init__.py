@@ -1,15 +1,9 @@
-"""Devices, queues, events, graphs and arrays."""
+"""Devices, queues, events, graphs and arrays. The exceptions can be had from here too."""
 
-from .capabilities import get_capabilities, supports
-from .device import Device, Event, Queue, devices
-from .dlpack import (
-    DLPackAdapter,
-    can_zero_copy_dlpack,
-    dlpack_backend_device_type,
-    dlpack_device_to_backend,
-)
-from .graph import Graph
-from .tensor import Buffer, Tensor, asarray
+from typing import TYPE_CHECKING
+
+from ..errors import *  # noqa: F403
+from ..errors import MissingExtensionError
 
 __all__ = [
     "Buffer",
@@ -27,3 +21,20 @@ __all__ = [
     "get_capabilities",
     "supports",
 ]
+
+try:
+    from .capabilities import get_capabilities, supports
+    from .device import Device, Event, Queue, devices
+    from .dlpack import (
+        DLPackAdapter,
+        can_zero_copy_dlpack,
+        dlpack_backend_device_type,
+        dlpack_device_to_backend,
+    )
+    from .graph import Graph
+    from .tensor import Buffer, Tensor, asarray
+except MissingExtensionError as error:
+    if not TYPE_CHECKING:
+        from ._unloaded import stand_ins
+
+        globals().update(stand_ins(error, __all__))
