@@ -59,9 +59,10 @@ def claim_places(
         selected = mask[i]
         place = places[i]
         expected = places[i - 1] + mask[i - 1] if i > 0 else 0
-        fault = min(fault, i if selected > 1 or place != expected else NONE)
+        is_sound = selected <= 1 and place == expected
+        fault = min(fault, NONE if is_sound else i)
         kept += selected
-        if selected != 0 and place < u32(len(claims)):
+        if is_sound and selected != 0 and place < u32(len(claims)):
             claims[i32(place)] = claim_of(valid, i)
     findings[0] = u32(fault)
     findings[1] = kept
