@@ -83,6 +83,13 @@ const BackendStatus& probe(Backend backend) {
   return *slot.status;
 }
 
+bool is_started(Backend backend) {
+  const BackendStatus* known = slots.at(static_cast<std::size_t>(backend)).status;
+  return known != nullptr && std::ranges::any_of(known->devices, [](const Device* device) {
+           return device->is_usable() && device->is_started();
+         });
+}
+
 Device& host_device() { return *probe(Backend::cpu).devices.front(); }
 
 Device& find_device(std::optional<Backend> backend, int ordinal) {
