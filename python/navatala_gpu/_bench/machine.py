@@ -13,7 +13,7 @@ from .._native import core
 from ..runtime import Device, Tensor, devices
 from .data import CORES
 from .entry import Scale
-from .results import DeviceRecord, Results, without_folders
+from .results import DeviceRecord, Results, Run, without_folders
 from .timing import Contender, Pace, race
 
 # The large cases hold 2 GiB for each contender at once.
@@ -22,11 +22,15 @@ _COPY_PACE = Pace(turns=3, turn=0.04, batch=0.008)
 _COPIED_FLOATS = {"large": 1 << 28, "moderate": 1 << 25, "tiny": 1 << 22}
 
 
-def empty_results() -> Results:
+def this_run() -> Run:
     system = f"{platform.system()} {platform.machine()}, Python {platform.python_version()}"
     date = datetime.date.today().isoformat()
     compiler = without_folders(core.BUILD_COMPILER)
-    return Results(__version__, core.BUILD_COMMIT, compiler, system, date, [], [])
+    return Run(__version__, core.BUILD_COMMIT, compiler, system, date, [])
+
+
+def empty_results() -> Results:
+    return Results(**vars(this_run()), rows=[])
 
 
 def label_of(device: Device, threads: int | None) -> str:

@@ -35,6 +35,7 @@ AVERAGES: dict[Metric, tuple[str, Callable[[list[float]], float]]] = {
 }
 _FOLDERS = re.compile(r"(?<![\w.)])/(?:[^\s/:'\"]+/)+")
 _Record = TypeVar("_Record")
+_Item = TypeVar("_Item")
 
 
 @dataclass
@@ -112,13 +113,19 @@ class DeviceRecord:
 
 
 @dataclass
-class Results:
+class Run:
+    """What ran, where and when."""
+
     version: str
     commit: str
     compiler: str
     system: str
     date: str
     devices: list[DeviceRecord]
+
+
+@dataclass
+class Results(Run):
     rows: list[Row]
     interrupted: bool = False
 
@@ -135,8 +142,8 @@ class Mean:
     verdict: Verdict | None
 
 
-def grouped(rows: Iterable[Row], key: Callable[[Row], _Record]) -> dict[_Record, list[Row]]:
-    groups: dict[_Record, list[Row]] = {}
+def grouped(rows: Iterable[_Item], key: Callable[[_Item], _Record]) -> dict[_Record, list[_Item]]:
+    groups: dict[_Record, list[_Item]] = {}
     for row in rows:
         groups.setdefault(key(row), []).append(row)
     return groups
@@ -217,7 +224,7 @@ def decode(kind: type[_Record], value: Any) -> _Record:
     return record
 
 
-def to_json(results: Results) -> str:
+def to_json(results: Run) -> str:
     """A line for each row, so that a new measurement makes a readable diff."""
 
     def member(name: str, value: Any) -> str:
@@ -230,17 +237,22 @@ def to_json(results: Results) -> str:
     return "{\n" + ",\n".join(member(*item) for item in members.items()) + "\n}\n"
 
 
-def load(path: Path) -> Results:
+def read_run(kind: type[_Record], path: Path, command: str) -> _Record:
+    """`kind` is a Run with rows, and `command` is what writes one."""
     try:
         content = json.loads(path.read_bytes())
         version = content.get("format_version") if isinstance(content, dict) else None
         if version != FORMAT_VERSION:
             raise ValueError(f"its format_version is {version!r}, not {FORMAT_VERSION}")
-        results = decode(Results, content)
+        results: Any = decode(kind, content)
         if unknown := {row.device for row in results.rows} - {d.label for d in results.devices}:
             raise ValueError(f"it does not describe the device {min(unknown)!r}")
     except OSError as error:
         raise NavatalaIOError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
-        raise InvalidArgumentError(f"{path} is not from 'navatala bench --json': {error}") from None
-    return results
+        raise InvalidArgumentError(f"{path} is not from '{command}': {error}") from None
+    return typing.cast(_Record, results)
+
+
+def load(path: Path) -> Results:
+    return read_run(Results, path, "navatala bench --json")

@@ -1,20 +1,15 @@
 """Runs the measuring processes, so that a crash costs one case and a thread count can be set."""
 
-import json
-import signal
-import subprocess
-import sys
-import tempfile
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Protocol
+from typing import Protocol
 
 from ..runtime import Device
-from . import launcher, machine, worker
+from . import channel, machine, worker
 from .measure import blank_row
 from .plan import Job, Selection, jobs
-from .results import DeviceRecord, Results, Row, decode, without_folders
+from .results import DeviceRecord, Results, Row, decode
 
 
 class Observer(Protocol):
@@ -46,28 +41,6 @@ def shifts(selection: Selection, devices: Sequence[Device], threads: Sequence[in
     return planned
 
 
-def _messages(order: worker.Order) -> Generator[tuple[str, Any], None, None]:
-    """What a worker sends, and last of all how it ended."""
-    command = [sys.executable, "-m", worker.__name__, json.dumps(asdict(order))]
-    with (
-        tempfile.TemporaryFile() as printed,
-        subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=printed, env=launcher.environment(order.threads)
-        ) as process,
-    ):
-        try:
-            for line in process.stdout or ():
-                if line.endswith(b"\n"):
-                    yield from json.loads(line).items()
-            status = process.wait()
-        finally:
-            process.kill()
-        printed.seek(0)
-        last_words = printed.read().decode(errors="replace").strip().splitlines()[-1:]
-    ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-    yield "end", without_folders(": ".join([f"the process ended with {ending}", *last_words]))
-
-
 def _run_shift(shift: Shift, results: Results, observer: Observer) -> None:
     order = worker.Order(shift.selection, list(map(str, shift.devices)), shift.threads)
     labels = [machine.label_of(device, shift.threads) for device in shift.devices]
@@ -88,7 +61,8 @@ def _run_shift(shift: Shift, results: Results, observer: Observer) -> None:
     while done < len(shift.jobs):
         last_kind = None
         observer.case_started(f"copy on {' and '.join(labels)}")
-        with closing(_messages(replace(order, done=done))) as messages:
+        rest = asdict(replace(order, done=done))
+        with closing(channel.messages(worker.__name__, rest, shift.threads)) as messages:
             for kind, content in messages:
                 if kind == "devices":
                     add_devices([decode(DeviceRecord, item) for item in content])

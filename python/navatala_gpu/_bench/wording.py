@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .results import AVERAGES, INDICES_ONLY, DeviceRecord, Mean, Results, Row, Verdict, means
+from .results import AVERAGES, INDICES_ONLY, DeviceRecord, Mean, Results, Row, Run, Verdict, means
 
 
 def _three_digits(value: float) -> str:
@@ -113,7 +113,7 @@ def device_line(record: DeviceRecord) -> str:
     return f"{record.label}: " + "; ".join(filter(None, parts))
 
 
-def build_line(results: Results) -> str:
+def build_line(results: Run) -> str:
     return (
         f"navatala_gpu {results.version}, commit {results.commit or 'unknown'}, "
         f"built by {results.compiler}; {results.system}; {results.date}"

@@ -2,9 +2,7 @@
 
 import argparse
 import re
-import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +14,8 @@ from .._bench.terminal import Display
 from .._files import write_atomically
 from ..errors import InvalidArgumentError, NavatalaIOError
 from ..runtime import Device, devices
-from ..runtime.device import resolve_device
 from ._outputs import check_outputs
+from ._runs import items_of, named_devices, termination_as_interrupt
 
 _MOST_THREADS = 1024
 _LARGEST_SIZE = 1 << 40
@@ -25,13 +23,9 @@ _DTYPES = ("float16", "float32", "float64", "int32", "int64", "uint32", "uint64"
 _Outputs = dict[Path, Callable[[Results], str]]
 
 
-def _items(text: str | None) -> list[str]:
-    return [] if text is None else list(dict.fromkeys(item.strip() for item in text.split(",")))
-
-
 def _counts(text: str | None, flag: str, most: int) -> list[int]:
     counts = []
-    for item in _items(text):
+    for item in items_of(text):
         parts = re.fullmatch(r"([1-9][0-9]{0,15})(?:\^([0-9]{1,2}))?", item)
         count = int(parts[1]) ** int(parts[2] or 1) if parts else 0
         if not 1 <= count <= most:
@@ -44,18 +38,16 @@ def _counts(text: str | None, flag: str, most: int) -> list[int]:
 
 def _dtypes(text: str | None) -> list[str]:
     spellings = {short: name for name in _DTYPES for short in (name, name[0] + name[-2:])}
-    for item in _items(text):
+    for item in items_of(text):
         if item not in spellings:
             raise InvalidArgumentError(f"--dtype takes {', '.join(_DTYPES)}, got {item!r}")
-    return [spellings[item] for item in _items(text)]
+    return [spellings[item] for item in items_of(text)]
 
 
 def _devices(text: str | None, has_threads: bool) -> list[Device]:
     if text is None:
         return [d for d in devices() if d == "cpu" or (d.is_gpu and not has_threads)]
-    if "" in _items(text):
-        raise InvalidArgumentError(f"--backend takes names such as cpu,cuda, got {text!r}")
-    chosen = list(dict.fromkeys(map(resolve_device, _items(text))))
+    chosen = named_devices(text)
     if has_threads and Device("cpu") not in chosen:
         raise InvalidArgumentError("--threads is for the cpu, which --backend leaves out")
     return chosen
@@ -105,22 +97,12 @@ def _list(shifts: list[supervisor.Shift], display: Display) -> None:
             display.say(f"  {name}")
 
 
-@contextmanager
-def _termination_as_interrupt() -> Iterator[None]:
-    """So that a job which runs out of time keeps its results too."""
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
-
-
 def _measure(shifts: list[supervisor.Shift], outputs: _Outputs, display: Display) -> Results:
     results = machine.empty_results()
     display.say(wording.build_line(results))
     results.interrupted = True
     try:
-        with _termination_as_interrupt(), display.running(sum(len(s.jobs) for s in shifts)):
+        with termination_as_interrupt(), display.running(sum(len(s.jobs) for s in shifts)):
             supervisor.run(shifts, results, display)
         results.interrupted = False
     finally:
