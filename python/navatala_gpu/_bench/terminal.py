@@ -18,7 +18,7 @@ _DISPENSABLE = ("temporary", "first call", "ran", "spread", "peak memory", "of C
 _SELF_EVIDENT = ("time", "rate")
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A name from a driver or a file must not steer the terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
@@ -38,7 +38,7 @@ def _brief_verdict(row: Row) -> str:
 
 
 def _table(rows: Sequence[Row], width: int) -> Table:
-    columns = {head: [_printable(cell(r)) for r in rows] for head, cell in wording.COLUMNS.items()}
+    columns = {head: [printable(cell(r)) for r in rows] for head, cell in wording.COLUMNS.items()}
     columns = {head: cells for head, cells in columns.items() if any(cells)}
 
     def is_too_wide() -> bool:
@@ -82,12 +82,10 @@ class Display:
 
     def say(self, text: str) -> None:
         if self._console.is_terminal:
-            self._console.print(_printable(text))
+            self._console.print(printable(text))
         else:
             encoding = self._console.encoding
-            print(
-                _printable(text).encode(encoding, "backslashreplace").decode(encoding), flush=True
-            )
+            print(printable(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
     @contextmanager
     def running(self, cases: int) -> Iterator[None]:
@@ -102,7 +100,7 @@ class Display:
         self.say(wording.device_line(record))
 
     def case_started(self, name: str) -> None:
-        self._progress.update(self._task, description=_printable(name))
+        self._progress.update(self._task, description=printable(name))
 
     def case_finished(self, rows: Sequence[Row]) -> None:
         self._progress.advance(self._task)

@@ -66,6 +66,22 @@ def _add_bench_arguments(parser: argparse.ArgumentParser) -> None:
     add("--from", dest="saved", type=Path, metavar="FILE.json", help="show saved results again")
 
 
+def _add_selftest_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("operations", nargs="*", metavar="OP", help="such as gemm or sparse (default: all)")
+    add("--backend", metavar="B,...", help="such as cpu,cuda:1 (default: every GPU, or the cpu)")
+    add("--list", action="store_true", help="name the checks, and run nothing")
+    add("--timeout", type=float, default=120, metavar="S", help="for each check (default: 120)")
+    add(
+        "--json",
+        dest="json_file",
+        type=Path,
+        default="navatala-selftest.json",
+        metavar="FILE",
+        help="where to write the report (default: %(default)s)",
+    )
+
+
 def _add_solve_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("matrix", type=Path, metavar="A.mtx")
@@ -99,6 +115,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"navatala {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     info = commands.add_parser("info", help="devices, what is missing, and how to get it")
+    _add_selftest_arguments(commands.add_parser("selftest", help="check every operation here"))
     demo = commands.add_parser("demo", help="check and time a multigrid solve, and the BLAS")
     demo.add_argument("--backend", default="auto", help="where to run (default: the best device)")
     solve = commands.add_parser("solve", help="solve A x = b from Matrix Market files")

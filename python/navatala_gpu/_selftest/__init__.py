@@ -1,0 +1,1 @@
+"""``navatala selftest``. docs/NUMERICAL_CONFORMANCE.md describes it."""
