@@ -8,7 +8,7 @@ NAME.json. Operations may follow NAME, to keep only those.
 
 import argparse
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from navatala_gpu._bench import wording
@@ -19,17 +19,17 @@ from navatala_gpu.errors import InvalidArgumentError, NavatalaError
 _BLOCK = re.compile(r"(<!-- results: ([^\n>]+) -->\n).*?(<!-- end of results -->)", re.DOTALL)
 
 
-def _text(words: str) -> str:
+def escaped(words: str) -> str:
     return re.sub(r"([\\`*<>\[\]|])", r"\\\1", " ".join(words.split()))
 
 
-def _line(cells: Iterable[str]) -> str:
+def table_line(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
 def _outcome(verdicts: Sequence[Verdict]) -> str:
     if missed := [wording.goal(verdict) for verdict in verdicts if verdict.met is False]:
-        return f"**missed** {_text(' and '.join(missed))}"
+        return f"**missed** {escaped(' and '.join(missed))}"
     return "met" if verdicts and all(verdict.met for verdict in verdicts) else ""
 
 
@@ -41,11 +41,11 @@ def _cell(row: Row | None) -> str:
         row.speedup and f"**{wording.times(row.speedup)}**",
         row.iterations and f"{row.iterations} iterations",
         row.share_of_copy and f"{wording.share(row.share_of_copy)} of copy",
-        row.unit not in (None, "GB/s") and _text(wording.rate(row.rate, row.unit)),
+        row.unit not in (None, "GB/s") and escaped(wording.rate(row.rate, row.unit)),
         row.route != "portable" and row.route,
         row.memory_ratio and f"memory {wording.times(row.memory_ratio)}",
         wording.per_cell(row.bytes_per_cell),
-        row.comparison and _text(row.comparison),
+        row.comparison and escaped(row.comparison),
         _outcome(wording.own_targets(row)),
     )
     return ", ".join(part for part in parts if isinstance(part, str) and part)
@@ -53,8 +53,8 @@ def _cell(row: Row | None) -> str:
 
 def _table(results: Results, rows: Sequence[Row]) -> list[str]:
     labels = [device.label for device in results.devices]
-    heads = ["Case", *map(_text, labels), "Fastest peer", "Target"]
-    lines = [_line(heads), "|---" * len(heads) + "|"]
+    heads = ["Case", *map(escaped, labels), "Fastest peer", "Target"]
+    lines = [table_line(heads), "|---" * len(heads) + "|"]
     for operation, group in grouped(rows, lambda row: row.operation).items():
         for case, found in grouped(group, lambda row: row.case).items():
             by_device = {row.device: row for row in found}
@@ -63,7 +63,9 @@ def _table(results: Results, rows: Sequence[Row]) -> list[str]:
             goals = dict.fromkeys(wording.goal(v) for r in found for v in wording.own_targets(r))
             cells = (_cell(by_device.get(label)) for label in labels)
             lines.append(
-                _line([_text(case), *cells, _text("; ".join(peers)), _text("; ".join(goals))])
+                table_line(
+                    [escaped(case), *cells, escaped("; ".join(peers)), escaped("; ".join(goals))]
+                )
             )
         if averages := means(group):
             shown = {
@@ -72,9 +74,9 @@ def _table(results: Results, rows: Sequence[Row]) -> list[str]:
                 for mean in averages
             }
             goals = dict.fromkeys(wording.goal(mean.verdict) for mean in averages if mean.verdict)
-            name = _text(f"{operation}, {wording.mean_name(averages[0])} of {averages[0].cases}")
+            name = escaped(f"{operation}, {wording.mean_name(averages[0])} of {averages[0].cases}")
             cells = (shown.get(label, "") for label in labels)
-            lines.append(_line([name, *cells, "", "; ".join(goals)]))
+            lines.append(table_line([name, *cells, "", "; ".join(goals)]))
     return lines
 
 
@@ -82,8 +84,8 @@ def _block(results: Results, operations: Sequence[str]) -> str:
     if unknown := set(operations) - {row.operation for row in results.rows}:
         raise InvalidArgumentError(f"the results have no operation {min(unknown)}")
     rows = [row for row in results.rows if not operations or row.operation in operations]
-    devices = [f"- {_text(wording.device_line(device))}" for device in results.devices]
-    preamble = [] if operations else [_text(wording.build_line(results)), "", *devices, ""]
+    devices = [f"- {escaped(wording.device_line(device))}" for device in results.devices]
+    preamble = [] if operations else [escaped(wording.build_line(results)), "", *devices, ""]
     return "\n".join(["", *preamble, *_table(results, rows), "", ""])
 
 
@@ -98,8 +100,9 @@ def render(page: str, folder: Path) -> str:
     return rendered
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def update_page(render: Callable[[str, Path], str], description: str | None) -> None:
+    """The command line of a tool that renders a folder of results into a page."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("results", type=Path, help="the folder of results files")
     parser.add_argument("page", type=Path, help="the Markdown file to update")
     args = parser.parse_args()
@@ -111,4 +114,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    update_page(render, __doc__)

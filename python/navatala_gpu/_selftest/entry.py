@@ -24,6 +24,10 @@ class Check:
     dtypes: Sequence[str]
     compare: Callable[[Trial], Comparisons]
 
+    @property
+    def name(self) -> str:
+        return f"{self.operation} {self.route}".strip()
+
 
 CHECKS: list[Check] = []
 

@@ -19,15 +19,11 @@ class Job:
     check: Check
     dtype: str
 
-    @property
-    def name(self) -> str:
-        return f"{self.check.operation} {self.check.route}".strip()
-
     def row(
         self, device: Device, status: Status, note: str | None = None, error: float | None = None
     ) -> Row:
         tolerance = self.check.tolerance.of(self.dtype)
-        return Row(self.name, self.dtype, str(device), tolerance, status, error, note)
+        return Row(self.check.name, self.dtype, str(device), tolerance, status, error, note)
 
 
 def _names_of(check: Check) -> tuple[str, ...]:

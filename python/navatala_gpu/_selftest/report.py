@@ -25,10 +25,6 @@ class Row:
     note: str | None = None
 
     @property
-    def operation(self) -> str:
-        return self.check.split()[0]
-
-    @property
     def is_failure(self) -> bool:
         return self.status in ("wrong", "failed")
 

@@ -19,7 +19,7 @@ def comparisons_of(job: Job, device: Device) -> list[Comparison]:
     if job.dtype == "float64" and not device._open().has_f64:
         raise CannotRunError(f"{device} has no float64")
     # Each has its own data, so what another left in a reused block is never the right answer.
-    random = np.random.default_rng(zlib.crc32(f"{job.name} {job.dtype}".encode()))
+    random = np.random.default_rng(zlib.crc32(f"{job.check.name} {job.dtype}".encode()))
     return list(job.check.compare(Trial(device, job.dtype, random)))
 
 

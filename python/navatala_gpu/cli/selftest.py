@@ -37,7 +37,7 @@ def _save(report: Report, path: Path) -> None:
 
 def _check(chosen: Sequence[Device], args: argparse.Namespace, report: Report) -> None:
     jobs, path = plan.jobs(args.operations), args.json_file
-    coming = [f"{job.name} in {job.dtype} on {device}" for device in chosen for job in jobs]
+    coming = [f"{job.check.name} in {job.dtype} on {device}" for device in chosen for job in jobs]
     saved = time.monotonic()
     with termination_as_interrupt(), progress_display(len(coming)) as show:
         for device in chosen:
@@ -74,7 +74,7 @@ def _summarise(report: Report) -> None:
 
 
 def _list(jobs: Sequence[plan.Job]) -> None:
-    for name, group in grouped(jobs, lambda job: job.name).items():
+    for name, group in grouped(jobs, lambda job: job.check.name).items():
         _say(f"{name}: {', '.join(job.dtype for job in group)}")
 
 

@@ -21,7 +21,7 @@ def _fuzzy_graph(points: Array) -> Array:
         gaps = distances[nearest] - distances[nearest[0]]
         width = brentq(lambda s, g: np.exp(-g / s).sum() - np.log2(_K), 1e-9, 99, (gaps,))
         weights[nearest] = np.exp(-gaps / width)
-    return 1 - (1 - directed) * (1 - directed.T)
+    return np.asarray(1 - (1 - directed) * (1 - directed.T))
 
 
 # The search for a point's width stops within 1e-5, an edge has two ends, and weights are float32.

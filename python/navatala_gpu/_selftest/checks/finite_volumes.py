@@ -21,9 +21,16 @@ _SLOPE = np.array([0.3, 0.5, -0.2])
 _WIND = np.array([1.0, -0.6, 0.4])
 
 
+def uneven_box(trial: Trial, cells: tuple[int, ...], shift: float) -> cfd.Mesh:
+    """Its points have been moved at random, by up to `shift` along each axis."""
+    arguments = cfd.Mesh.box(cells)._arguments()
+    shifts = trial.random.uniform(-shift, shift, arguments["points"].shape)
+    return cfd.Mesh(**arguments | {"points": arguments["points"] + shifts})
+
+
 @dataclass(frozen=True)
 class _Ramp:
-    """A linear field of a size near one, on a box whose points have been moved at random."""
+    """A linear field of a size near one, on an uneven box."""
 
     mesh: cfd.Mesh
     at_cells: Array
@@ -31,9 +38,7 @@ class _Ramp:
 
     @classmethod
     def of(cls, trial: Trial, direction: Any = 1.0) -> "_Ramp":
-        arguments = cfd.Mesh.box(_CELLS)._arguments()
-        shifts = trial.random.uniform(-0.2, 0.2, arguments["points"].shape) * _WIDTH
-        mesh = cfd.Mesh(**arguments | {"points": arguments["points"] + shifts})
+        mesh = uneven_box(trial, _CELLS, 0.2 * _WIDTH)
         places = mesh.cell_centres, mesh.face_centres
         return cls(mesh, *(np.multiply.outer(0.5 + x @ _SLOPE, direction) for x in places))
 
@@ -62,13 +67,15 @@ def interpolate(trial: Trial) -> Comparisons:
     yield trial.close("linear", found, ramp.at_faces)
 
     # Along a row of equal cells the limited scheme is Koren's own.
-    row, field = cfd.Mesh.box((300, 1), size=(300, 1)), trial.reals(300)
-    flux = trial.put(row.face_areas[:, 0])
-    faces = fetch(cfd.interpolate(row, trial.put(field), scheme="limited", flux=flux))
-    behind, ahead = np.diff(field)[:-1], np.diff(field)[1:]
-    ratios = ahead / behind
+    mesh = cfd.Mesh.box(_CELLS)
+    field, cells = trial.reals(mesh.n_cells), mesh.owner[: len(mesh.neighbour)]
+    carrier = trial.put(mesh.face_areas[:, 0])
+    found = cfd.interpolate(mesh, trial.put(field), scheme="limited", flux=carrier)
+    faces = np.flatnonzero((mesh.neighbour == cells + 1) & (cells % _CELLS[0] > 0))
+    before, own, after = (field[cells[faces] + step] for step in (-1, 0, 1))
+    ratios = (after - own) / (own - before)
     limiter = np.clip(np.minimum(2 * ratios, (1 + 2 * ratios) / 3), 0, 2)
-    yield trial.close("limited", faces[1:299], field[1:-1] + limiter * behind / 2)
+    yield trial.close("limited", fetch(found)[faces], own + limiter * (own - before) / 2)
 
 
 @check("cfd.flux", _STENCIL)

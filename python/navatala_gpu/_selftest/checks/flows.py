@@ -8,6 +8,7 @@ from ... import cfd
 from ..comparisons import Tolerance, satisfies
 from ..entry import Comparisons, check
 from ..trial import Trial
+from .finite_volumes import uneven_box
 
 # Enough for multigrid to have a second level.
 _CELLS = 27, 25
@@ -39,16 +40,16 @@ def pool(trial: Trial) -> Comparisons:
 
 @check("cfd.VofSolver", _SOLVED, "dam")
 def dam(trial: Trial) -> Comparisons:
-    """A column collapses in a closed tank, and no water is lost."""
-    mesh = cfd.Mesh.box(_CELLS)
+    """A column collapses in a closed tank of uneven cells, and no water is lost."""
+    mesh = uneven_box(trial, (11, 9, 7), 0.01)
     x, y, _ = mesh.cell_centres.T
-    start, time = (x < 0.3) & (y < 0.6), 0.1
+    start, volumes, time = (x < 0.3) & (y < 0.6), mesh.cell_volumes, 0.1
     solver = _solver(trial, mesh, _WATER, _AIR, start, gravity=(0, -_GRAVITY, 0))
     solver.run(time)
-    yield trial.close("the volume", solver.alpha.sum(), start.sum())
+    yield trial.close("the volume", solver.alpha @ volumes, start @ volumes)
 
     def has_sunk(alpha: Any) -> bool:
-        drop = y[start].mean() - np.average(y, weights=alpha)
+        drop = np.average(y, weights=start * volumes) - np.average(y, weights=alpha * volumes)
         return bool(0.1 < drop / (_GRAVITY * time**2 / 2) < 1)
 
     yield satisfies("a fall that is slower than a free one", solver.alpha, has_sunk)

@@ -11,7 +11,7 @@ from ..trial import Trial, scikit_learn
 _SAMPLES, _FEATURES = 1031, 19
 # The Gram matrix of so many independent normal samples has a condition number below 2.
 _SOLVED = summing(_SAMPLES, amplified=2)
-_DESCENT = {"alpha": 0.3, "tol": 1e-15, "max_iter": 200}
+_DESCENT: dict[str, Any] = {"alpha": 0.3, "tol": 1e-15, "max_iter": 200}
 
 
 @check("ml.ElasticNet", _SOLVED, name="ElasticNet", **_DESCENT)

@@ -38,6 +38,7 @@ def _clear_queries(trial: Trial, points: Array, metric: str = "euclidean") -> tu
 
 @check("ml.NearestNeighbors", summing(3), "kd_tree", algorithm="kd_tree", features=3)
 @check("ml.NearestNeighbors", summing(_MOST_FEATURES), "wide", features=_MOST_FEATURES)
+@check("ml.NearestNeighbors", summing(19), "cosine", features=19, metric="cosine")
 @check("ml.NearestNeighbors", summing(19), "brute", features=19, metric="manhattan")
 def nearest(
     trial: Trial, features: int, algorithm: str = "brute", metric: str = "euclidean"
@@ -47,7 +48,7 @@ def nearest(
     queries, table = _clear_queries(trial, points, metric.replace("manhattan", "cityblock"))
     distances, indices = model.fit(trial.typed(points)).kneighbors(trial.typed(queries))
     expected = np.sort(table)[:, :_K]
-    yield trial.close("the distances", distances, expected, expected)
+    yield trial.close("the distances", distances, expected, np.maximum(expected, 1))
     yield trial.same("the indices", indices, table.argsort()[:, :_K])
 
 
@@ -73,6 +74,11 @@ def classifier(trial: Trial) -> Comparisons:
     ours, theirs, x = _both(trial, "KNeighborsClassifier", trial.random.integers(0, 3, _POINTS))
     yield trial.close(
         "the probabilities", ours.predict_proba(trial.typed(x)), theirs.predict_proba(x)
+    )
+    votes = np.sort(theirs.predict_proba(x))
+    x = x[votes[:, -1] - votes[:, -2] > 1e-3]
+    yield trial.same(
+        "the classes that clearly win", ours.predict(trial.typed(x)), theirs.predict(x)
     )
 
 

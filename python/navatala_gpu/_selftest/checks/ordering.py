@@ -22,7 +22,7 @@ def _keys(trial: Trial, shape: tuple[int, ...]) -> Array:
 
 
 def _descending_order(x: Array) -> Array:
-    return x.shape[-1] - 1 - x[..., ::-1].argsort(stable=True)[..., ::-1]
+    return np.asarray(x.shape[-1] - 1 - x[..., ::-1].argsort(stable=True)[..., ::-1])
 
 
 @check("tensor.sort", EXACT)

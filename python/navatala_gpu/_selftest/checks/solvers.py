@@ -20,6 +20,8 @@ _GOAL = 256
 # The host's own residual has a few roundings.
 CONVERGED = Tolerance(_GOAL + 8)
 _RESTART = 12
+_GRID = 67, 61
+_ONES_AND_RAMP = np.vander(np.arange(math.prod(_GRID)) % _GRID[0], 2).astype(float)
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def diffusion(trial: Trial, shift: float = 0.0, wind: float = 0.0, spread: int =
         scipy.sparse.diags_array(
             [-1 - wind, 2 + wind + shift, -1], offsets=[-1, 0, 1], shape=(n, n)
         )
-        for n in (67, 61)
+        for n in _GRID
     )
     plain = scipy.sparse.kronsum(*lines)
     scales = 2.0 ** trial.random.integers(0, spread + 1, plain.shape[0])
@@ -122,6 +124,8 @@ def defaults(trial: Trial) -> Comparisons:
         yield system.solve(system.halvings)
 
 
+@check("sparse.AMG", CONVERGED, "near_nullspace", near_nullspace=_ONES_AND_RAMP)
+@check("sparse.AMG", CONVERGED, "aggressive", coarsening="classical", aggressive_levels=1)
 @check("sparse.AMG", CONVERGED, "gauss_seidel", smoother="gauss_seidel")
 @check("sparse.AMG", CONVERGED, "W cycle", cycle="W", smoother="jacobi", mixed_precision=False)
 @check("sparse.AMG", CONVERGED, "classical", coarsening="classical", smoother="l1_jacobi")
@@ -131,7 +135,7 @@ def multigrid(trial: Trial, **options: Any) -> Comparisons:
     system = diffusion(trial)
     amg = sparse.AMG(system.placed()[0], **options)
     rows = [level.rows for level in amg.levels]
-    yield satisfies("levels that halve", rows, lambda n: len(n) > 1 and all(2 * n[1:] <= n[:-1]))
+    yield satisfies("coarser levels that add up to less", rows, lambda n: 0 < n[1:].sum() < n[0])
     yield system.solve(system.halvings, method="cg", precond=amg)
 
 

@@ -47,8 +47,8 @@ def conversions(trial: Trial) -> Comparisons:
     yield from _entries(trial, _placed(trial, a).T, a.T.tocsr(), abs(a.T))
     yield trial.same("the diagonal", _placed(trial, a).diagonal(), a.diagonal())
     order, listed = trial.random.permutation(a.nnz), a.tocoo()
-    places = (trial.put(index[order], "int32") for index in listed.coords)
-    found = sparse.CSRMatrix.from_coo(*places, trial.put(listed.data[order]), shape=a.shape)
+    down, across = (trial.put(index[order], "int32") for index in listed.coords)
+    found = sparse.CSRMatrix.from_coo(down, across, trial.put(listed.data[order]), shape=a.shape)
     yield from _entries(trial, found, a, abs(a))
 
 
@@ -56,12 +56,10 @@ def conversions(trial: Trial) -> Comparisons:
 @check("sparse.csr_spmv", summing(_LONGEST), "long rows", longest=[_LONGEST])
 @check("sparse.csr_spmv", summing(48), "short rows", longest=[9, 48])
 def spmv(trial: Trial, longest: Sequence[int]) -> Comparisons:
-    for length, index in zip(
-        [*longest, longest[0]], ["uint32"] * len(longest) + ["int64"], strict=True
-    ):
+    for length, index in [*((length, "uint32") for length in longest), (longest[0], "int64")]:
         a, x = _uneven(trial, *[length] * (2 if length > 48 else 700)), trial.reals(_COLS)
         arrays = trial.put(a.indptr, index), trial.put(a.indices, index), trial.put(a.data)
-        y = sparse.csr_spmv(*arrays, trial.put(x), trial.poisoned(_ROWS), *a.shape, a.nnz)
+        y = sparse.csr_spmv(*arrays, trial.put(x), trial.poisoned(_ROWS), _ROWS, _COLS, a.nnz)
         yield trial.close(f"rows of {length} by {index}", y, a @ x, abs(a) @ np.abs(x))
 
 

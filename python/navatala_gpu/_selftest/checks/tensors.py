@@ -29,19 +29,18 @@ def _forced(route: str) -> Iterator[None]:
 
 def _contracted(subscripts: str, *operands: Array) -> tuple[Array, Array]:
     """The result, and the sums of its terms' sizes."""
-    values, sizes = (
-        np.einsum(subscripts, *o, optimize=True) for o in (operands, list(map(abs, operands)))
-    )
-    return values, sizes
+    sizes = np.einsum(subscripts, *map(np.abs, operands), optimize=True)
+    return np.einsum(subscripts, *operands, optimize=True), sizes
 
 
 @check("tensor.einsum", summing(19 * 23))
 def einsum(trial: Trial) -> Comparisons:
-    for subscripts, shapes in {
+    expressions: dict[str, list[tuple[int, ...]]] = {
         "bmk,bkn->bmn": [(3, 67, 37), (3, 37, 45)],
         "ij,jk,kl->li": [(33, 19), (19, 23), (23, 41)],
         "iij,j->i": [(35, 35, 19), (19,)],
-    }.items():
+    }
+    for subscripts, shapes in expressions.items():
         operands = [trial.reals(*shape) for shape in shapes]
         found = tensor.einsum(subscripts, *map(trial.put, operands))
         yield trial.close(subscripts, found, *_contracted(subscripts, *operands))
@@ -94,7 +93,8 @@ def elementwise(trial: Trial) -> Comparisons:
 def conv2d(trial: Trial) -> Comparisons:
     for stride, padding, dilation, groups in ((1, 1, 1, 1), (2, 0, 2, 2)):
         x, w, bias = trial.reals(2, 6, 19, 23), trial.reals(18, 6 // groups, 3, 3), trial.reals(18)
-        found = tensor.conv2d(*map(trial.put, (x, w, bias)), stride, padding, dilation, groups)
+        placed = trial.put(x), trial.put(w), trial.put(bias)
+        found = tensor.conv2d(*placed, stride, padding, dilation, groups)
         padded = np.pad(x, [(0, 0)] * 2 + [(padding, padding)] * 2)
         windows = sliding_window_view(padded, (2 * dilation + 1,) * 2, (2, 3))
         windows = windows[:, :, ::stride, ::stride, ::dilation, ::dilation]
@@ -125,5 +125,5 @@ def attention(trial: Trial) -> Comparisons:
         scores = q @ k.mT / math.sqrt(_HEAD)
         is_seen = np.tri(131, _KEYS, 0 if is_causal else _KEYS, bool)
         weights = scipy.special.softmax(np.where(is_seen, scores, -np.inf), -1)
-        found = tensor.attention(*map(trial.put, (q, k, v)), is_causal)
+        found = tensor.attention(trial.put(q), trial.put(k), trial.put(v), is_causal)
         yield trial.close("causal" if is_causal else "full", found, weights @ v, weights @ abs(v))

@@ -5,20 +5,20 @@ import scipy.linalg
 import scipy.optimize
 
 from ..comparisons import Array, Tolerance, summing
-from ..entry import Comparisons, check_routes
+from ..entry import Comparisons, check
 from ..trial import Trial
 
-_LENGTH, _SERIES, _AHEAD = 61, 5, 3
-# The mean, the AR and MA coefficients, and the variance.
-_TRUTH = np.array([2.0, 0.5, 0.3, 1.0])
+_LENGTH, _SERIES, _AHEAD = 101, 3, 3
+# The filter forgets a rounding within a few steps. The search stops at a gradient of 1e-6.
+_FITTED = Tolerance(summing(_LENGTH, amplified=8).epsilons, 1e-6)
 
 
 def _covariance(params: Array) -> Array:
-    """Of an ARMA(1, 1) series, and of the steps after it."""
-    _, ar, ma, variance = params
-    first = (1 + ar * ma) * (ar + ma) * ar ** np.arange(_LENGTH + _AHEAD - 1)
-    lags = np.r_[1 + 2 * ar * ma + ma * ma, first] * variance / (1 - ar * ar)
-    return np.asarray(scipy.linalg.toeplitz(lags))
+    """Of an ARMA(p, 1) series and the steps after it, from its spectrum."""
+    _, *ar, ma, variance = params
+    gains = np.fft.rfft([1, ma], 4096) / np.fft.rfft([1, *np.negative(ar)], 4096)
+    lags = np.fft.irfft(variance * np.abs(gains) ** 2)
+    return np.asarray(scipy.linalg.toeplitz(lags[: _LENGTH + _AHEAD]))
 
 
 def _loss(params: Array, y: Array) -> float:
@@ -37,18 +37,18 @@ def _forecast(params: Array, y: Array) -> Array:
     return np.asarray(params[0] + covariance[_LENGTH:, seen] @ weights)
 
 
-# The filter forgets a rounding within a few steps. The search stops at a gradient of 1e-6.
-@check_routes("ml.ARIMA", Tolerance(summing(_LENGTH, 8).epsilons, 1e-6), ["complete", "gaps"])
-def arima(trial: Trial, route: str) -> Comparisons:
-    model = trial.estimator("ARIMA", order=(1, 0, 1))
-    factor = np.linalg.cholesky(_covariance(_TRUTH)[:_LENGTH, :_LENGTH])
-    y = trial.rounded(_TRUTH[0] + trial.normal(_SERIES, _LENGTH) @ factor.T)
-    if route == "gaps":
-        y[:, [7, 8, 40]] = np.nan
+# A short state is held in registers, by another kernel.
+@check("ml.ARIMA", _FITTED, "gaps", ar=[0.5], gaps=[7, 8, 40])
+@check("ml.ARIMA", _FITTED, "long state", ar=[0.3, 0, 0, 0, -0.4], gaps=[])
+@check("ml.ARIMA", _FITTED, "short state", ar=[0.5], gaps=[])
+def arima(trial: Trial, ar: list[float], gaps: list[int]) -> Comparisons:
+    model = trial.estimator("ARIMA", order=(len(ar), 0, 1))
+    factor = np.linalg.cholesky(_covariance(np.r_[0, ar, 0.3, 1])[:_LENGTH, :_LENGTH])
+    y = trial.rounded(2 + trial.normal(_SERIES, _LENGTH) @ factor.T)
+    y[:, gaps] = np.nan
     model.fit(trial.typed(y.T))
     fits = list(zip(model.params_, y, strict=True))
     yield trial.close("the likelihoods", model.llf_, [-_loss(*fit) for fit in fits])
     yield trial.close("the forecasts", model.forecast(_AHEAD).T, [_forecast(*fit) for fit in fits])
-    bounds = (None, None), (-0.999, 0.999), (-1, 1), (0.01, None)
-    peaks = [-scipy.optimize.minimize(_loss, *fit[:1], fit[1:], bounds=bounds).fun for fit in fits]
+    peaks = [-scipy.optimize.minimize(_loss, p, (y,), options={"gtol": 1e-4}).fun for p, y in fits]
     yield trial.close("the peaks that SciPy climbs to from there", model.llf_, peaks)
