@@ -14,7 +14,7 @@ _FITTED = Tolerance(summing(_LENGTH, amplified=8).epsilons, 1e-6)
 
 
 def _covariance(params: Array) -> Array:
-    """Of an ARMA(p, 1) series and the steps after it, from its spectrum."""
+    """Of an ARMA(p, 1) series and the steps after it, from its spectrum. No root may be near 1."""
     _, *ar, ma, variance = params
     gains = np.fft.rfft([1, ma], 4096) / np.fft.rfft([1, *np.negative(ar)], 4096)
     lags = np.fft.irfft(variance * np.abs(gains) ** 2)
