@@ -51,7 +51,8 @@ def _cell(checks: Sequence[Check], rows: Sequence[Row]) -> str:
 
 def _names(checks: Sequence[Check]) -> str:
     """Routes are named only where the operation's others are on another line."""
-    totals, names = Counter(check.operation for check in CHECKS), []
+    totals = Counter(check.operation for check in CHECKS)
+    names: list[str] = []
     for operation, own in grouped(checks, lambda check: check.operation).items():
         routes = ", ".join(check.route for check in own)
         name = f"`{operation.partition('.')[2] if names else operation}`"

@@ -3,14 +3,14 @@
 # ruff: noqa: I001
 from ..entry import CHECKS
 from . import runtime, user_kernels, primitives, dense, tensors, ordering, sparse, solvers
-from . import finite_volumes, flows
+from . import finite_volumes, flows, dataframes, graphs, metrics
 from . import neighbours, linear_models, trees, svms, embeddings, time_series, explainers
 
 # Last, since starting MPI changes the process.
 from . import ranks
 
 __all__ = [
-    "CHECKS", "dense", "embeddings", "explainers", "finite_volumes", "flows", "linear_models",
-    "neighbours", "ordering", "primitives", "ranks", "runtime", "solvers", "sparse", "svms",
-    "tensors", "time_series", "trees", "user_kernels",
+    "CHECKS", "dataframes", "dense", "embeddings", "explainers", "finite_volumes", "flows",
+    "graphs", "linear_models", "metrics", "neighbours", "ordering", "primitives", "ranks",
+    "runtime", "solvers", "sparse", "svms", "tensors", "time_series", "trees", "user_kernels",
 ]  # fmt: skip
