@@ -40,6 +40,7 @@ def _check(chosen: Sequence[Device], args: argparse.Namespace, report: Report) -
     coming = [f"{job.check.name} in {job.dtype} on {device}" for device in chosen for job in jobs]
     saved = time.monotonic()
     with termination_as_interrupt(), progress_display(len(coming)) as show:
+        show(0, f"0 of {len(coming)}: {coming[0]}")
         for device in chosen:
             with closing(supervisor.rows_of(device, args.operations, args.timeout)) as rows:
                 for row in rows:
