@@ -35,6 +35,7 @@ docs: install
 	PYTHONPATH=tools $(BIN)/python -m kernelgen.pages $(BUILD)/generated/manifest.json docs
 	$(BIN)/python tools/perfpage.py benchmarks/results docs/PERFORMANCE.md
 	$(BIN)/python tools/scaling.py benchmarks/scaling.json docs/SCALING.md
+	$(BIN)/python tools/conformance.py benchmarks/conformance docs/NUMERICAL_CONFORMANCE.md
 	$(BIN)/python tools/headlines.py
 	$(BIN)/python tools/apipages.py docs
 

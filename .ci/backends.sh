@@ -3,7 +3,8 @@
 # library with none. It runs the one function that its arguments name.
 set -euo pipefail
 
-kernel_tests=(tests/lang tests/cfd tests/test_{amg,gemm*,graphs,krylov,level?,primitives,raw_kernels,sort,sparse*}.py)
+kernel_tests=(tests/lang tests/cfd tests/test_{amg,gemm*,graphs,krylov,level?,primitives,raw_kernels,sort,sparse*}.py
+  tests/compat/test_{dataframe,degrees,metrics}.py)
 # The estimators' kernels that share memory within a group, and then a case of most of the others.
 tile_tests=(tests/ml/test_clustering.py::test_weighted_lloyd_steps_are_scikit_learns
   tests/ml/test_neighbours.py::test_a_tie_goes_to_the_first_point
@@ -71,7 +72,7 @@ pocl() {
   repeats+=' or operands1 or operands2'
   repeats+=' or ((test_gemm or test_level or test_primitives or test_sort or ml) and float64)'
   repeats+=' or ((test_amg or test_krylov) and float32)'
-  "${pytest[@]}" -k "opencl and not ($repeats)" tests/{lang,cfd,test_*.py} "${estimator_tests[@]}" \
+  "${pytest[@]}" -k "opencl and not ($repeats)" tests/{lang,cfd,compat,test_*.py} "${estimator_tests[@]}" \
     $(tensor_tests opencl)
 }
 
@@ -92,6 +93,10 @@ ptx() {
 
 docs() {
   python tools/docblocks.py
+}
+
+selftest() {
+  LP_NUM_THREADS=0 navatala selftest --backend vulkan --json "$work/report.json"
 }
 
 packages() {

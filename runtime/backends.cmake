@@ -62,6 +62,11 @@ if(NAVATALA_GPU_USE_VULKAN)
     target_include_directories(navatala_core SYSTEM PRIVATE
       ${VULKAN_INCLUDE_DIR} ${GLSLANG_INCLUDE_DIR} ${SPIRV_TOOLS_INCLUDE_DIR})
     target_link_libraries(navatala_core PRIVATE ${glslang_libraries})
+    if(NAVATALA_GPU_SANITIZE)
+      # glslang is built without the type information that this check needs.
+      set_source_files_properties(src/backends/vulkan/spirv.cpp PROPERTIES
+        COMPILE_OPTIONS -fno-sanitize=vptr)
+    endif()
   else()
     message(WARNING "Building without Vulkan. It needs Vulkan's headers, glslang 12 or later and "
       "SPIRV-Tools (Debian: libvulkan-dev glslang-dev spirv-tools).")

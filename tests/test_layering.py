@@ -91,7 +91,7 @@ def test_only_the_vendors_libraries_know_a_backend_by_name():
             ("navatala_gpu.lang", "navatala_gpu.errors", "navatala_gpu._user_kernels"),
         ),
         (ROOT / "kernels", ("navatala_gpu.lang", "kernels")),
-        (ROOT / "tools/kernelgen", ("navatala_gpu.lang", "tools.kernelgen")),
+        (ROOT / "tools/kernelgen", ("navatala_gpu.lang", "tools.kernelgen", "markup")),
     ],
     ids=["lang", "kernels", "kernelgen"],
 )

@@ -51,7 +51,7 @@ def _mpi() -> Any:
     except (ImportError, RuntimeError) as error:
         cause = str(error).splitlines()[0]
         raise errors.NotFoundError(
-            f"MPI needs mpi4py and an MPI library ({cause}): run pip install 'navatala-gpu[mpi]', "
+            f"MPI needs mpi4py and an MPI library ({cause}): run pip install mpi4py, "
             "and if this machine has no MPI, pip install mpich"
         ) from None
     return MPI

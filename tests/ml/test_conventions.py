@@ -309,7 +309,7 @@ def test_without_scikit_learn_the_extra_is_named():
             except ImportError as error:
                 print(error)
     """
-    assert run_python(code).count("navatala-gpu[ml]") == 2
+    assert run_python(code).count("pip install scikit-learn") == 2
 
 
 def example_in(name):

@@ -105,5 +105,5 @@ def test_all_else_works_with_no_mpi():
         assert main(["solve", "A.mtx"]) == 2
         """
     )
-    assert printed.count("pip install 'navatala-gpu[mpi]'") == 2
+    assert printed.count("pip install mpi4py") == 2
     assert "A.mtx" in printed.splitlines()[-1]

@@ -23,7 +23,7 @@ static void test_algebra(const NavatalaBackendCapabilities* device) {
   Buffer* offsets = UPLOAD(uint32_t, 0, 3, 5);
   Buffer* columns = UPLOAD(uint32_t, 1, 0, 0, 1, 0);
   TEST_ALGEBRA(float, f32)
-  if (device->has_float64) TEST_ALGEBRA(double, f64)
+  if (device->supports_fp64) TEST_ALGEBRA(double, f64)
   CHECK(navatala_gpu_last_gemm_impl() == NAVATALA_GEMM_PORTABLE);
 }
 
@@ -219,7 +219,7 @@ static void test_backend(NavatalaBackend backend, const NavatalaBackendCapabilit
   size_t total_bytes = 0;
   uint8_t supported = 0;
   OK(navatala_get_backend_memory_info(backend, 0, &free_bytes, &total_bytes, &supported));
-  CHECK(total_bytes == device->memory_bytes && free_bytes <= total_bytes);
+  CHECK(total_bytes == device->max_global_memory_bytes && free_bytes <= total_bytes);
   CHECK(navatala_gpu_queue_get_backend(queue) == backend &&
         navatala_get_current_backend() == backend);
   test_algebra(device);

@@ -242,7 +242,7 @@ static void test_backend(NavatalaBackend backend, const NavatalaBackendCapabilit
   test_gemm_strided(F16, F16);
   test_gemm_strided(BF16, F32);
   test_gemm_strided(BF16, BF16);
-  if (device->has_float64) {
+  if (device->supports_fp64) {
     test_precision(F64);
     test_gemm_strided(F64, F64);
   }

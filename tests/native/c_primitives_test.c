@@ -196,7 +196,7 @@ static void test_backend(NavatalaBackend backend, const NavatalaBackendCapabilit
   static const NavatalaDataType index_dtypes[] = {I32, I64, U32, U64};
   for (size_t i = 0; i < COUNT_OF(dtypes); ++i) {
     const NavatalaDataType dtype = dtypes[i], index_dtype = index_dtypes[i % 4];
-    if (dtype == F64 && !device->has_float64) continue;
+    if (dtype == F64 && !device->supports_fp64) continue;
     test_reductions(dtype, index_dtype);
     test_scan(dtype, (int)i % 2);
     test_sorts(dtype, (int)i % 2);

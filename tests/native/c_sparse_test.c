@@ -218,7 +218,7 @@ static void test_types(NavatalaDataType dtype, NavatalaDataType index_dtype) {
 static void test_backend(NavatalaBackend backend, const NavatalaBackendCapabilities* device) {
   test_types(F32, U32);
   test_types(F32, I64);
-  if (device->has_float64) test_types(F64, I32);
+  if (device->supports_fp64) test_types(F64, I32);
   test_empty_matrix();
   test_later_writes();
   test_results_are_separate();

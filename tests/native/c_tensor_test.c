@@ -86,7 +86,7 @@ static void test_backend(NavatalaBackend backend, const NavatalaBackendCapabilit
   static const NavatalaDataType dtypes[] = {F32, F64, F16, BF16};
   (void)backend;
   for (size_t i = 0; i < COUNT_OF(dtypes); ++i) {
-    if (dtypes[i] == F64 && !device->has_float64) continue;
+    if (dtypes[i] == F64 && !device->supports_fp64) continue;
     test_contract(dtypes[i]);
     test_permute(dtypes[i]);
     test_reduce(dtypes[i]);

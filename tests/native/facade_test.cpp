@@ -360,7 +360,7 @@ int main() try {
     CHECK(device.get_backend() == which && device.get_device_id() == 0);
     test_algebra<float>(device, data_type::float32);
     test_dense<float>(device, data_type::float32);
-    if (device.capabilities().has_float64 != 0) {
+    if (device.capabilities().supports_fp64 != 0) {
       test_algebra<double>(device, data_type::float64);
       test_dense<double>(device, data_type::float64);
     }

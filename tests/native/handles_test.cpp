@@ -1,4 +1,4 @@
-// Makes a sound call of each C function, and then spoils its arguments one at a time.
+// Makes a sound call of each C operation, and then spoils its arguments one at a time.
 #include <navatala/navatala_ffi.h>
 
 #include <cstdlib>
@@ -229,6 +229,44 @@ void probe_primitives(NavatalaGpuQueue* q) {
   PROBE(fill_random, "....--", reals(3), 3, f32, NAVATALA_DISTRIBUTION_UNIFORM, 1, 2, q);
 }
 
+// Columns of three rows.
+void probe_columns(NavatalaGpuQueue* q) {
+  const auto mask = [] { return ints(1); };
+#define PROBE_COLUMNS(column, suffix)                                                            \
+  PROBE(dataframe_fill_null_##suffix, "", column(3), mask(), column(3), mask(), 2, 3, q);        \
+  PROBE(dataframe_gather_##suffix, "", column(3), mask(), ints(2), column(2), mask(), 3, 2, q);  \
+  PROBE(dataframe_scatter_##suffix, "", column(3), mask(), ints(3), column(2), mask(), 3, 2, q); \
+  PROBE(dataframe_compact_by_mask_##suffix, "", column(3), mask(), ints(3), own->of({0, 1, 2}),  \
+        column(3), mask(), 3, 3, q);                                                             \
+  PROBE(dataframe_fill_constant_##suffix, "", column(3), 2, 3, q)
+  PROBE_COLUMNS(reals, f32);
+  PROBE_COLUMNS(ints, i32);
+  PROBE(dataframe_reduce_sum_f32, "", reals(3), mask(), reals(1), mask(), 3, q);
+  PROBE(dataframe_reduce_sum_i32_to_i64, "", ints(3), mask(), longs(1), mask(), 3, q);
+  PROBE(dataframe_reduce_min_i32, "", ints(3), mask(), ints(1), mask(), 3, q);
+  PROBE(dataframe_reduce_max_i32, "", ints(3), mask(), ints(1), mask(), 3, q);
+  PROBE(dataframe_coalesce_f32, "", reals(3), mask(), reals(3), mask(), reals(3), mask(), 3, q);
+  PROBE(dataframe_copy_if_valid_f32, "", reals(3), mask(), mask(), reals(3), mask(), 3, q);
+  PROBE(dataframe_inclusive_scan_sum_f32, "", reals(3), mask(), reals(3), mask(), 3, q);
+  PROBE(dataframe_inclusive_scan_sum_i32_to_i64_skip_nulls, "", ints(3), mask(), longs(3), mask(),
+        3, q);
+  PROBE(dataframe_count_valid_u32, "", mask(), ints(1), 3, q);
+  PROBE(dataframe_is_valid_u8, "", mask(), own->ones<uint8_t>(3), 3, q);
+  PROBE(dataframe_is_null_u8, "", mask(), own->ones<uint8_t>(3), 3, q);
+  PROBE(dataframe_fill_range_i32, "", ints(3), 2, 3, q);
+  PROBE(dataframe_fill_validity_all_valid_u32, "", mask(), 3, q);
+  PROBE(dataframe_fill_validity_all_null_u32, "", mask(), 3, q);
+  PROBE(ml_mse_f32, "", reals(3), reals(3), reals(1), 3, q);
+  PROBE(ml_rmse_f32, "", reals(3), reals(3), reals(1), 3, q);
+  PROBE(ml_mae_f32, "", reals(3), reals(3), reals(1), 3, q);
+  PROBE(ml_mape_f32, "", reals(3), reals(3), reals(1), 3, q);
+  PROBE(ml_r2_score_f32, "", reals(3), reals(3), reals(1), reals(1), 3, q);
+  PROBE(ml_explained_variance_score_f32, "", reals(3), reals(3), reals(1), reals(1), reals(1), 3,
+        q);
+  PROBE(graph_out_degree_u32, "", own->of({0, 1, 3}), ints(2), 2, q);
+  PROBE(graph_in_degree_u32, "", own->of({0, 1, 3}), ints(2), 2, q);
+}
+
 int identity(void* /*data*/, const Buffer* x, Buffer* y, NavatalaGpuQueue* queue) {
   return navatala_gpu_copy_d2d(y, x, 8, queue);
 }
@@ -262,8 +300,9 @@ void probe_backend(NavatalaBackend backend) {
   require(navatala_get_backend_capabilities(backend, 0, &device));
   printf("%s\n", device.device_name);
   probe_singles();
-  if (device.has_float64 != 0) probe_doubles();
-  for (const auto group : {probe_runtime, probe_products, probe_primitives, probe_sparse}) {
+  if (device.supports_fp64 != 0) probe_doubles();
+  for (const auto group :
+       {probe_runtime, probe_products, probe_primitives, probe_columns, probe_sparse}) {
     group(own->queue);
   }
 }

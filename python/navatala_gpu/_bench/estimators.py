@@ -19,7 +19,7 @@ WITHIN_HALF_AGAIN = share_of_cuda(1 / 1.5)
 
 def require_scikit_learn() -> None:
     if importlib.util.find_spec("sklearn") is None:
-        raise UnsupportedBackendError("it needs scikit-learn: pip install 'navatala-gpu[ml]'")
+        raise UnsupportedBackendError("it needs scikit-learn: pip install scikit-learn")
 
 
 def maker(device: Device) -> Callable[..., Any]:

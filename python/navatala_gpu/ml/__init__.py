@@ -68,7 +68,7 @@ def supports(
 def _require_scikit_learn(name: str) -> None:
     if not _HAS_SCIKIT_LEARN:
         raise ModuleNotFoundError(
-            f"{name} needs scikit-learn: pip install 'navatala-gpu[ml]'", name="sklearn"
+            f"{name} needs scikit-learn: pip install scikit-learn", name="sklearn"
         )
 
 

@@ -174,21 +174,6 @@ typedef enum NavatalaCycle {
   NAVATALA_CYCLE_K = 3
 } NavatalaCycle;
 
-/* C99 has a union with no name only as an extension. */
-#if defined(__GNUC__)
-#define NAVATALA_TWO_NAMES(type, one, other) \
-  __extension__ union {                      \
-    type one;                                \
-    type other;                              \
-  }
-#else
-#define NAVATALA_TWO_NAMES(type, one, other) \
-  union {                                    \
-    type one;                                \
-    type other;                              \
-  }
-#endif
-
 /* What this library can do on a device. The layout is that of ABI revision 6. Fields that are
  * marked "unasked" are not read from the driver, and are 0. */
 typedef struct NavatalaBackendCapabilities {
@@ -199,7 +184,7 @@ typedef struct NavatalaBackendCapabilities {
   char driver_version[64];
   /* Unasked. */
   int major_version, minor_version, patch_version;
-  NAVATALA_TWO_NAMES(uint8_t, supports_managed_memory, has_managed_memory);
+  uint8_t supports_managed_memory;
   /* Whether the device's memory is the process's own. */
   uint8_t supports_unified_memory;
   /* Unasked. */
@@ -209,7 +194,7 @@ typedef struct NavatalaBackendCapabilities {
   uint8_t supports_fp16, supports_bf16;
   /* 0, since no operation computes in it. */
   uint8_t supports_tf32;
-  NAVATALA_TWO_NAMES(uint8_t, supports_fp64, has_float64);
+  uint8_t supports_fp64;
   /* 0, likewise. */
   uint8_t supports_int8;
   /* Whether our kernel for matrix cores can run. */
@@ -219,23 +204,21 @@ typedef struct NavatalaBackendCapabilities {
   uint8_t supports_cooperative_groups;
   uint8_t is_gpu;
   uint8_t has_device_pointers;
-  NAVATALA_TWO_NAMES(size_t, max_global_memory_bytes, memory_bytes);
-  NAVATALA_TWO_NAMES(size_t, max_shared_memory_bytes, shared_memory_bytes);
+  size_t max_global_memory_bytes;
+  size_t max_shared_memory_bytes;
   /* Unasked. */
   size_t max_constant_memory_bytes, max_register_bytes;
   size_t max_allocation_bytes;
-  NAVATALA_TWO_NAMES(uint32_t, max_thread_block_size, max_group_size);
+  uint32_t max_thread_block_size;
   uint32_t max_grid_dim_x, max_grid_dim_y, max_grid_dim_z;
   /* Unasked. */
   int max_thread_blocks;
-  NAVATALA_TWO_NAMES(int, multiprocessor_count, compute_units);
+  int multiprocessor_count;
   /* Unasked, but on OpenCL it is GPU_RUNTIME_OPENCL_SUBGROUP_SIZE if that is set. */
   int threads_per_warp;
   /* Unasked. */
   int max_warps_per_multiprocessor;
 } NavatalaBackendCapabilities;
-
-#undef NAVATALA_TWO_NAMES
 
 /* Where matrices lie in a buffer, in elements. All zeros is one packed float32 matrix. */
 typedef struct NavatalaMatrixLayout {

@@ -88,7 +88,7 @@ def ger(trial: Trial) -> Comparisons:
     yield trial.close("a", found, a + _ALPHA * outer, np.abs(a) + np.abs(outer))
 
 
-@check_routes("linalg.gemm", summing(_DEPTH), ["native"], HALVES)
+@check_routes("linalg.gemm", summing(_DEPTH), ["native"], (*HALVES, "float64"))
 @check_routes("linalg.gemm", summing(_DEPTH), _IMPLS)
 def gemm(trial: Trial, route: Any) -> Comparisons:
     _require(trial, route)
