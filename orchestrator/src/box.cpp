@@ -1,5 +1,6 @@
 // The mesh of a box. Cells are numbered along x first, then y, then z.
 #include "core/launch.hpp"
+#include "polling.hpp"
 #include "vectors.hpp"
 
 namespace navatala::rt::cfd {
@@ -9,9 +10,13 @@ using Place = std::array<std::int32_t, 3>;
 
 template <typename Visit>
 void for_each_place(const Place& first, const Place& end, Visit visit) {
+  std::int64_t turn = 0;
   for (std::int32_t k = first[2]; k < end[2]; ++k) {
     for (std::int32_t j = first[1]; j < end[1]; ++j) {
-      for (std::int32_t i = first[0]; i < end[0]; ++i) visit(Place{i, j, k});
+      for (std::int32_t i = first[0]; i < end[0]; ++i) {
+        poll_at_turn(turn++);
+        visit(Place{i, j, k});
+      }
     }
   }
 }
@@ -25,6 +30,7 @@ class Box {
  public:
   Box(const Place& cells, const Vector& size, bool is_flat)
       : cells_(cells), points_{cells[0] + 1, cells[1] + 1, cells[2] + 1} {
+    reserve();
     for_each_place({}, points_, [&](const Place& at) {
       const auto along = [&](int axis) { return size[axis] * (1.0 * at[axis] / cells[axis]); };
       made.points.push_back({along(0), along(1), along(2)});
@@ -47,6 +53,18 @@ class Box {
  private:
   static std::int32_t number(const Place& at, const Place& counts) {
     return at[0] + (counts[0] * (at[1] + (counts[1] * at[2])));
+  }
+
+  // A vector that grew would be copied whole, which no interrupt can stop.
+  void reserve() {
+    const auto cells = static_cast<std::size_t>(cells_[0]) * cells_[1] * cells_[2];
+    std::size_t faces = 0;
+    for (const std::int32_t count : cells_) faces += cells + (cells / count);
+    made.points.reserve(static_cast<std::size_t>(points_[0]) * points_[1] * points_[2]);
+    made.face_offsets.reserve(faces + 1);
+    made.face_points.reserve(4 * faces);
+    made.owner.reserve(faces);
+    made.neighbour.reserve(faces);
   }
 
   void add_face(const Place& cell, std::size_t axis, bool is_high) {

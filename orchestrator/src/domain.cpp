@@ -1,6 +1,7 @@
 #include "domain.hpp"
 
 #include "ops/sparse/pattern.hpp"
+#include "polling.hpp"
 
 namespace navatala::rt::cfd {
 namespace {
@@ -71,8 +72,10 @@ Csr cell_pattern(Queue& queue, const Mesh::Body& mesh, DType dtype) {
   const Slots slots(mesh);
   std::vector<std::int32_t> offsets{0};
   std::vector<std::int32_t> columns;
+  columns.reserve(slots.others.size() + slots.offsets.size());
   std::int32_t longest = 0;
   for (std::int32_t cell = 0; cell < mesh.own_cells(); ++cell) {
+    poll_at_turn(cell);
     columns.push_back(cell);
     std::copy_if(slots.others.begin() + slots.offsets[cell],
                  slots.others.begin() + slots.offsets[cell + 1], std::back_inserter(columns),

@@ -4,6 +4,7 @@
 
 #include "core/graph.hpp"
 #include "ops/checks.hpp"
+#include "polling.hpp"
 
 namespace navatala::rt::cfd {
 namespace {
@@ -15,6 +16,7 @@ std::vector<std::int32_t> sides_of(const Mesh::Body& mesh) {
   std::vector<std::int32_t> sides;
   sides.reserve(2 * mesh.topology.owner.size());
   for (std::int32_t face = 0; face < mesh.faces(); ++face) {
+    poll_at_turn(face);
     const std::int32_t number = face - mesh.internal_faces();
     sides.push_back(mesh.topology.owner[face]);
     sides.push_back(number < 0 ? mesh.topology.neighbour[face] : -1 - number);
@@ -26,7 +28,10 @@ std::vector<std::int32_t> sides_of(const Mesh::Body& mesh) {
 struct FaceMetrics {
   explicit FaceMetrics(const Mesh::Body& mesh) {
     arms.reserve(2 * mesh.topology.owner.size());
+    weights.reserve(mesh.topology.owner.size());
+    couplings.reserve(mesh.topology.owner.size());
     for (std::int32_t face = 0; face < mesh.faces(); ++face) {
+      poll_at_turn(face);
       const Vector normal = unit(mesh.face_areas[face]);
       const auto arm_from = [&](std::int32_t cell) {
         return mesh.face_centres[face] - mesh.cell_centres[cell];
@@ -72,6 +77,7 @@ Grid make_grid(Queue& queue, const Mesh::Body& mesh, DType dtype) {
   std::vector<double> spacings;
   double stiffness = 0;
   for (std::int32_t cell = 0; cell < mesh.own_cells(); ++cell) {
+    poll_at_turn(cell);
     double total = 0;
     double least = std::numeric_limits<double>::infinity();
     for (std::int32_t slot = slots.offsets[cell]; slot < slots.offsets[cell + 1]; ++slot) {
@@ -105,10 +111,12 @@ Grid make_grid(Queue& queue, const Mesh::Body& mesh, DType dtype) {
 }  // namespace
 
 Indices upload_indices(Queue& queue, std::span<const std::int32_t> values) {
+  poll_at_size(values.size());
   return {uploaded(queue, values)};
 }
 
 Array upload_reals(Queue& queue, std::span<const double> values, DType dtype) {
+  poll_at_size(values.size());
   Array made = scratch(queue, {std::ssize(values)}, dtype);
   write_reals(queue, made, values);
   return made;
@@ -118,6 +126,7 @@ Slots::Slots(const Mesh::Body& mesh) : offsets(mesh.own_cells() + 1) {
   const std::vector<std::int32_t> sides = sides_of(mesh);
   const auto for_each_half = [&](auto visit) {
     for (std::int32_t half = 0; half < 2 * mesh.internal_faces(); ++half) {
+      poll_at_turn(half);
       if (sides[half] < mesh.own_cells()) visit(half);
     }
     for (const Patch& patch : mesh.topology.patches) {
@@ -130,11 +139,15 @@ Slots::Slots(const Mesh::Body& mesh) : offsets(mesh.own_cells() + 1) {
   halves.resize(offsets.back());
   for_each_half([&](std::int32_t half) { halves[next[sides[half]]++] = half; });
   for (std::int32_t cell = 0; cell < mesh.own_cells(); ++cell) {
+    poll_at_turn(cell);
     std::ranges::sort(halves.begin() + offsets[cell], halves.begin() + offsets[cell + 1], {},
                       [&](std::int32_t half) { return std::pair(sides[half ^ 1], half); });
   }
   others.reserve(halves.size());
-  for (const std::int32_t half : halves) others.push_back(sides[half ^ 1]);
+  for (const std::int32_t half : halves) {
+    poll_at_turn(others.size());
+    others.push_back(sides[half ^ 1]);
+  }
 }
 
 const Grid& grid_on(Queue& queue, const Mesh& mesh, DType dtype) {

@@ -3,6 +3,8 @@
 
 #include <set>
 
+#include "polling.hpp"
+
 namespace navatala::rt::cfd {
 namespace {
 
@@ -31,6 +33,7 @@ void check_faces(const Topology& mesh) {
     if (count < 3) refuse_mesh("face ", face, " has ", count, " points, but needs at least 3");
   }
   for (std::int64_t face = 0; face < faces; ++face) {
+    poll_at_turn(face);
     for (std::int32_t i = mesh.face_offsets[face]; i < mesh.face_offsets[face + 1]; ++i) {
       if (const std::int32_t point = mesh.face_points[i]; point < 0 || point >= points) {
         refuse_mesh("face ", face, " names point ", point, ", but there are ", points, " points");
@@ -64,6 +67,7 @@ void check_patches(const Topology& mesh) {
 template <typename Visit>
 void for_each_side(const Topology& mesh, Visit visit) {
   for (std::size_t face = 0; face < mesh.owner.size(); ++face) {
+    poll_at_turn(face);
     visit(face, mesh.owner[face], 1.0);
     if (face < mesh.neighbour.size()) visit(face, mesh.neighbour[face], -1.0);
   }
@@ -97,6 +101,7 @@ void measure_faces(Mesh::Body& body) {
   body.face_centres.reserve(mesh.owner.size());
   body.face_areas.reserve(mesh.owner.size());
   for (std::size_t face = 0; face < mesh.owner.size(); ++face) {
+    poll_at_turn(face);
     const std::span corners(mesh.face_points.data() + mesh.face_offsets[face],
                             mesh.face_points.data() + mesh.face_offsets[face + 1]);
     const Vector& first = mesh.points[corners[0]];
@@ -132,7 +137,13 @@ void measure_cells(Mesh::Body& body, const std::vector<std::int32_t>& counts) {
     double surface = 0;
     double volume = 0;
   };
-  std::vector<Sums> cells(counts.size());
+  std::vector<Sums> cells;
+  cells.reserve(counts.size());
+  // Even clearing them takes seconds on a large mesh.
+  while (cells.size() < counts.size()) {
+    poll_at_turn(cells.size());
+    cells.emplace_back();
+  }
   for_each_side(body.topology, [&](std::size_t face, std::int32_t cell, double /*sign*/) {
     cells[cell].tip += (1.0 / counts[cell]) * body.face_centres[face];
   });
@@ -145,7 +156,10 @@ void measure_cells(Mesh::Body& body, const std::vector<std::int32_t>& counts) {
     sums.leak += sign * body.face_areas[face];
     sums.surface += length(body.face_areas[face]);
   });
+  body.cell_volumes.reserve(cells.size());
+  body.cell_centres.reserve(cells.size());
   for (std::size_t cell = 0; const Sums& sums : cells) {
+    poll_at_turn(cell);
     if (length(sums.leak) > most_leak * sums.surface) {
       refuse_mesh("cell ", cell, " is not closed: a face of it is missing, is another cell's, or ",
                   "has its points in the wrong order");
@@ -176,12 +190,14 @@ void find_flat_directions(Mesh::Body& body) {
   for (const Patch& patch : body.topology.patches) {
     for (std::int32_t face = patch.start; patch.is_empty && face < patch.start + patch.size;
          ++face) {
+      poll_at_turn(face);
       is_empty[face] = true;
       if (length(rest_of(face)) > most_tilt) directions.push_back(unit(rest_of(face)));
     }
   }
   if (directions.size() > 2) refuse_mesh("the empty patches face in all three directions");
   for (std::int32_t face = 0; !directions.empty() && face < body.faces(); ++face) {
+    poll_at_turn(face);
     if (!is_empty[face] && length(rest_of(face) - unit(body.face_areas[face])) > most_tilt) {
       refuse_mesh(
           "the empty patches must be the two flat sides of a mesh one cell thick, but face ", face,

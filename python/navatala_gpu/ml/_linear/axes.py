@@ -3,14 +3,13 @@
 from collections.abc import Callable
 
 import numpy as np
-import scipy.linalg
 
 from ... import linalg
 from ...runtime import Tensor
 from .._arrays import Host, download, flattened, upload
 from .._moments import Moments
 from .design import Design, product
-from .lapack import eigh
+from .lapack import eigh, qr
 from .least_squares import is_wide
 from .normal import TRUSTED, Normal, singular_rows
 
@@ -43,7 +42,7 @@ def _orthonormal(axes: Host, values: Host, dtype: str) -> Host:
     strong = int((values * TRUSTED[dtype] ** 0.5 > values[0]).sum())
     for _ in range(2 if strong < len(axes) else 0):
         weak = axes[strong:] - axes[strong:] @ axes[:strong].T @ axes[:strong]
-        axes[strong:] = scipy.linalg.qr(weak.T, mode="economic")[0].T
+        axes[strong:] = qr(weak.T)[0].T
     return axes
 
 
@@ -78,7 +77,7 @@ def randomised_axes(
     basis = random.normal(size=(x.shape[1], min(k + extra, *x.shape)))
     for _ in range(powers + 1):
         powered = download(product(centred.T, product(centred, upload(x, basis))))
-        basis = scipy.linalg.qr(powered, mode="economic", check_finite=False)[0]
+        basis = qr(powered)[0]
     projected = product(centred, upload(x, basis))
     values, turns = singular_rows(Normal(lambda: [projected], x).reduced()[0])
     axes = turns[:k] @ basis.T

@@ -1,16 +1,21 @@
-"""The host's eigensolver, on one thread for a small matrix.
+"""The host's factorisations.
 
-After it OpenBLAS's threads would spin for a tenth of a second, on the cores that the next upload
-or CPU kernel needs.
+A small eigenproblem gets one thread. After it OpenBLAS's threads would spin for a tenth of a
+second, on the cores that the next upload or CPU kernel needs. A large matrix goes to NumPy, whose
+routines release the GIL as SciPy's do not, so that Ctrl-C need not wait for them.
 """
 
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache
+from typing import Any
 
+import numpy as np
 import scipy.linalg
 from threadpoolctl import ThreadpoolController
 
+from ..._interruptible import interruptibly
 from .._arrays import Host
 
 # Orders at which OpenBLAS wakes its threads, and gains little by them.
@@ -18,10 +23,59 @@ _SMALL = range(33, 257)
 # The limit is the whole process's, so two that overlapped would restore each other's.
 _LIMITING = threading.Lock()
 _libraries = cache(ThreadpoolController)
+# A factorisation of this order takes up to a fifth of a second.
+_LARGE = 600
+
+
+def _is_large(matrix: Host) -> bool:
+    return bool(matrix.size * min(matrix.shape) >= _LARGE**3)
+
+
+def _aside(routine: Callable[..., Any], matrix: Host, *others: Any, **options: Any) -> Any:
+    return interruptibly(lambda: routine(np.asarray_chkfinite(matrix), *others, **options))
+
+
+def svd(matrix: Host, *, compute_uv: bool = True) -> Any:
+    if _is_large(matrix):
+        return _aside(np.linalg.svd, matrix, compute_uv=compute_uv)
+    return scipy.linalg.svd(matrix, compute_uv=compute_uv)
+
+
+def lstsq(matrix: Host, right: Host, cut: float) -> Any:
+    if _is_large(matrix):
+        return _aside(np.linalg.lstsq, matrix, right, cut)
+    return scipy.linalg.lstsq(matrix, right, cut)
+
+
+def qr(matrix: Host, mode: str = "economic") -> Any:
+    """SciPy's does release the GIL."""
+    if _is_large(matrix):
+        return _aside(scipy.linalg.qr, matrix, mode=mode)
+    return scipy.linalg.qr(matrix, mode=mode)
+
+
+def qr_multiply(matrix: Host, left: Host) -> Any:
+    if _is_large(matrix):
+        return _aside(scipy.linalg.qr_multiply, matrix, left)
+    return scipy.linalg.qr_multiply(matrix, left)
+
+
+def cholesky(matrix: Host) -> tuple[Host, bool]:
+    """The upper factor, and whether it failed. It takes a fiftieth of the time of the others."""
+    if len(matrix) < 4 * _LARGE:
+        upper, failure = scipy.linalg.lapack.dpotrf(matrix)
+        return upper, bool(failure)
+    try:
+        return interruptibly(lambda: np.linalg.cholesky(matrix.T.astype(np.float64)).T), False
+    except np.linalg.LinAlgError:
+        return np.triu(matrix), True
 
 
 def eigh(matrix: Host) -> tuple[Host, Host]:
     """Of a symmetric matrix: its values, rising, and their vectors as columns."""
+    if _is_large(matrix):
+        values, vectors = _aside(np.linalg.eigh, matrix)
+        return values, vectors
     with ExitStack() as held:
         if len(matrix) in _SMALL:
             held.enter_context(_LIMITING)

@@ -11,6 +11,7 @@ import scipy.optimize
 from ...runtime import Tensor
 from .._arrays import Host, download, upload
 from .design import Design, product
+from .lapack import lstsq, qr, qr_multiply, svd
 from .normal import TRUSTED, Cholesky, Normal, singular_rows
 from .problem import Problem
 
@@ -56,7 +57,7 @@ def _without_noise(design: Design, ridges: Host, r: Host, c: Host) -> tuple[Host
     features, eps, noise = r.shape[1], float(np.finfo(design.x.dtype).eps), _noise(design, ridges)
     if len(r) == 0:
         return r, c, np.eye(features)
-    left, values, right = scipy.linalg.svd(r / noise)
+    left, values, right = svd(r / noise)
     rank = int((values > 1).sum())
     null = right[rank:].T
     if 0 < rank < features:
@@ -68,7 +69,7 @@ def _without_noise(design: Design, ridges: Host, r: Host, c: Host) -> tuple[Host
 
 def _qr_solution(a: Host, b: Host) -> Host:
     """For independent columns. Unlike an SVD, it does not mind their scales."""
-    projected, upper = scipy.linalg.qr_multiply(a, b.T, mode="right")
+    projected, upper = qr_multiply(a, b.T)
     return np.asarray(scipy.linalg.solve_triangular(upper, projected.T))
 
 
@@ -95,7 +96,7 @@ def _reduced_solution(design: Design, r: Host, c: Host, null: Host, ridge: float
     if len(r) == 0:
         return np.zeros((len(null), c.shape[1]))
     if ridge == 0:
-        basis, upper = scipy.linalg.qr(r.T, mode="economic")
+        basis, upper = qr(r.T)
         return _shortened(design, basis @ scipy.linalg.solve_triangular(upper, c, trans="T"), null)
     a, b = _ridged(r, c, ridge**0.5 * design.scales)
     if null.size == 0:
@@ -103,7 +104,7 @@ def _reduced_solution(design: Design, r: Host, c: Host, null: Host, ridge: float
     # A large column's penalty is too weak to hold it against rounding, so only shortest ones vie.
     is_tied = null.any(axis=1)
     unit = np.eye(len(null))
-    across = unit[:, is_tied] @ scipy.linalg.qr(null[is_tied])[0][:, null.shape[1] :]
+    across = unit[:, is_tied] @ qr(null[is_tied], "full")[0][:, null.shape[1] :]
     basis = np.hstack([unit[:, ~is_tied], _shortened(design, across, null)])
     return np.asarray(basis @ _qr_solution(a @ basis, b))
 
@@ -143,13 +144,13 @@ def _tall(problem: Problem, ridges: Host, cut: float, is_careful: bool) -> Solut
         if ridges.all():
             return Solution(problem.unscaled(b))
         if factor.least_value**0.5 > 10 * _noise(design, ridges).max():
-            values = scipy.linalg.svdvals(factor.upper / design.scales, check_finite=False)
+            values = svd(factor.upper / design.scales, compute_uv=False)
             return Solution(problem.unscaled(b), len(values), values)
     whole, whole_c = normal.reduced(is_careful=is_careful)
-    singular_values = scipy.linalg.svdvals(whole / design.scales) if len(whole) else np.zeros(1)
+    singular_values = svd(whole / design.scales, compute_uv=False) if len(whole) else np.zeros(1)
     r, c, null = _without_noise(design, ridges, whole, whole_c)
     if cut > 0 and len(r):
-        found, _, rank, _ = scipy.linalg.lstsq(r / design.scales, c, cond=cut)
+        found, _, rank, _ = lstsq(r / design.scales, c, cut)
         return Solution(found / problem.targets.scales, min(rank, len(r)), singular_values)
     solution = np.empty(normal.cross.shape)
     for ridge in np.unique(ridges):

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.linalg
 
 from .._arrays import Host
+from .lapack import cholesky
 
 _MEMORY = 20
 _TRIALS = 30
@@ -53,7 +54,7 @@ class _Curvature:
     def restart(self, hessian: Host, eps: float) -> None:
         jitter = 4 * eps * hessian.diagonal() + eps * eps
         for _ in range(8):
-            upper, failure = scipy.linalg.lapack.dpotrf(hessian + np.diag(jitter))
+            upper, failure = cholesky(hessian + np.diag(jitter))
             if not failure:
                 self._solve = lambda gradient, u=upper: scipy.linalg.lapack.dpotrs(u, gradient)[0]  # type: ignore[misc]
                 self._scale = 1.0

@@ -16,7 +16,7 @@ from ... import linalg
 from ...runtime import Tensor
 from .._arrays import Host, download, rows, upload
 from .design import product
-from .lapack import eigh
+from .lapack import cholesky, eigh, svd
 
 # The condition numbers of a Gram matrix that leave about 4 and 10 digits.
 TRUSTED = {"float32": 200.0, "float64": 1e5}
@@ -41,7 +41,7 @@ class Cholesky:
     def of(cls, gram: Host) -> Cholesky:
         unit, lengths = _unit_diagonal(gram)
         norm = abs(unit).sum(axis=0).max()
-        upper, failure = scipy.linalg.lapack.dpotrf(unit)
+        upper, failure = cholesky(unit)
         inverse = 0 if failure else scipy.linalg.lapack.dpocon(upper, norm)[0]
         return cls(upper * lengths, 1 / max(inverse, 1e-300), inverse * norm)
 
@@ -92,5 +92,5 @@ def singular_rows(r: Host) -> tuple[Host, Host]:
     """All of the singular values, with zeros for the rows that R lacks, and the right vectors."""
     square = np.zeros((r.shape[1], r.shape[1]))
     square[: len(r)] = r
-    _, values, vectors = scipy.linalg.svd(square)
+    _, values, vectors = svd(square)
     return values, vectors

@@ -13,7 +13,8 @@ namespace {
 // Long enough to span the gap between two calls in a loop, since a wake-up costs far more.
 constexpr std::chrono::microseconds spin_time{200};
 
-// A run that is shorter than the period is never cut short.
+// A short run is never cut short. The first poll comes early, or a series of runs that each ended
+// within the period would have none.
 class InterruptPoller {
  public:
   void poll() {
@@ -25,7 +26,8 @@ class InterruptPoller {
  private:
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::milliseconds period{250};
-  Clock::time_point next_ = Clock::now() + period;
+  static constexpr std::chrono::milliseconds short_run{20};
+  Clock::time_point next_ = Clock::now() + short_run;
 };
 
 }  // namespace
