@@ -26,6 +26,7 @@ from ._arrays import Host, empty, launch, placed
 from ._inputs import REALS, Samples, as_reals, is_foreign, magnitude_of, on_host, stand_in
 from ._portable import Portable
 from ._rules import BACKEND, Rule
+from ._saved import Saved
 
 # Takes how much is done, and words.
 Progress = Callable[[float, str], None]
@@ -49,6 +50,14 @@ class Estimator(Portable, BaseEstimator):
     def _check_parameters(self) -> None:
         for name, rule in {**self._rules, "backend": BACKEND}.items():
             rule.check(self, name, getattr(self, name))
+
+    def _check_saved(self, saved: Saved) -> None:
+        """The parameters' values are judged when they are used."""
+        super()._check_saved(saved)
+        for name in self._rules.keys() & self._get_param_names():
+            saved.require(name, name in saved, "be there")
+        if "feature_names_in_" in saved:
+            saved.array("feature_names_in_", None, "features")
 
     def _training_set(
         self, X: Any, y: Any = "no_validation", *, least: int = 1, **y_checks: bool

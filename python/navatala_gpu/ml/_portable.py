@@ -8,6 +8,8 @@ from ..errors import InvalidArgumentError, NotFoundError, UnsupportedBackendErro
 from ..runtime import Device
 from ..runtime.device import resolve_device
 from ._inputs import on_host
+from ._rules import BACKEND
+from ._saved import Saved
 
 FORMAT_VERSION = 1
 
@@ -28,14 +30,27 @@ class Portable:
             kept["backend"] = str(self.backend)
         return {"format_version": FORMAT_VERSION, "attributes": kept}
 
+    def _check_saved(self, saved: Saved) -> None:
+        """Of a fitted model: all that its methods read."""
+        saved.value("backend", BACKEND)
+        saved.count("n_features_in_", "features")
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("format_version") != FORMAT_VERSION:
+        name = type(self).__name__
+        if not (isinstance(state, dict) and "format_version" in state):
+            raise InvalidArgumentError(f"this saved {name} is damaged: it has no format_version")
+        if state["format_version"] != FORMAT_VERSION:
             raise InvalidArgumentError(
-                f"this {type(self).__name__} was saved in format {state.get('format_version')!r}, "
+                f"this {name} was saved in format {state['format_version']!r}, "
                 f"but this release reads format {FORMAT_VERSION}; upgrade navatala-gpu"
             )
+        saved = Saved(name, state).part("attributes", state.get("attributes"))
+        # scikit-learn takes any such name as the sign of a fit.
+        is_fitted = any(key.endswith("_") or key == "expected_value" for key in state["attributes"])
+        if is_fitted:
+            self._check_saved(saved)
         self.__dict__.update(state["attributes"])
-        if not hasattr(self, "n_features_in_"):
+        if not is_fitted:
             return
         self._resident: dict[str, tuple[object, Any]] = {}
         try:
@@ -43,7 +58,7 @@ class Portable:
                 resolve_device(self.backend)
         except (NotFoundError, UnsupportedBackendError):
             warnings.warn(
-                f"this {type(self).__name__} was saved with backend={self.backend!r}, "
+                f"this {name} was saved with backend={self.backend!r}, "
                 "which is not on this machine; it now has backend='auto'",
                 stacklevel=2,
             )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -51,6 +52,8 @@ def real(low: float, high: float = math.inf, ends: str = "[)") -> Rule:
     def accepts(value: Any) -> bool:
         if not isinstance(value, Real):
             return False
+        if isinstance(value, int) and abs(value) > sys.float_info.max:
+            return False
         closed = [end for end, mark in zip((low, high), ends, strict=True) if mark in "[]"]
         return low < float(value) < high or value in closed
 
@@ -63,6 +66,7 @@ def instance(kind: Any, words: str) -> Rule:
 
 NONE = one_of(None)
 FLAG = instance(bool | np.bool_, "True or False")
+NUMBER = real(-math.inf, ends="[]") | instance(float | np.floating, "NaN")
 POSITIVE = real(0, ends="()")
 FRACTION = real(0, 1, "[]")
 ARRAY = Rule(

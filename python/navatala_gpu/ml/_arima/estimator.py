@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from dataclasses import astuple
+from dataclasses import astuple, fields
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -20,18 +20,20 @@ from .._arrays import Host, download, packed, placed, upload, widest_real
 from .._base import Estimator
 from .._inputs import checked_reals, on_host
 from .._rules import NONE, POSITIVE, VERBOSE, Rule, real, whole
+from .._saved import REAL, Saved
 from .filters import Filter, Orders, Series
 from .search import find_peaks, trials_for
 
 _CONVERGED, _UNFINISHED, _CONSTANT = "converged", "not converged", "constant"
 _INFINITE, _SHORT, _GAPS = "infinite values", "too few observations", "too many gaps"
 _NAMED_IN_WARNING = 5
+_ORDER = Rule("an order", lambda n: isinstance(n, Integral) and 0 <= int(n) < 2**15)
 
 
 def _orders_rule(count: int, words: str) -> Rule:
     def accepts(value: Any) -> bool:
         is_listed = isinstance(value, tuple | list | np.ndarray) and len(value) == count
-        return is_listed and all(isinstance(n, Integral) and 0 <= int(n) < 2**15 for n in value)
+        return is_listed and all(map(_ORDER.accepts, value))
 
     return Rule(f"{words}, which are integers and not negative", accepts)
 
@@ -133,6 +135,18 @@ class ARIMA(Estimator):
             "n_iter_": iterations,
             "status_": status,
         }
+
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        saved.record("_orders", {field.name: _ORDER for field in fields(Orders)})
+        orders = Orders(*map(int, saved["_orders"]))
+        is_seasonal = orders.seasonal_ar or orders.seasonal_differences or orders.seasonal_ma
+        saved.require("_orders", orders.period > 1 or not is_seasonal, "have a period")
+        length, count = saved.array("_series", REAL, "times", "features").shape
+        series = ("features",) * (count > 1 or saved.rank("params_") > 1)
+        width = (orders.lags == 0) + sum(orders.blocks) + 1
+        is_unfitted = np.isnan(saved.array("params_", REAL, *series, width)).all()
+        saved.require("_orders", orders.lags < length or is_unfitted, "suit the series")
 
     def _predicted(self, steps: int) -> tuple[Host, Host]:
         """The forecasts and their standard errors."""

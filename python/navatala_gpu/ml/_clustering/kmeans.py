@@ -19,6 +19,7 @@ from .._arrays import Host, packed, safe_scale, scaled, upload
 from .._base import Progress, Transformer
 from .._inputs import Samples, checked_weights, on_host
 from .._rules import ARRAY, FLAG, FUNCTION, SEED, VERBOSE, Rule, one_of, real, whole
+from .._saved import Saved
 from .lloyd import Clustering, Points
 
 
@@ -147,6 +148,11 @@ class KMeans(ClusterMixin, Transformer):
             _n_features_out=k,
         )
         return samples
+
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        saved.finite("cluster_centers_", "clusters", "features")
+        saved.count("_n_features_out", "clusters")
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> KMeans:
         self._fit(X, sample_weight)

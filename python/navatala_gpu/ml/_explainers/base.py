@@ -10,7 +10,8 @@ from ...errors import InvalidArgumentError, InvalidShapeError
 from ...runtime import Device
 from .._inputs import checked_reals, on_host
 from .._portable import Portable
-from .._rules import BACKEND
+from .._rules import BACKEND, NONE, NUMBER, instance
+from .._saved import REAL, Saved
 
 
 def as_matrix(X: Any, name: str = "X") -> tuple[Any, bool]:
@@ -39,6 +40,12 @@ class Explainer(Portable, ABC):
 
     @abstractmethod
     def shap_values(self, X: Any) -> Any: ...
+
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        saved.value("_names", NONE | instance(list, "a list"))
+        if not NUMBER.accepts(saved["expected_value"]):
+            saved.array("expected_value", REAL, "outputs")
 
     def _matrix(self, X: Any) -> tuple[Any, bool]:
         matrix, is_single = as_matrix(X)

@@ -13,7 +13,8 @@ from ...sparse._placement import choose_device, dtype_of
 from .._arrays import Host, download, empty, launch, placed, placed_widest, rows, spans, upload
 from .._inputs import Samples, as_reals, checked_weights, is_foreign, on_host
 from .._linear.design import product
-from .._rules import FUNCTION, SEED, one_of, whole
+from .._rules import FUNCTION, NONE, SEED, instance, one_of, whole
+from .._saved import REAL, Saved
 from .base import Explainer, as_matrix, names_in
 from .coalitions import design
 
@@ -21,6 +22,7 @@ from .coalitions import design
 _BLENDED = 2**23
 _WORTHS = 2**22
 _USUAL_COALITIONS = 2048
+_LINK = one_of("identity", "logit")
 
 
 class KernelExplainer(Explainer):
@@ -40,7 +42,7 @@ class KernelExplainer(Explainer):
         backend: Device | str = "auto",
     ) -> None:
         FUNCTION.check(self, "model", model)
-        one_of("identity", "logit").check(self, "link", link)
+        _LINK.check(self, "link", link)
         SEED.check(self, "random_state", random_state)
         # What shap.kmeans gives.
         is_summary = hasattr(data, "groups") and hasattr(data, "weights")
@@ -61,6 +63,17 @@ class KernelExplainer(Explainer):
         self._weights = weights / weights.sum()
         answers = np.asarray(on_host(self._asked(self._beside(self._background))), np.float64)
         self.expected_value = self._linked(self._weights @ answers)
+
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        saved.value("_model", FUNCTION)
+        saved.value("_link", _LINK)
+        seed = saved.value("_random_state", SEED)
+        saved.require("_random_state", not isinstance(seed, int) or 0 <= seed < 2**32, "be a seed")
+        saved.value("_frame", NONE | FUNCTION)
+        saved.value("_foreign", NONE | instance(np.ndarray, "an array"))
+        saved.array("_background", REAL, "rows", "features")
+        saved.finite("_weights", "rows")
 
     def _beside(self, samples: Host) -> Tensor:
         """Where the model wants them, unless a backend was named."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from ...errors import InvalidArgumentError, InvalidDTypeError
 from .._arrays import Host
+from .._rules import FLAG, NUMBER
+from .._saved import INDEX, REAL, Saved
 from .._trees.model import TreeModel
 
 
@@ -50,6 +52,28 @@ class Source:
     has_shares: bool = False
     rounds_to_float32: bool = False
     takes_nan: bool = False
+
+    @classmethod
+    def check_saved(cls, saved: Saved) -> None:
+        nodes, source = (saved.part(name, saved[name]) for name in ("_nodes", "_source"))
+        sizes = len(saved["_nodes"]), len(saved["_source"]) + 1
+        saved.require("_source", sizes == (len(fields(Nodes)), len(fields(cls))), "be whole")
+        lefts, rights, features = (
+            nodes.array(name, INDEX, "nodes") for name in ("lefts", "rights", "features")
+        )
+        forks = np.flatnonzero(lefts > 0)
+        nodes.forest("_nodes", forks, np.stack([lefts[forks], rights[forks]]), len(lefts))
+        is_known = (features[forks] >= 0) & (features[forks] < saved["n_features_in_"])
+        nodes.require("features", is_known.all(), "be the model's")
+        nodes.array("thresholds", REAL, "nodes")
+        nodes.array("sends_nan_left", ("bool",), "nodes")
+        nodes.array("covers", (*REAL, *INDEX, "uint32"), "nodes")
+        nodes.array("values", REAL, "nodes", "outputs")
+        source.value("factor", NUMBER)
+        if not NUMBER.accepts(source["offset"]):
+            source.array("offset", REAL, "outputs")
+        for name in ("has_shares", "rounds_to_float32", "takes_nan"):
+            source.value(name, FLAG)
 
 
 def _ours(model: TreeModel) -> Source:

@@ -9,6 +9,7 @@ from ...runtime import Device
 from ...sparse._placement import choose_device, dtype_of
 from .._arrays import placed, reshaped
 from .._inputs import Samples, is_foreign, magnitude_of
+from .._saved import Saved
 from .base import Explainer
 from .paths import Paths
 from .sources import Nodes, Source, source_of
@@ -28,6 +29,10 @@ class TreeExplainer(Explainer):
         self._nodes = vars(source.nodes)
         self._source = {name: value for name, value in vars(source).items() if name != "nodes"}
         self.expected_value = self._paths().expected.copy()
+
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        Source.check_saved(saved)
 
     def _described(self) -> Source:
         return Source(Nodes(**self._nodes), **self._source)

@@ -16,6 +16,7 @@ from .._arrays import Host
 from .._base import Classifier, best_classes
 from .._inputs import Samples, checked_weights, encoded, weighted_by_class
 from .._rules import CLASS_WEIGHT, FLAG, JOBS, SEED, VERBOSE, Rule, one_of, real, whole
+from .._saved import REAL, Saved
 from .design import affine
 from .logistic_loss import LogisticLoss, probabilities_of
 from .newton import minimise
@@ -111,6 +112,13 @@ class LogisticRegression(Classifier):
             n_iter_=np.array([found.iterations], np.int32),
         )
         return self
+
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        classes = len(saved.array("classes_", None, "classes"))
+        lines = 1 if classes == 2 else classes
+        saved.array("coef_", REAL, lines, "features")
+        saved.array("intercept_", REAL, lines)
 
     def _scores(self, X: Any) -> tuple[Samples, Tensor]:
         check_is_fitted(self)

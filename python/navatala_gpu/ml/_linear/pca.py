@@ -19,6 +19,7 @@ from .._clustering.lloyd import Points
 from .._inputs import Samples, on_host
 from .._moments import Moments, moments_of
 from .._rules import FLAG, NONE, SEED, Rule, one_of, real, whole
+from .._saved import REAL, Saved
 from .axes import exact_axes, randomised_axes
 from .design import Design, affine
 from .lapack import eigh
@@ -112,6 +113,18 @@ class PCA(Transformer):
         self._fit(X)
         return self
 
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        saved.count("n_components_", "components", 0)
+        saved.count("_n_features_out", "components", 0)
+        saved.count("n_samples_", "samples", 2)
+        saved.value("noise_variance_", real(0, ends="[]"))
+        saved.finite("components_", "components", "features", may_be_empty=True)
+        for name in ("explained_variance_", "singular_values_"):
+            saved.array(name, REAL, "components", may_be_empty=True)
+        for name in ("mean_", "_mean_error"):
+            saved.finite(name, "features")
+
     def _spreads(self) -> Host:
         """What whitening divides the components by."""
         if not self.whiten:
@@ -153,7 +166,10 @@ class PCA(Transformer):
         check_is_fitted(self)
         excess = (self.explained_variance_ - self.noise_variance_).clip(0)
         noise = self.noise_variance_ * np.eye(self.n_features_in_, dtype=excess.dtype)
-        return np.asarray(self.components_.T * excess @ self.components_ + noise)
+        covariance = np.asarray(self.components_.T * excess @ self.components_ + noise)
+        if not np.isfinite(covariance).all():
+            raise InvalidArgumentError(f"the covariance overflows {covariance.dtype}; scale X down")
+        return covariance
 
     def get_precision(self) -> Host:
         return np.asarray(scipy.linalg.inv(self.get_covariance()))

@@ -14,6 +14,8 @@ from .._arrays import Host, copied, placed, reshaped, upload
 from .._base import Regressor
 from .._inputs import Samples, as_reals, checked_weights, is_foreign, magnitude_of, stand_in
 from .._moments import moments_of
+from .._rules import NUMBER
+from .._saved import REAL, Saved
 from .design import Design, affine
 
 
@@ -90,6 +92,13 @@ class LinearRegressor(MultiOutputMixin, Regressor):
             "coef_": rows[0] if is_flat else rows,
             "intercept_": intercept if self.fit_intercept else 0.0,
         }
+
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        targets = ("targets",) * (saved.rank("coef_") > 1)
+        saved.array("coef_", REAL, *targets, "features")
+        if not NUMBER.accepts(saved["intercept_"]):
+            saved.array("intercept_", REAL, *(targets or (1,)))
 
     def predict(self, X: Any) -> Any:
         check_is_fitted(self)

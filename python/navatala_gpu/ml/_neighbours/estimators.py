@@ -18,7 +18,8 @@ from ...sparse._placement import choose_device, dtype_of
 from .._arrays import Host, empty, launch, packed, placed, reshaped, upload
 from .._base import Classifier, Estimator, Regressor, best_classes
 from .._inputs import Samples, encoded, on_host
-from .._rules import FUNCTION, JOBS, NO_OPTIONS, NONE, POSITIVE, Rule, one_of, real, whole
+from .._rules import FLAG, FUNCTION, JOBS, NO_OPTIONS, NONE, POSITIVE, Rule, one_of, real, whole
+from .._saved import REAL, Saved
 from .choice import ALGORITHM, index_of
 from .index import Index
 from .space import METRIC, Space, metric_of
@@ -47,6 +48,17 @@ class Searcher(Estimator):
     _points: Tensor | Host
     _magnitude: float
     _metric: str
+
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        points = saved.finite("_points", "samples", "features")
+        # A search with squares that overflow would find too few points.
+        limits, largest = np.finfo(points.dtype), float(max(points.max(), -points.min()))
+        # A device may have read a subnormal number as zero.
+        saved.value(
+            "_magnitude", real(largest * (largest >= float(limits.tiny)), float(limits.max), "[]")
+        )
+        saved.value("_metric", one_of("euclidean", "manhattan", "cosine"))
 
     def _new_index(self, points: Tensor, space: Space) -> Index:
         return index_of(points, space, self.algorithm, self.leaf_size)
@@ -85,6 +97,10 @@ class _KNeighbors(MultiOutputMixin, Searcher):
             _magnitude=samples.magnitude,
             **attributes,
         )
+
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        saved.count("n_samples_fit_", "samples")
 
     def _nearest(self, X: Any, k: int | None = None) -> tuple[Samples, Tensor, Tensor]:
         asked, index, queries = self._search(X)
@@ -270,6 +286,18 @@ class KNeighborsClassifier(Classifier, _Averager):
         self._keep(X, samples, classes_=kept, outputs_2d_=has_several, _codes=np.stack(codes))
         return self
 
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        has_several = saved.value("outputs_2d_", FLAG)
+        codes = saved.indices("_codes", 2**31, "outputs", "samples")
+        outputs = saved["classes_"] if has_several else [saved["classes_"]]
+        is_whole = isinstance(outputs, list) and len(outputs) == len(codes)
+        saved.require("classes_", is_whole, "have an array for each output")
+        for output, (classes, row) in enumerate(zip(outputs, codes, strict=True)):
+            part = saved.part("classes_", {"classes_": classes, "_codes": row})
+            count = len(part.array("classes_", None, f"classes of output {output}"))
+            part.indices("_codes", count, "samples")
+
     def _votes(self, X: Any) -> tuple[Samples, list[tuple[Host, Tensor]]]:
         """For each output, its classes and their shares."""
         asked, weights, numbers = self._weighted_neighbours(X)
@@ -305,6 +333,10 @@ class KNeighborsRegressor(Regressor, _Averager):
         samples, y = self._training_set(X, y, multi_output=True, y_numeric=True)
         self._keep(X, samples, _targets=y.astype(y.dtype if y.dtype == "float32" else "float64"))
         return self
+
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        saved.array("_targets", REAL, "samples", *("outputs",) * (saved.rank("_targets") > 1))
 
     def predict(self, X: Any) -> Any:
         asked, weights, numbers = self._weighted_neighbours(X)

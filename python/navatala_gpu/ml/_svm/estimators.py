@@ -22,6 +22,7 @@ from .._inputs import Samples, checked_weights, class_weights, encoded
 from .._linear.design import affine
 from .._moments import moments_of
 from .._rules import CLASS_WEIGHT, FLAG, POSITIVE, SEED, VERBOSE, Rule, one_of, real, whole
+from .._saved import REAL, Saved
 from .decision import Decider, pairs_of
 from .similarity import Similarity
 from .solver import Part, Settings, Solution, Solver
@@ -37,6 +38,10 @@ _RULES = {
     "cache_size": POSITIVE,
     "verbose": VERBOSE,
     "max_iter": whole(-1),
+}
+_SIMILARITY = {name: _RULES[name] for name in ("kernel", "degree")} | {
+    "gamma": real(0),
+    "coef0": _RULES["coef0"],
 }
 # For C=inf, so that a pair along which the objective is straight still takes a finite step.
 _LARGEST_BOUND = 1e30
@@ -161,6 +166,18 @@ class Machine(Estimator):
             **attributes,
         )
 
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        saved.record("_similarity", _SIMILARITY)
+        count = len(saved.finite("support_vectors_", "vectors", "features", may_be_empty=True))
+        sizes = saved.indices("n_support_", count + 1, "classes")
+        saved.require("n_support_", sizes.sum() == count, "count the support vectors")
+        rivals, pairs = max(len(sizes) - 1, 1), max(math.comb(len(sizes), 2), 1)
+        saved.array("dual_coef_", REAL, rivals, "vectors", may_be_empty=True)
+        saved.array("intercept_", REAL, pairs)
+        if saved["_normals"] is not None:
+            saved.array("_normals", REAL, pairs, "features")
+
     @property
     def coef_(self) -> Host:
         """The normal of each separating plane."""
@@ -258,6 +275,12 @@ class SVC(Classifier, Machine):
         self._keep(X, groups, coefficients, intercepts, solved, **described)
         return self
 
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        saved.require(
+            "classes_", len(saved.array("classes_", None, "classes")) > 1, "hold two or more"
+        )
+
     def _votes(self, decisions: Tensor, breaks_ties: bool) -> Tensor:
         if len(self.classes_) == 2:
             return decisions
@@ -315,6 +338,10 @@ class SVR(Regressor, Machine):
         fitted = [solution.betas[0][None]], np.array([solution.intercept + level])
         self._keep(X, groups, *fitted, solved, n_iter_=solution.steps)
         return self
+
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        saved.array("n_support_", None, 1)
 
     def predict(self, X: Any) -> Any:
         asked, decisions = self._decisions(X)

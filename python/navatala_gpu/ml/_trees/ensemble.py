@@ -12,6 +12,7 @@ from ...errors import InvalidArgumentError
 from ...runtime import Tensor
 from .._arrays import Host, empty, is_host, launch, placed, placed_widest, rows, spans, upload
 from .._inputs import on_host
+from .._saved import INDEX, REAL, Saved
 
 _HOST_LEAVES = 2**21
 _DEVICE_LEAVES = 2**24
@@ -36,6 +37,26 @@ class Ensemble:
     @classmethod
     def of(cls, model: object) -> Ensemble:
         return cls(*(getattr(model, f"_{field.name}") for field in fields(cls)))
+
+    @staticmethod
+    def check_saved(saved: Saved) -> None:
+        features, steps = saved.array("_links", ("int32",), "nodes", 2).T
+        count, forks = len(steps), np.flatnonzero(steps)
+        is_known = (features >= 0) & (features < saved["n_features_in_"])
+        saved.require("_links", is_known.all(), "name the model's features")
+        children = forks + steps[forks] + np.array([[0], [1]])
+        saved.forest("_links", forks, children, count)
+        starts = saved.offsets("_starts", count, "starts")
+        roots = np.flatnonzero(np.bincount(children.ravel(), minlength=count) == 0)
+        trees = np.searchsorted(starts, [forks, children[1]], "right")
+        is_parted = np.array_equal(roots, starts[:-1]) and np.array_equal(*trees)
+        saved.require("_starts", is_parted, "be the roots of the trees")
+        thresholds = saved.array("_thresholds", REAL, "nodes")
+        saved.require("_thresholds", np.isposinf(thresholds[steps == 0]).all(), "end at each leaf")
+        saved.array("_values", REAL, "nodes", "channels")
+        saved.array("_sizes", INDEX, "nodes")
+        for name in ("_masses", "_impurities"):
+            saved.array(name, REAL, "nodes")
 
     def attributes(self) -> dict[str, Any]:
         """As an estimator holds them."""

@@ -15,6 +15,7 @@ from ...errors import InvalidArgumentError
 from ...runtime import Device
 from .._arrays import Host, download, empty, launch, upload
 from .._rules import CLASS_WEIGHT, FLAG, FUNCTION, JOBS, NONE, VERBOSE, Rule, one_of, real, whole
+from .._saved import INDEX, Saved
 from .ensemble import Ensemble
 from .growth import Grower, Task
 from .model import (
@@ -126,6 +127,11 @@ class Forest(TreeModel):
             X, **described, **scores, **trees.attributes(), _seeds=seeds, _tried=task.tried
         )
         return self
+
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        saved.array("_seeds", INDEX, len(saved["_starts"]) - 1)
+        saved.value("_tried", whole(1))
 
     @property
     def estimator_(self) -> SingleTree:

@@ -17,6 +17,7 @@ from .._arrays import Host
 from .._base import Classifier, Estimator, Regressor, best_classes
 from .._inputs import Samples, checked_weights, encoded, on_host, weighted_by_class
 from .._rules import NONE, SEED, Rule, one_of, real, whole
+from .._saved import Saved
 from .ensemble import Ensemble
 from .growth import Task
 from .pruning import best_first, cost_complexity
@@ -75,6 +76,10 @@ class TreeModel(Estimator):
             trees = best_first(trees.on_host(), self.max_leaf_nodes)
         return cost_complexity(trees.on_host(), self.ccp_alpha) if self.ccp_alpha else trees
 
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        Ensemble.check_saved(saved)
+
     def _host_trees(self) -> Ensemble:
         check_is_fitted(self)
         trees: Ensemble = self._cached("host", None, lambda: Ensemble.of(self).on_host())
@@ -112,6 +117,12 @@ class TreeModel(Estimator):
 class TreeClassifier(Classifier, TreeModel):
     # As in scikit-learn, a forest balances the classes' weights, and a tree their counts.
     _balances_weights: ClassVar[bool]
+
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        saved.array("classes_", None, "channels")
+        saved.count("n_classes_", "channels")
+        saved.value("n_outputs_", one_of(1))
 
     def _class_weight(self) -> Any:
         return self.class_weight
@@ -153,6 +164,10 @@ class TreeRegressor(Regressor, TreeModel):
             )
         outputs, weights = targets.shape[1], checked_weights(sample_weight, len(y))
         return self._task(samples.x, targets, outputs, weights), {"n_outputs_": outputs}
+
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        saved.count("n_outputs_", "channels")
 
     def predict(self, X: Any) -> Any:
         asked, trees = self._asked(X)

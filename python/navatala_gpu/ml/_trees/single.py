@@ -8,6 +8,7 @@ from sklearn.base import is_classifier
 
 from ...runtime import Device
 from .._rules import CLASS_WEIGHT, Rule, one_of
+from .._saved import Saved
 from .growth import Grower
 from .model import (
     CLASS_CRITERIA,
@@ -29,6 +30,10 @@ class SingleTree(TreeModel):
         tree = self._pruned(Grower(task).grow(seeds_of(self.random_state, 1), None, lambda _: None))
         self._fitted_to(X, **described, **tree.attributes(), max_features_=task.tried)
         return self
+
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        saved.require("_starts", len(saved["_starts"]) == 2, "hold one tree")
 
     @property
     def tree_(self) -> Structure:

@@ -33,6 +33,7 @@ from .._rules import (
     real,
     whole,
 )
+from .._saved import REAL, Saved
 from .fuzzy import Graph, fuzzy_graph, memberships
 from .layout import Layout, curve_of
 from .spectral import principal_places, spectral_places
@@ -141,6 +142,19 @@ class UMAP(Transformer, Searcher):
         backend: Device | str = "auto",
     ) -> None:
         self._store(locals())
+
+    def _check_saved(self, saved: Saved) -> None:
+        super()._check_saved(saved)
+        count = len(saved.finite("embedding_", "samples", "components"))
+        saved.count("_n_features_out", "components")
+        saved.require(
+            "_n_neighbors", saved.value("_n_neighbors", whole(1)) <= count, "fit the samples"
+        )
+        for name in ("_a", "_b"):
+            saved.value(name, real(0))
+        edges = len(saved.array("_weights", REAL, "edges"))
+        saved.indices("_columns", count, "edges")
+        saved.offsets("_offsets", edges, count + 1)
 
     def _new_index(self, points: Tensor, space: Space) -> Index:
         return index_of(points, space)
