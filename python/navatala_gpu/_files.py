@@ -9,6 +9,17 @@ from typing import BinaryIO
 
 from .errors import NavatalaIOError, NotFoundError, PermissionDeniedError
 
+# Lists of distinct numbers shrink to about a tenth. Far more is the mark of a compression bomb.
+_MOST_EXPANSION = 100
+_FREE_BYTES = 2**20
+EXPANDS_TOO_FAR = (
+    f"expands to over {_MOST_EXPANSION} times its size; if it is sound, unpack it first"
+)
+
+
+def expands_too_far(packed: int, unpacked: int) -> bool:
+    return unpacked > _FREE_BYTES + _MOST_EXPANSION * packed
+
 
 @contextmanager
 def open_atomically(path: Path) -> Iterator[BinaryIO]:

@@ -1,5 +1,6 @@
 """Checkpoints: NumPy .npz files, which docs/CFD.md describes."""
 
+import io
 import json
 import re
 import secrets
@@ -9,11 +10,11 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from .._files import open_atomically, os_errors_for
+from .._files import EXPANDS_TOO_FAR, expands_too_far, open_atomically, os_errors_for
 from .._ranks import Ranks
 from ..errors import InvalidArgumentError, InvalidShapeError
 from ._arguments import indices, reals
@@ -123,17 +124,30 @@ def naming_the_checkpoint(
         raise InvalidArgumentError(f"cannot load the checkpoint {path}: {cause}") from None
 
 
+def _archive(stream: BinaryIO) -> zipfile.ZipFile:
+    """One whose members are of a size that the file can account for."""
+    size, archive = stream.seek(0, io.SEEK_END), zipfile.ZipFile(stream)
+    members = archive.infolist()
+    # zipfile expands the other kinds without a bound.
+    if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
+        raise ValueError("it is compressed in a way that NumPy does not write")
+    if expands_too_far(size, sum(member.file_size for member in members)):
+        raise ValueError(f"it {EXPANDS_TOO_FAR}")
+    return archive
+
+
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     """Unlike numpy.load, it allocates no more than the file holds."""
     with archive.open(name) as member:
         np.lib.format.read_magic(member)
         shape, by_columns, dtype = np.lib.format.read_array_header_1_0(member)
-        return np.frombuffer(member.read(), dtype).reshape(shape, order="F" if by_columns else "C")
+        data = member.read(archive.getinfo(name).file_size)
+        return np.frombuffer(data, dtype).reshape(shape, order="F" if by_columns else "C")
 
 
 def _read_part(path: Path) -> dict[str, np.ndarray]:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with path.open("rb") as stream, _archive(stream) as archive:
             return {n.removesuffix(".npy"): _read_array(archive, n) for n in archive.namelist()}
     except OSError as error:
         raise ValueError(f"cannot read its part {path}: {error.strerror or error}") from None
@@ -167,7 +181,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
     with os_errors_for(path), path.open("rb") as stream, naming_the_checkpoint(path, _DAMAGE):
         if stream.read(2) != b"PK":
             raise ValueError("it is not a file that VofSolver.save wrote")
-        archive = zipfile.ZipFile(stream)
+        archive = _archive(stream)
         names = archive.namelist()
         header = (
             json.loads(_read_array(archive, "header.npy").tobytes())

@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._files import open_atomically, os_errors_for
+from .._files import EXPANDS_TOO_FAR, expands_too_far, open_atomically, os_errors_for
+from .._interruptible import interruptibly
 from ..errors import InvalidArgumentError, InvalidDTypeError, InvalidShapeError
 from ..runtime import asarray
 from ._foreign import is_scipy
@@ -38,8 +39,11 @@ _LINE_LIMIT = 2**20
 _HEADER_LINE_LIMIT = 2**18
 _PADDING_LIMIT = 2**24
 _PADDING_PER_ENTRY = 1024
+_SHORTEST_ENTRY = len("1 1\n")
 # However it is split into lines or escaped, such a comment is within the limits above.
 _COMMENT_LIMIT = 2**17
+# From this many entries, their conversion takes a tenth of a second.
+_MANY_ENTRIES = 2**22
 _EXACT_INTEGER_LIMIT = 2**53
 _PACKED_SIGNATURES = {
     "a tar archive": rb"(?s).{257}ustar(?:  )?\x00",
@@ -63,8 +67,8 @@ def read_matrix_market(path: str | os.PathLike[str]) -> CSRMatrix | NDArray[np.f
     source = _as_path(path)
     with os_errors_for(source), source.open("rb") as file:
         try:
-            with _decoded(source, file) as text:
-                return _Reader(source, text).read()
+            with _decoded(source, file, packed := _Counted(file)) as text:
+                return _Reader(source, text, packed).read()
         except (gzip.BadGzipFile, zlib.error, EOFError) as error:
             raise InvalidArgumentError(f"{source}: the gzip data is damaged: {error}") from None
 
@@ -113,8 +117,20 @@ def _as_path(path: object) -> Path:
     return Path(os.fsdecode(path))
 
 
-def _decoded(path: Path, file: io.BufferedReader) -> io.TextIOWrapper:
-    stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+class _Counted:
+    """Counts the bytes that gzip takes, since a pipe cannot tell its place."""
+
+    def __init__(self, file: io.BufferedReader) -> None:
+        self._file, self.seek, self.count = file, file.seek, 0
+
+    def read(self, size: int) -> bytes:
+        self.count += len(data := self._file.read(size))
+        return data
+
+
+def _decoded(path: Path, file: io.BufferedReader, packed: _Counted) -> io.TextIOWrapper:
+    is_gzip = file.peek(2).startswith(b"\x1f\x8b")
+    stream = gzip.GzipFile(None, "rb", fileobj=packed) if is_gzip else file
     start = stream.peek(512)
     for kind, signature in _PACKED_SIGNATURES.items():
         if re.match(signature, start):
@@ -127,8 +143,8 @@ def _decoded(path: Path, file: io.BufferedReader) -> io.TextIOWrapper:
 class _Reader:
     """Memory follows the entries that have come, never the number that was declared."""
 
-    def __init__(self, path: Path, text: io.TextIOWrapper) -> None:
-        self._path, self._text = path, text
+    def __init__(self, path: Path, text: io.TextIOWrapper, packed: _Counted) -> None:
+        self._path, self._text, self._packed = path, text, packed
         self._line = 0
         self._characters = 0
         self._count = 0
@@ -144,6 +160,7 @@ class _Reader:
             while lines := self._next_lines(_BLOCK_CHARACTERS):
                 self._take_or_find_fault(lines)
                 self._check_padding()
+                self._check_expansion()
             self._line = size_line
             if self._count < self._declared:
                 raise ContentError(
@@ -169,6 +186,12 @@ class _Reader:
             raise ContentError(
                 f"too much padding: {self._characters:,} characters hold {self._count:,} entries"
             )
+
+    def _check_expansion(self) -> None:
+        """An array may well be all zeros, but only a bomb repeats its coordinates over and over."""
+        is_suspect = self._packed.count and not self._banner.is_dense
+        if is_suspect and expands_too_far(self._packed.count, _SHORTEST_ENTRY * self._count):
+            raise ContentError(f"the gzip data {EXPANDS_TOO_FAR}")
 
     def _header_line(self, name: str, skipped: tuple[bytes, ...]) -> bytes:
         while True:
@@ -252,7 +275,8 @@ class _Reader:
         if self._banner.is_mirrored:
             self._mirror()
         indices = _drain(self._rows, np.int32), _drain(self._cols, np.int32)
-        csr = coo_array((_drain(self._values, np.float64), indices), shape=self._shape).tocsr()
+        coo = coo_array((_drain(self._values, np.float64), indices), shape=self._shape)
+        csr = interruptibly(coo.tocsr) if self._count >= _MANY_ENTRIES else coo.tocsr()
         return CSRMatrix(csr.indptr, csr.indices, csr.data, shape=self._shape)
 
     def _mirror(self) -> None:

@@ -19,6 +19,8 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view format_line = "navatala program 1\n";
 constexpr std::size_t digest_length = 16;
+// Far more than any program needs.
+constexpr std::uintmax_t most_entry_bytes = std::uintmax_t{1} << 27;
 
 std::atomic<std::int64_t> stored{0};
 
@@ -44,9 +46,14 @@ fs::path program_cache_directory() {
 std::optional<std::string> load_cached_program(const std::string& key) {
   const fs::path directory = program_cache_directory();
   if (directory.empty()) return std::nullopt;
-  const std::ifstream file(directory / (digest(key) + ".bin"), std::ios::binary);
-  if (!file) return std::nullopt;
-  const std::string entry = concat(file.rdbuf());
+  const fs::path path = directory / (digest(key) + ".bin");
+  // Only a regular file has a size. Opening a pipe would wait for good.
+  std::error_code error;
+  const std::uintmax_t size = fs::file_size(path, error);
+  if (error || size > most_entry_bytes) return std::nullopt;
+  std::string entry(size, '\0');
+  std::ifstream file(path, std::ios::binary);
+  if (!file.read(entry.data(), std::ssize(entry))) return std::nullopt;
   const std::string expected = header(key);
   if (!entry.starts_with(expected) || entry.size() <= expected.size() + digest_length) {
     return std::nullopt;

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..conditions import Boundary, Inlet, Open, Slip, Wall
 from .dictionary import Dictionary
+from .patterns import matches
 
 _MIRRORS = ("slip", "symmetry", "symmetryPlane")
 _FIXED = ("noSlip", "fixedValue", "uniformFixedValue", "movingWallVelocity")
@@ -31,7 +32,7 @@ def _entry(field: Dictionary, name: str, patch: Dictionary) -> Dictionary:
     keys = [name] * (name in listed) + [key for key in reversed(listed.entries) if key in groups]
     for key in reversed(listed.entries):
         try:
-            if key.startswith('"') and re.fullmatch(key.strip('"'), name):
+            if key.startswith('"') and matches(key.strip('"'), name):
                 keys.append(key)
         except re.error as error:
             listed.fail(key, f"is not a regular expression: {error}")

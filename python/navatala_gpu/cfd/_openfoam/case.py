@@ -19,6 +19,10 @@ from .scanner import find_file
 _MOST_COURANT = 0.9
 # interFoam's own results leave the bounds by a little.
 _ALPHA_SLACK = 0.01
+# As a share of the time. The times of writes have 12 digits.
+_FINEST_INTERVAL = 1e-11
+# The most text that a field takes for a cell or a face.
+_VECTOR_BYTES = 80
 _EXTRA_PHYSICS = (
     "constant/MRFProperties",
     "constant/fvOptions",
@@ -122,9 +126,15 @@ class Case:
         if control.choice("writeControl", (*by_time, "timeStep"), "timeStep") == "timeStep":
             # Our steps are our own, so that many of the case's first.
             interval *= control.positive("deltaT")
+        end = control.number("endTime")
+        if not _FINEST_INTERVAL * max(abs(start), abs(end)) < interval < math.inf:
+            control.fail(
+                "writeInterval",
+                f"of {interval:g} is out of scale with t = {max(start, end, key=abs):g}",
+            )
         functions = control.entries.get("functions")
         names = list(functions.entries) if isinstance(functions, Dictionary) else []
-        return Schedule(start, control.number("endTime"), interval, names)
+        return Schedule(start, end, interval, names)
 
     def _step_limits(self) -> dict[str, float]:
         control = self._control
@@ -136,12 +146,12 @@ class Case:
             "max_time_step": control.positive("maxDeltaT", math.inf),
         }
 
-    def _fields(self, start: float, phase: str) -> Fields:
+    def _fields(self, start: float, phase: str, mesh: Mesh) -> Fields:
         folder = _time_folders(self.folder).get(start, self.folder / f"{start:g}")
         paths = [folder / name for name in ("U", "p_rgh", f"alpha.{phase}")]
         if missing := [path for path in paths if not find_file(path)]:
             raise NotFoundError(f"{missing[0]} is missing; copy its .orig, and run setFields")
-        fields = Fields(*map(read_dictionary, paths))
+        fields = Fields(*(read_dictionary(path, _VECTOR_BYTES * mesh.n_faces) for path in paths))
         for field, units in zip(fields, ((0, 1, -1), (1, -1, -2), (0, 0, 0)), strict=True):
             field.check_units("dimensions", *units)
             if "referenceLevel" in field:
@@ -167,7 +177,7 @@ class Case:
         found = read_polymesh(self.folder)
         with naming_the_mesh(found.folder):
             mesh = Mesh(**found.arguments)
-        fields = self._fields(self.schedule().start, phases[0])
+        fields = self._fields(self.schedule().start, phases[0], mesh)
         return {
             **constants,
             "mesh": mesh,

@@ -27,6 +27,7 @@ _DEEPEST = 40
 # So that macros or includes which name each other over and over soon come to an end.
 _MOST_TOKENS = 1_000_000
 _MOST_INCLUDES = 1000
+_MOST_REPEATED_BYTES = 2**21
 
 
 @dataclass
@@ -135,11 +136,12 @@ class Dictionary:
 class Parser:
     """Reads a file's header. What follows is a dictionary's entries, or lists for the scanner."""
 
-    def __init__(self, path: Path, outer: Parser | None = None) -> None:
-        self.scanner = Scanner(path)
+    def __init__(self, path: Path, outer: Parser | None = None, room: int = 0) -> None:
+        self.scanner, self._room = Scanner(path, room), room
         self._root: Parser = outer._root if outer else self
         self._depth: int = outer._depth + 1 if outer else 0
-        self._tokens = self._includes = 0
+        self._tokens = self._includes = self._repeated_bytes = 0
+        self._included: set[Path] = set()
         self.header = Dictionary(self.scanner.path, "FoamFile/")
         if self.scanner.peek() == "FoamFile":
             self.scanner.take()
@@ -257,13 +259,18 @@ class Parser:
             self.scanner.fail("there are too many includes")
         path = self.scanner.path.parent / name
         if "\0" not in name and path.name and find_file(path):
-            Parser(path, self).read_entries(into)
+            inner, root = Parser(path, self, self._room), self._root
+            root._repeated_bytes += len(inner.scanner) * (path.resolve() in root._included)
+            root._included.add(path.resolve())
+            if root._repeated_bytes > _MOST_REPEATED_BYTES:
+                self.scanner.fail("the same files are included too often")
+            inner.read_entries(into)
         elif is_needed:
             self.scanner.fail(f"the included file {shown(name)} is missing")
 
 
-def read_dictionary(path: Path) -> Dictionary:
-    parser = Parser(path)
+def read_dictionary(path: Path, room: int = 0) -> Dictionary:
+    parser = Parser(path, room=room)
     found = Dictionary(parser.scanner.path)
     parser.read_entries(found)
     return found

@@ -1,6 +1,7 @@
 """The words of an OpenFOAM file, and its long lists of numbers."""
 
 import gzip
+import io
 import re
 import zlib
 from pathlib import Path
@@ -8,17 +9,20 @@ from typing import NoReturn
 
 import numpy as np
 
-from ..._files import os_errors_for
+from ..._files import EXPANDS_TOO_FAR, expands_too_far, os_errors_for
 from ...errors import InvalidArgumentError, NotFoundError
 
-_STRING = rb'"(?:[^"\\]|\\.)*"'
+# A group that repeats takes memory for each turn, so none here repeats without a bound.
+_STRING = rb'"[^"\\]*(?:\\.[^"\\]*){0,4096}"'
+_WORD = rb'(?:[^\s{}()\[\];"/]+|/(?![/*])){1,4096}'
 _COMMENT = rb"//[^\n]*|/\*.*?\*/"
-_GAP = re.compile(rb"(?:\s+|" + _COMMENT + rb")*", re.DOTALL)
+_GAP = re.compile(rb"(?:\s+|" + _COMMENT + rb"){1,4096}", re.DOTALL)
 _TOKEN = re.compile(
-    rb"#\{.*?#\}|\$\{[^{}]*\}|" + _STRING + rb'|[{}()\[\];]|(?:[^\s{}()\[\];"/]|/(?![/*]))+',
-    re.DOTALL,
+    rb"#\{.*?#\}|\$\{[^{}]*\}|" + _STRING + rb"|[{}()\[\];]|(?!#\{)" + _WORD, re.DOTALL
 )
-_LIST_END = {False: re.compile(rb"\)"), True: re.compile(rb"\A\s*\)|\)\s*\)")}
+_BARE_END = re.compile(rb"\s*\)")
+# Or a comment, which may hide a bracket or stand between two.
+_LIST_END = {False: re.compile(rb"[)/]"), True: re.compile(rb"\)\s*[)/]|/")}
 _SPACE = re.compile(rb"\s|\Z")
 _CHUNK_BYTES = 1 << 22
 # Stands for an opening bracket among a list's integers.
@@ -35,8 +39,22 @@ def shown(token: str) -> str:
     return repr(token[:40]) if token else "the end of the file"
 
 
+def _unpacked(path: Path, data: bytes, room: int) -> bytes:
+    packed, parts = io.BytesIO(data), []
+    try:
+        with gzip.GzipFile(fileobj=packed) as stream:
+            while part := stream.read(_CHUNK_BYTES):
+                parts.append(part)
+                if expands_too_far(packed.tell(), stream.tell() - room):
+                    raise InvalidArgumentError(f"{path} {EXPANDS_TOO_FAR}")
+    except (OSError, EOFError, zlib.error) as error:
+        raise InvalidArgumentError(f"{path} is truncated or damaged: {error}") from None
+    return b"".join(parts)
+
+
 class Scanner:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, room: int = 0) -> None:
+        """`room` is how many bytes of one repeated value a gzipped file may rightly hold."""
         found = find_file(path)
         if found is None:
             raise NotFoundError(f"{path} is missing")
@@ -45,13 +63,13 @@ class Scanner:
         self.binary: dict[str, np.dtype] | None = None
         with os_errors_for(found):
             data = found.read_bytes()
-        try:
-            data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-        except (OSError, EOFError, zlib.error) as error:
-            raise InvalidArgumentError(f"{found} is truncated or damaged: {error}") from None
+        data = _unpacked(found, data, room) if data.startswith(b"\x1f\x8b") else data
         if data.startswith((b"\xff\xfe", b"\xfe\xff")):
             raise InvalidArgumentError(f"{found} is in UTF-16; save it as UTF-8")
         self._data = data.removeprefix(b"\xef\xbb\xbf")
+
+    def __len__(self) -> int:
+        return len(self._data)
 
     def fail(self, problem: str) -> NoReturn:
         line = self._data.count(b"\n", 0, self._place) + 1
@@ -59,8 +77,8 @@ class Scanner:
 
     def peek(self) -> str:
         """The next token, or nothing at the end."""
-        gap = _GAP.match(self._data, self._place)
-        self._place = gap.end() if gap else self._place
+        while gap := _GAP.match(self._data, self._place):
+            self._place = gap.end()
         found = _TOKEN.match(self._data, self._place)
         if found is None and self._place < len(self._data):
             self.fail("a comment or a string is never closed")
@@ -86,16 +104,24 @@ class Scanner:
     def _body(self, count: int | None, is_nested: bool) -> bytes:
         """The text up to the bracket that closes a list."""
         self.expect("(")
-        rest = self._data[self._place :]
-        end = _LIST_END[is_nested].search(rest)
-        if b"/" in rest[: end.end() if end else None]:
-            # Comments keep their length, and their lines.
-            rest = re.sub(_COMMENT, lambda c: re.sub(rb"[^\n]", b" ", c[0]), rest, flags=re.DOTALL)
-            end = _LIST_END[is_nested].search(rest)
-        if end is None:
-            self.fail(f"the file is truncated: it ends inside a list of {count or 'some'} entries")
-        self._skipped = end.end()
-        return rest[: end.end() - 1]
+        data, place, parts = self._data, self._place, []
+        # Whether the list is between two entries, where any closing bracket is its own.
+        is_between = True
+        while True:
+            end = _BARE_END.match(data, place) if is_between else None
+            if (end := end or _LIST_END[is_nested].search(data, place)) is None:
+                self.fail(
+                    f"the file is truncated: it ends inside a list of {count or 'some'} entries"
+                )
+            parts.append(data[place : end.end() - 1])
+            if end[0].endswith(b")"):
+                self._skipped = end.end() - self._place
+                return b" ".join(parts)
+            if (comment := _GAP.match(data, end.end() - 1)) is None:
+                self._place = end.end()
+                self.fail("this list has a stray '/', or a comment that is never closed")
+            is_between = end[0].startswith(b")") or (is_between and not parts[-1].strip())
+            place = comment.end()
 
     def _numbers(self, body: bytes, kind: str) -> np.ndarray:
         dtype = np.int64 if kind == "label" else np.float64

@@ -11,6 +11,8 @@ namespace {
 
 // Up to this many operands, every order is weighed.
 constexpr std::size_t most_searched = 10;
+// Ordering more takes a time that grows as the cube of their number.
+constexpr std::size_t most_operands = 512;
 // Writing an element and reading it again takes about as long as this many products.
 constexpr double products_per_element = 64;
 
@@ -171,6 +173,10 @@ void multiply_views(Queue& queue, const View& out, const View& a, const View& b)
 }  // namespace
 
 void einsum(Queue& queue, Terms inputs, const Term& out) {
+  if (inputs.size() > most_operands) {
+    fail(Fault::invalid_argument, "einsum takes at most ", most_operands, " operands, got ",
+         inputs.size());
+  }
   check_terms(queue, inputs, out, Extents::broadcast);
   const View output = view_of(out);
   std::vector<View> views;
