@@ -49,6 +49,10 @@ BACKENDS = (
 )
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "edge_case(*rows): tests those rows of test_edge_cases.py")
+
+
 @pytest.fixture(params=BACKENDS)
 def device(request):
     return ng.Device(request.param)

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -167,3 +168,17 @@ def finish(process):
 
 def run_python(code, **environment):
     return finish(start_python(code, **environment))
+
+
+def run_tool(name, *arguments):
+    """What a package in tools/ prints. The caller judges that, so its exit status may be 1."""
+    code = f"""
+        import runpy, sys
+        sys.path.append({str(Path(__file__).parents[1] / "tools")!r})
+        sys.argv[1:] = {list(map(str, arguments))!r}
+        try:
+            runpy.run_module({name!r}, run_name="__main__")
+        except SystemExit as end:
+            assert end.code in (0, 1)
+    """
+    return run_python(code)

@@ -108,6 +108,7 @@ def test_singular_parts(device, dtype, coarsening, random):
 
 
 @pytest.mark.parametrize("coarsening", COARSENINGS)
+@pytest.mark.edge_case("No coarsening")
 def test_rows_that_cannot_coarsen(device, coarsening, random):
     diagonal = sp.diags_array(np.arange(1.0, 100_001))
     padded = sp.block_diag([problems.poisson(30, 30), sp.eye_array(140_000)])
@@ -143,6 +144,7 @@ def test_float32_only_where_safe(device, random):
 
 
 @pytest.mark.parametrize("coarsening", COARSENINGS)
+@pytest.mark.edge_case("Stale set-up")
 def test_update(device, dtype, coarsening, random):
     matrix = problems.diffusion(random.uniform(1, 2, (13, 11, 9))).astype(dtype)
     amg = sparse.AMG(matrix, coarsening=coarsening, backend=device)
@@ -193,6 +195,7 @@ def test_update_with_long_rows(device, reach, random):
     np.testing.assert_allclose(4 * (amg.aslinearoperator() @ b), before, rtol=1e-3)
 
 
+@pytest.mark.edge_case("Stale set-up")
 def test_a_failed_update_changes_nothing(device, random):
     matrix = problems.poisson(15, 15).astype(np.float32)
     amg = sparse.AMG(matrix, backend=device)
@@ -224,6 +227,7 @@ def test_it_serves_scipy_and_shows_its_levels(device, random):
         sparse.solve(matrix[:5, :5], b[:5], precond=amg)
 
 
+@pytest.mark.edge_case("Repeatability")
 def test_a_second_process_gives_the_same_bits(device):
     code = f"""
         import hashlib, scipy.sparse as sp

@@ -105,6 +105,7 @@ def test_a_result_has_rank_zero():
         linalg.nrm2(np.ones(2), np.ones(2))
 
 
+@pytest.mark.edge_case("Read-only")
 def test_read_only_arrays(device):
     frozen = np.ones(3)
     frozen.flags.writeable = False

@@ -102,6 +102,7 @@ def test_a_graph_is_ordered_with_their_stream(library, cuda):
         assert (library.to_numpy(y) == 300 * 200).all()
 
 
+@pytest.mark.edge_case("Stream order")
 def test_we_wait_for_their_stream(library, queue):
     with library.side_stream():
         x, a = library.array(np.zeros(N)), library.array(np.ones((4096, 4096)))
@@ -112,6 +113,7 @@ def test_we_wait_for_their_stream(library, queue):
         assert float(linalg.dot(x, x, queue=queue)) == 49 * N
 
 
+@pytest.mark.edge_case("Stream order")
 def test_their_stream_waits_for_us(cuda, library, queue):
     with library.side_stream():
         x, y = library.array(np.ones(N)), library.array(np.zeros(N))
@@ -122,6 +124,7 @@ def test_their_stream_waits_for_us(cuda, library, queue):
         np.testing.assert_array_equal(library.to_numpy(y), 7)
 
 
+@pytest.mark.edge_case("Stream order")
 def test_an_export_waits_for_our_queue(cuda, library, queue):
     x, y = on(cuda, np.ones(N)), on(cuda, np.zeros(N))
     linalg.axpy(x, y, 1, sync=True)

@@ -94,6 +94,7 @@ def test_cg_takes_scipys_iterations(device, name, precond):
 
 @needs_data
 @pytest.mark.parametrize("precond", [None, "jacobi"])
+@pytest.mark.edge_case("Breakdown")
 def test_bicgstab_restarts_after_a_breakdown(device, precond):
     matrix, b = published("jpwh_991", device)
     assert_solves(

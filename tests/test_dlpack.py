@@ -59,6 +59,7 @@ class LegacyProducer:
         return new(ctypes.addressof(self.managed), b"dltensor", None)
 
 
+@pytest.mark.edge_case("byte_offset, negative strides")
 def test_byte_offset_in_a_legacy_capsule():
     producer = LegacyProducer(np.arange(4, dtype=np.float32), 2, byte_offset=8)
     assert ng.asarray(producer).to_numpy().tolist() == [2, 3]
@@ -66,6 +67,7 @@ def test_byte_offset_in_a_legacy_capsule():
     assert (type(result), float(result), producer.released) == (ng.Tensor, 13, 3)
 
 
+@pytest.mark.edge_case("Lifetime")
 def test_an_owner_is_released_once_from_another_thread():
     producer = LegacyProducer(np.ones(1, np.float32), 1)
     tensors = [ng.asarray(producer)]
@@ -81,11 +83,13 @@ def test_memory_that_cannot_be_shared_is_refused():
         linalg.nrm2(LegacyProducer(np.ones(1, np.float32), 1, device_type=7))
 
 
+@pytest.mark.edge_case("byte_offset, negative strides")
 def test_negative_strides_both_ways():
     tensor = ng.asarray(np.arange(4.0)[::-1])
     assert tensor.to_numpy().tolist() == np.from_dlpack(tensor).tolist() == [3, 2, 1, 0]
 
 
+@pytest.mark.edge_case("Lifetime")
 def test_a_view_keeps_its_producer_alive():
     source = np.arange(5.0)
     alive, tensor = weakref.ref(source), ng.asarray(source)
@@ -112,6 +116,7 @@ def test_calls_hold_no_references():
 
 
 @pytest.mark.parametrize("version", [None, (1, 0)])
+@pytest.mark.edge_case("Lifetime")
 def test_unconsumed_capsules_are_freed(version):
     cpu = ng.Device("cpu")
     before = ng.get_capabilities()["live_dlpack_exports"], cpu.memory_usage().in_use
@@ -143,6 +148,20 @@ def test_read_only_survives_the_round_trip():
     assert not np.from_dlpack(tensor).flags.writeable
     with pytest.raises(BufferError, match="legacy capsule"):
         tensor.__dlpack__()
+
+
+@pytest.mark.edge_case("Read-only")
+def test_a_read_only_capsule_is_only_an_input(device):
+    class Foreign:
+        """NumPy's own arrays do not come by a capsule."""
+
+        values = np.frombuffer(np.ones(3).tobytes())
+        __dlpack__, __dlpack_device__ = values.__dlpack__, values.__dlpack_device__
+
+    assert linalg.axpy(Foreign(), np.ones(3), backend=device.backend).tolist() == [2, 2, 2]
+    with pytest.raises(PermissionError, match="y is an output, but it is read-only"):
+        linalg.axpy(np.ones(3), Foreign(), backend=device.backend)
+    assert Foreign.values.tolist() == [1, 1, 1]
 
 
 def test_export_by_copy(device):

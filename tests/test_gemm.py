@@ -54,6 +54,7 @@ def check(random, device, dtype, shape, layouts, impl, alpha=1.0, beta=0.0, shif
 
 
 @pytest.mark.parametrize("operands", list(itertools.product(["rows", "columns"], repeat=2)))
+@pytest.mark.edge_case("Output read at beta = 0")
 def test_shapes(device, dtype, random, impl, operands):
     for shape in SHAPES:
         check(random, device, dtype, shape, [*operands, "rows"], impl)
@@ -113,6 +114,7 @@ def test_float32_keeps_every_bit(device, impl):
     np.testing.assert_array_equal(product, a)
 
 
+@pytest.mark.edge_case("Long sums")
 def test_long_sums(device, impl):
     skip_on_software(device)
     ones = np.ones((1, 20_000_000), np.float32)
@@ -123,6 +125,7 @@ def test_k_in_several_parts(device, random):
     check(random, device, np.dtype("float32"), (3, 2, 70_001), ["rows"] * 3, "portable", 2.0, 0.5)
 
 
+@pytest.mark.edge_case("Aliasing")
 def test_output_that_is_an_operand_is_refused(device, random):
     values = random.standard_normal((999, 999), np.float32)
     a = on(device, values)

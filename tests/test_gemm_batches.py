@@ -43,9 +43,14 @@ def test_any_batch(device, random, batches, shape, layouts, alpha, beta):
     check(random, device, np.dtype("float32"), batches, shape, layouts, "auto", alpha, beta)
 
 
+@pytest.mark.edge_case("Batch modes")
 def test_batch_modes(device):
     a, b = np.arange(1, 5, dtype="f").reshape(2, 1, 2), np.arange(5, 9, dtype="f").reshape(2, 2, 1)
     assert linalg.gemm(a, b, backend=device.backend).tolist() == [[[17]], [[53]]]
+    assert ng.tensor.einsum("bmk,bkn->bmn", a, b, backend=device.backend).ravel().tolist() == [
+        17,
+        53,
+    ]
     assert linalg.gemm(on(device, b).mT, on(device, a).mT).to_numpy().tolist() == [[[17]], [[53]]]
 
 

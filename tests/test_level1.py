@@ -21,6 +21,7 @@ def vectors(random, device, dtype, n, layout):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.edge_case("Strides, offsets, sizes")
 def test_axpy(device, dtype, random, layout):
     for n in SIZES:
         x, y, dx, dy = vectors(random, device, dtype, n, layout)
@@ -30,6 +31,7 @@ def test_axpy(device, dtype, random, layout):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.edge_case("Strides, offsets, sizes")
 def test_dot_and_nrm2(device, dtype, random, layout):
     for n in SIZES:
         x, y, dx, dy = vectors(random, device, dtype, n, layout)
@@ -38,6 +40,13 @@ def test_dot_and_nrm2(device, dtype, random, layout):
         assert_close(result.read(), (x * y).sum(), abs(x * y).sum(), roundings=4)
         length = np.sqrt((x * x).sum())
         assert_close(linalg.nrm2(dx.tensor), length, length)
+
+
+@pytest.mark.edge_case("Strides, offsets, sizes")
+def test_a_strided_host_array(device, dtype):
+    x, y = np.array([1, 2], dtype), np.array([3, 9, 4], dtype)
+    assert float(linalg.dot(x, y[::2], backend=device.backend)) == 11
+    assert float(linalg.dot(x, y[1:], backend=device.backend)) == 17
 
 
 def test_broadcast_input(device, dtype):
@@ -80,6 +89,7 @@ def test_axpy_ignores_x_at_alpha_zero(device):
         ("float64", [1.5e-323, 2e-323]),
     ],
 )
+@pytest.mark.edge_case("Overflow on the way")
 def test_nrm2_neither_overflows_nor_underflows(device, name, values):
     x = np.array(values, name)
     expected = math.hypot(*x.tolist())
@@ -93,6 +103,7 @@ def test_nrm2_of_values_that_are_not_finite(device, dtype):
         assert np.isnan(float(linalg.nrm2(on(device, [*others, np.nan], dtype))))
 
 
+@pytest.mark.edge_case("Long sums")
 def test_long_sums(device):
     ones = on(device, np.ones(20_000_000, np.float32))
     assert float(linalg.dot(ones, ones)) == 2e7
@@ -104,6 +115,7 @@ def test_reductions_repeat_to_the_bit(device, random):
     assert len({(float(linalg.dot(x, y)), float(linalg.nrm2(x))) for _ in range(10)}) == 1
 
 
+@pytest.mark.edge_case("32-bit index")
 def test_arrays_past_32_bits_are_refused(device):
     huge = view(on(device, [3], np.float32), 0, [2**31 + 8], [0])
     with pytest.raises(ng.InvalidShapeError, match="x spans 2147483656 elements"):

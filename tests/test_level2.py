@@ -39,6 +39,7 @@ def test_scal_asum_and_iamax(device, dtype, random, step):
     ("values", "expected"),
     [([0, 0, 0], 0), ([1, -3, 3], 1), ([np.inf, -np.nan, np.nan], 1), ([-0.0, 0, 1e-44], 2)],
 )
+@pytest.mark.edge_case("Reduction identity")
 def test_iamax_takes_the_first(device, dtype, values, expected):
     place = linalg.iamax(on(device, values, dtype))
     assert (place.dtype, place.shape, range(3)[place]) == ("int64", (), expected)
@@ -55,6 +56,7 @@ def test_iamax_of_nothing_is_refused():
         linalg.iamax(np.ones(0))
 
 
+@pytest.mark.edge_case("Long sums")
 def test_long_sums(device):
     skip_on_software(device)
     n = 20_000_000
@@ -76,6 +78,7 @@ def check_gemv(random, device, dtype, shape, layouts, alpha, beta):
 
 
 @pytest.mark.parametrize("layout", ["rows", "columns"])
+@pytest.mark.edge_case("Output read at beta = 0")
 def test_gemv(device, dtype, random, layout):
     for shape in within_reach(device, SHAPES):
         check_gemv(random, device, dtype, shape, [layout, "rows", "rows"], 1.0, 0.0)

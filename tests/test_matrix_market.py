@@ -97,6 +97,7 @@ def assert_same_bits(actual, expected):
         (mtx(ARRAY, "2 0"), np.zeros((2, 0))),
     ],
 )
+@pytest.mark.edge_case("Symmetry")
 def test_every_kind_of_file(read, content, expected):
     matrix = read(content)
     assert isinstance(matrix, np.ndarray if "array" in content else CSRMatrix)
@@ -134,6 +135,7 @@ AS_SAVED = {
 
 
 @pytest.mark.parametrize("name", AS_SAVED)
+@pytest.mark.edge_case("As people save it")
 def test_files_as_people_save_them(read, name):
     assert dense(read(AS_SAVED[name])).tolist() == CLEAN_VALUES
 
@@ -204,6 +206,7 @@ def test_a_bad_entry_is_named(read, entry, cause):
         (mtx(SKEW, "2 2 2", "2 1 1", "2 2 1"), 4, "diagonal"),
     ],
 )
+@pytest.mark.edge_case("As people save it", "Lies")
 def test_a_bad_file_is_named(read, content, line, cause):
     assert_refused(read, content, line, cause)
 
@@ -223,6 +226,7 @@ def test_a_bad_file_is_named(read, content, line, cause):
         (ARRAY, "40000 40000", "the file ends after 1"),
     ],
 )
+@pytest.mark.edge_case("Lies")
 def test_huge_sizes_allocate_nothing(read, kind, sizes, cause):
     tracemalloc.start()
     try:

@@ -42,6 +42,7 @@ def test_the_translator_needs_no_extension():
     assert run_python(code) == "f32 True"
 
 
+@pytest.mark.edge_case("Threads")
 def test_eight_threads_from_cold(device, tmp_path):
     calls = 250 if device.backend == "vulkan" and not device.is_gpu else 1000
     code = f"""
@@ -71,10 +72,12 @@ FORK = """
 """
 
 
+@pytest.mark.edge_case("Fork")
 def test_fork_after_a_bare_import(device):
     assert run_python(FORK + f"    in_child(lambda: print(length('{device}')))") == "1024.0"
 
 
+@pytest.mark.edge_case("Fork")
 def test_fork_after_use(device):
     code = f"""
     kept, queue = ng.asarray(np.ones(4, "f"), "{device}"), ng.Queue("{device}")
@@ -120,6 +123,7 @@ def test_fork_while_another_thread_computes():
     assert run_python(FORK + code) == "done"
 
 
+@pytest.mark.edge_case("Exit")
 def test_exit_with_live_objects_and_queued_work(device, tmp_path):
     code = f"""
         import threading
@@ -230,6 +234,7 @@ def test_opencl_devices_can_be_filtered_out():
     assert run_python(code, GPU_RUNTIME_OPENCL_DEVICE_NAME="no such device") == "False"
 
 
+@pytest.mark.edge_case("Cache")
 def test_the_program_cache(accelerator, tmp_path):
     if accelerator == "metal":
         pytest.skip("Metal's cache is the system's")
@@ -255,8 +260,30 @@ def test_the_program_cache(accelerator, tmp_path):
     assert all(entries()[path] != damaged[path] for path in written)
 
 
+@pytest.mark.edge_case("Cache")
 def test_a_cache_that_cannot_be_written(accelerator, tmp_path):
     # Even root cannot make a folder under a file.
     (tmp_path / "file").touch()
     folder = tmp_path / "file" / "cache"
     assert run_python(DOT.format(accelerator), NAVATALA_GPU_CACHE_DIR=folder) == SUM_OF_SQUARES
+
+
+@pytest.mark.edge_case("Cache")
+def test_a_read_only_cache_still_serves(vulkan, tmp_path):
+    run_python(DOT.format(vulkan), NAVATALA_GPU_CACHE_DIR=tmp_path)
+    entries = sorted(tmp_path.iterdir())
+    tmp_path.chmod(0o555)
+    code = f"""
+        import os
+        os.chdir({str(tmp_path)!r})
+        x = ng.asarray(np.float32([3, 4]), "{vulkan}")
+        dot, nrm2 = ng.linalg.dot, ng.linalg.nrm2
+        dot(np.ones(1), np.ones(1))
+        # Root may write anywhere.
+        os.seteuid(os.geteuid() or 65534)
+        print(float(dot(x, x)), float(nrm2(x)))
+    """
+    assert (
+        run_python(code, NAVATALA_GPU_CACHE_DIR=".", MESA_SHADER_CACHE_DISABLE="true") == "25.0 5.0"
+    )
+    assert sorted(tmp_path.iterdir()) == entries

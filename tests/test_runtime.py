@@ -118,6 +118,7 @@ def test_running_out_of_memory_loses_nothing(device):
     assert float(linalg.nrm2(x)) == 5
 
 
+@pytest.mark.edge_case("Out of memory")
 def test_running_out_of_memory_midway_frees_what_was_copied(accelerator):
     before = accelerator.memory_usage().in_use
     endless = np.broadcast_to(1.0, (2**20, 2**20))

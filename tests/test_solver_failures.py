@@ -1,6 +1,8 @@
 """Systems on which a solver could lie, hang or crash, and arguments that it must refuse."""
 
+import itertools
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -30,6 +32,7 @@ def failed(matrix, b, cause, **options):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.edge_case("Zero right-hand side", "Exact guess")
 def test_nothing_to_do(device, method):
     options = {"method": method, "backend": device}
     zero = sparse.solve(T3, np.zeros(3), x0=np.array([1.0, 2, 3]), **options)
@@ -43,6 +46,7 @@ def test_nothing_to_do(device, method):
 
 
 @pytest.mark.parametrize("precond", ["auto", None])
+@pytest.mark.edge_case("False convergence")
 def test_no_false_convergence(device, precond):
     if precond is None:
         skip_on_software(device)
@@ -53,6 +57,7 @@ def test_no_false_convergence(device, precond):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.edge_case("Breakdown")
 def test_a_rotation(device, method):
     matrix, b = sp.csr_array([[0.0, 1], [-1, 0]]), np.array([1.0, 0])
     if method in ("cg", "bicgstab"):
@@ -65,6 +70,7 @@ def test_a_rotation(device, method):
 
 
 @pytest.mark.parametrize("method", ["auto", "gmres"])
+@pytest.mark.edge_case("Singular")
 def test_a_singular_system(device, method, random):
     matrix = problems.neumann(64, 64)
     b = right_hand_side(matrix, random)
@@ -117,6 +123,7 @@ def test_a_later_attempt_that_is_too_large_loses_nothing():
 
 
 @pytest.mark.parametrize("copies", [1, 400])
+@pytest.mark.edge_case("Zero diagonal")
 def test_a_zero_on_the_diagonal(device, copies):
     matrix = sp.csr_array(
         sp.block_diag([sp.csr_array([[2.0, 0, 1], [0, 2, 1], [1, 1, 0]])] * copies)
@@ -137,6 +144,7 @@ def test_a_zero_pivot(device):
 
 @pytest.mark.parametrize("precond", ["jacobi", "chebyshev", "ilu0", "amg"])
 @pytest.mark.parametrize("index", [np.int32, np.int64])
+@pytest.mark.edge_case("Unsorted, duplicated")
 def test_unsorted_and_repeated_entries(device, precond, index):
     offsets, columns = on(device, [0, 3, 5], index), on(device, [1, 0, 0, 1, 0], index)
     matrix = sparse.CSRMatrix(offsets, columns, on(device, [1.0, 2, 2, 3, 1]), shape=(2, 2))
@@ -145,6 +153,7 @@ def test_unsorted_and_repeated_entries(device, precond, index):
     assert columns.to_numpy().tolist() == [1, 0, 0, 1, 0]
 
 
+@pytest.mark.edge_case("NaN")
 def test_entries_that_are_not_finite(device):
     spoilt = T3.copy()
     spoilt[2, 1] = np.inf
@@ -224,6 +233,7 @@ def test_an_interrupt_stops_a_solve(device):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limit on data")
+@pytest.mark.edge_case("Out of memory")
 def test_running_out_of_memory_in_a_set_up():
     code = """
         import resource, scipy.sparse as sp
@@ -248,3 +258,26 @@ def test_running_out_of_memory_in_a_set_up():
         print(1 < failures < 20)
     """
     assert run_python(code, MALLOC_MMAP_THRESHOLD_=65536) == "True"
+
+
+@pytest.mark.edge_case("Out of memory")
+def test_a_device_that_fills_in_a_set_up(vulkan):
+    if vulkan.is_gpu:
+        pytest.skip("other processes may need a GPU's memory")
+    matrix = sparse.asmatrix(problems.poisson(70, 70), vulkan)
+    expected, ballast = sparse.AMG(matrix, backend=vulkan).levels, []
+    # Memory that is never touched costs the host nothing.
+    for size in (2**28, 2**22, 2**16):
+        with suppress(MemoryError):
+            while True:
+                ballast.append(ng.Buffer.empty(size, device=vulkan))
+        if size > 2**16:
+            ballast.pop()
+    for failures in itertools.count():
+        del ballast[-2:]
+        before = vulkan.memory_usage().in_use
+        with suppress(MemoryError):
+            assert (sparse.AMG(matrix, backend=vulkan).levels, failures > 2) == (expected, True)
+            break
+        vulkan.sync()
+        assert vulkan.memory_usage().in_use == before

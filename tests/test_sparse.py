@@ -52,6 +52,7 @@ def check_product(actual, matrix, x):
 @pytest.mark.parametrize(
     ("index", "steps"), [("int32", (1, 1)), ("uint32", (-2, 3)), ("int64", (1, 1))]
 )
+@pytest.mark.edge_case("Output read at beta = 0")
 def test_spmv(device, dtype, random, structure, index, steps):
     matrix = random_matrix(random, ROW_LENGTHS[structure](random), dtype)
     x = random.standard_normal(matrix.shape[1]).astype(dtype)
@@ -82,6 +83,7 @@ def test_strided_arrays_and_mixed_index_widths(device, random):
     check_product(CSRMatrix(*placed, shape=matrix.shape) @ on(device, x), matrix, x)
 
 
+@pytest.mark.edge_case("Unsorted, duplicated")
 def test_unsorted_and_repeated_entries(device):
     matrix = CSRMatrix.from_numpy(
         [0, 3, 5], [1, 0, 0, 1, 0], [1, 2, 2, 3, 1], shape=(2, 2), device=device
@@ -96,6 +98,7 @@ def test_an_infinity_reaches_only_the_rows_that_use_it(device):
 
 
 @pytest.mark.parametrize("rows", [1, 400_000])
+@pytest.mark.edge_case("Long sums")
 def test_long_sums(device, rows):
     n = 20_000_000
     offsets = np.r_[0, np.full(rows, n)]
@@ -123,6 +126,7 @@ def test_long_sums(device, rows):
         ([0, 2, 3], [0, 1], "int32", "col_indices must have nnz = 3 entries, got 2"),
     ],
 )
+@pytest.mark.edge_case("Bad indices")
 def test_bad_indices_are_named(device, offsets, columns, index, message):
     host = [np.array(offsets, index), np.array(columns, index), np.ones(3)]
     arrays = [on(device, array) for array in host]

@@ -128,6 +128,7 @@ def test_spgemm_gives_the_same_bits_each_time(device, random):
     np.testing.assert_allclose((matrix @ matrix).to_scipy().toarray(), (a @ a).toarray(), atol=1e-4)
 
 
+@pytest.mark.edge_case("Overflowing product")
 def test_an_overflowing_product_is_refused(device):
     column = scipy.sparse.csr_array(np.ones((50_000, 1), np.float32))
     with pytest.raises(ng.NavatalaError, match="at least 2500000000 entries"):

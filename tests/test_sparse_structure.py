@@ -41,6 +41,7 @@ def test_structure(device, dtype, random, name):
     assert_canonical_equal(made, a, pattern_of(a))
 
 
+@pytest.mark.edge_case("Unsorted, duplicated")
 def test_unsorted_and_repeated_entries(device):
     arrays = [0, 3, 5], [1, 0, 0, 1, 0], [1, 2, 2, 3, 1]
     a = CSRMatrix.from_numpy(*arrays, shape=(2, 2), device=device)

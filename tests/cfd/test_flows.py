@@ -39,11 +39,13 @@ def test_the_tutorial_follows_interfoam(device, dtype):
     assert found["alpha outside [0, 1]"] == 0
 
 
+@pytest.mark.edge_case("Force balance")
 def test_a_pool_stays_at_rest(device):
     found = flows.pool(12, 0.47, 0.3, backend=device)
     assert max(found.values()) < (1e-10 if device._handle.has_f64 else 1e-4)
 
 
+@pytest.mark.edge_case("Force balance")
 def test_a_drop_has_laplaces_pressure_and_its_currents_decay(device):
     found = flows.drop(32, 0.25, backend=device, courant=0.9)
     assert found["pressure jump"] == pytest.approx(4, rel=0.02)

@@ -7,6 +7,7 @@ import pytest
 import navatala_gpu as ng
 from navatala_gpu import cfd
 from navatala_gpu._bench.dam_case import tank
+from stress.polymesh import write_binary
 from validation.meshes import moved, tetrahedra, warped
 
 from .support import edit
@@ -129,24 +130,6 @@ def test_our_tank_is_the_tutorials(shared_case):
     meshes = tank(1), cfd.Mesh.from_openfoam(shared_case("damBreak_binary"))
     ours, theirs = (np.sort(mesh.cell_centres, axis=0) for mesh in meshes)
     np.testing.assert_allclose(ours, theirs, atol=1e-9)
-
-
-def write_binary(folder, mesh, label, scalar, arch):
-    def listed(values, dtype):
-        return b"%d\n(" % len(values) + values.astype(dtype).tobytes() + b")\n"
-
-    for name, kind, body in (
-        ("points", "vectorField", listed(mesh.points, scalar)),
-        (
-            "faces",
-            "faceCompactList",
-            listed(mesh.face_offsets, label) + listed(mesh.face_points, label),
-        ),
-        ("owner", "labelList", listed(mesh.owner, label)),
-        ("neighbour", "labelList", listed(mesh.neighbour, label)),
-    ):
-        head = f'FoamFile {{ format binary; class {kind}; arch "{arch}"; }}\n// * //\n'
-        (folder / name).write_bytes(head.encode() + body)
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,7 @@ def test_limited_convection_adds_no_extremes_where_linear_does(device):
     assert max(overshoots["upwind"], overshoots["limited"]) < 1e-6 < 0.1 < overshoots["linear"]
 
 
+@pytest.mark.edge_case("Debris")
 def test_a_vortex_leaves_no_debris(device):
     found = flows.vortex(32, 1, "float64" if device._handle.has_f64 else "float32", device.backend)
     assert (found["pieces"], found["alpha outside [0, 1]"]) == (1, 0)

@@ -55,6 +55,7 @@ def test_an_empty_cluster_takes_the_farthest_point_that_has_weight(device):
     assert model.cluster_centers_.tolist() == [[1], [9]]
 
 
+@pytest.mark.edge_case("Too few points")
 def test_too_few_distinct_points_give_a_warning(device, dtype):
     with pytest.warns(ConvergenceWarning, match=r"distinct clusters \(2\)"):
         model = ml.KMeans(3, backend=device).fit(np.array([[0], [0], [1], [1]], dtype))
@@ -62,6 +63,7 @@ def test_too_few_distinct_points_give_a_warning(device, dtype):
     assert model.inertia_ == 0
 
 
+@pytest.mark.edge_case("Large k")
 def test_as_many_clusters_as_points_and_no_more(device):
     X = np.eye(6, dtype="float32")
     assert sorted(ml.KMeans(6, backend=device).fit_predict(X)) == list(range(6))
@@ -69,6 +71,7 @@ def test_as_many_clusters_as_points_and_no_more(device):
         ml.KMeans(3, backend=device).fit(X[:2])
 
 
+@pytest.mark.edge_case("Large k")
 def test_2049_clusters_of_3000(device, random):
     skip_on_software(device)
     X = random.normal(size=(3000, 4)).astype("float32")
@@ -79,6 +82,7 @@ def test_2049_clusters_of_3000(device, random):
     assert ours.inertia_ < 1.05 * cluster.KMeans(2049, random_state=0).fit(X).inertia_
 
 
+@pytest.mark.edge_case("f32 cancellation")
 def test_float32_k_means_far_from_the_origin(device):
     model = ml.KMeans(4, n_init=3, random_state=0, backend=device).fit(TWO_GROUPS.reshape(-1, 1))
     assert sorted(model.cluster_centers_.ravel()) == sorted(TWO_GROUPS[:, [1, 4]].ravel())
@@ -156,6 +160,7 @@ def test_dbscan_of_crowded_cells_that_are_just_apart_or_just_touch(device, rando
 
 
 @pytest.mark.parametrize("features", [1, 8])
+@pytest.mark.edge_case("f32 cancellation")
 def test_float32_dbscan_far_from_the_origin(device, features):
     X = np.pad(TWO_GROUPS.reshape(-1, 1), ((0, 0), (0, features - 1)))
     for eps in (1.5, 4):

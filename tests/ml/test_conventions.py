@@ -189,6 +189,7 @@ def test_labels_of_any_kind():
 @pytest.mark.parametrize(
     "name", ["KMeans", "DBSCAN", "UMAP", "LogisticRegression", "RandomForestRegressor", "SVC"]
 )
+@pytest.mark.edge_case("Seeds")
 def test_a_seed_gives_the_same_bits_with_repeated_rows(device, name):
     is_quick = device.is_gpu or device == "cpu"
     rows = np.tile(np.arange(48), 60 if is_quick else 2)
@@ -212,6 +213,7 @@ def test_pipelines_and_grid_searches(device):
     assert frame.columns.tolist() == ["pca0", "pca1"]
 
 
+@pytest.mark.edge_case("Portability")
 def test_pickles_load_where_their_backend_is_absent(device, tmp_path):
     models = [small(name, backend=device).fit(X, Y) for name in ESTIMATORS]
     expected = [answer(model, X + 0.1) for model in models]

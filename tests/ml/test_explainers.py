@@ -108,6 +108,7 @@ def test_our_models_get_the_values_of_the_definition(device, dtype, name):
     assert_adds_up(explainer, X, model.predict_proba(X) if few else model.predict(X), device)
 
 
+@pytest.mark.edge_case("Deep trees")
 def test_a_chain_of_depth_100_adds_up(device):
     X, y = np.eye(101, dtype="float32"), np.linspace(-1, 1, 101) ** 3
     model = tree.DecisionTreeRegressor(random_state=0).fit(X, y)

@@ -62,6 +62,7 @@ def test_a_tie_goes_to_the_first_point(device, random, algorithm):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.edge_case("f32 cancellation")
 def test_float32_loses_nothing_far_from_the_origin(device, algorithm):
     near = np.array([0, 1, 3])
     points = np.concatenate([1e5 + near, -1e5 + near]).astype("float32")[:, None]
@@ -103,12 +104,22 @@ def test_zeros_are_at_cosine_distance_one_from_all(device):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.edge_case("Large k")
 def test_2049_nearest_of_3000(device, random, algorithm):
     points = random.normal(size=(3000, 4)).astype("float32")
     model = ml.NearestNeighbors(n_neighbors=2049, algorithm=algorithm, backend=device).fit(points)
     assert_nearest(model.kneighbors(points[:3]), distances(points[:3], points, "euclidean"), 1e-6)
 
 
+@pytest.mark.edge_case("Large k")
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_as_many_neighbours_as_points(device, algorithm):
+    points = np.float32([[0], [1], [3], [7], [15], [31]])
+    model = ml.NearestNeighbors(n_neighbors=6, algorithm=algorithm, backend=device).fit(points)
+    np.testing.assert_array_equal(model.kneighbors(points)[1], abs(points - points.T).argsort())
+
+
+@pytest.mark.edge_case("Large k")
 def test_more_neighbours_than_points_are_refused(device):
     model = ml.NearestNeighbors(n_neighbors=3, backend=device).fit(np.eye(2, dtype="float32"))
     with pytest.raises(ValueError, match="n_neighbors <= n_samples_fit"):

@@ -126,6 +126,7 @@ def test_pairs_and_queries_in_batches_give_the_same(device, monkeypatch):
     ],
     ids=["offset", "two groups"],
 )
+@pytest.mark.edge_case("f32 cancellation")
 def test_float32_keeps_its_digits_far_from_the_origin(device, values, labels):
     X = values[:, None].astype("float32")
     assert_same_decisions(*both(device, "SVC", X, labels, gamma=1.0, C=10), X)
@@ -185,6 +186,7 @@ def test_data_of_any_scale(device, factor):
     np.testing.assert_allclose(found, svm.SVC().fit(X, y).decision_function(X), atol=1e-2)
 
 
+@pytest.mark.edge_case("No way out")
 def test_a_polynomial_that_overflows_is_refused(device):
     X, y = np.float32([[100], [-100], [90], [-80]]), [0, 1, 0, 1]
     for gamma in (1, "auto"):

@@ -77,6 +77,7 @@ def test_the_start_is_the_graphs_first_eigenvectors(device, random):
     "options",
     [{}, {"n_neighbors": 5}, {"n_components": 3, "init": "pca"}, {"n_components": 1}],
 )
+@pytest.mark.edge_case("Batch dependence")
 def test_three_distant_blobs_stay_apart(device, options):
     X, y = blobs(45, 6, np.eye(3, 6) * 100)
     embedding = ml.UMAP(**options, n_epochs=100, random_state=0, backend=device).fit_transform(
@@ -87,6 +88,7 @@ def test_three_distant_blobs_stay_apart(device, options):
     assert np.median(table[is_same]) < table[~is_same].min()
 
 
+@pytest.mark.edge_case("Batch dependence")
 def test_a_new_points_place_does_not_depend_on_its_batch(device, dtype):
     X = blobs(120, 5)[0].astype(dtype)
     model = ml.UMAP(n_epochs=30, random_state=0, backend=device).fit(X[:80])
