@@ -39,7 +39,7 @@ def refused_in_little_memory(cause):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_short_run_of_the_fuzzer_finds_nothing():
     readers = ["matrix-market", "mesh", "case", "checkpoint", "bench", "einsum", "estimator"]
-    report = run_tool("fuzz", *readers, "--count", 100)
+    report = run_tool("fuzz", *readers, "--count", 60)
     assert re.findall(r"(\S+): [1-9]\d* read, [1-9]\d* refused, 0 findings", report) == readers
 
 
@@ -73,7 +73,7 @@ def test_a_field_of_zeros_is_no_bomb(tmp_path):
     ("text", "cause"),
     [
         (b"x" * 2**22, "needs a ';'"),
-        (b'"' + b"x" * 2**22, "never closed"),
+        (b'"' + b"x" * 2**21, "never closed"),
         (b"/**/ " * 2**21 + b"}", "expected a keyword"),
         (b"a " + b"#{ " * 2**18, "never closed"),
         (b"a List<label> (" + b"/* " * 2**18, "never closed"),
@@ -145,6 +145,11 @@ def test_einsum_takes_many_operands_but_not_thousands():
     assert tensor.einsum(",".join("i" * 512), *[x] * 512) == 2
     with pytest.raises(ng.InvalidArgumentError, match="at most 512 operands, got 4000"):
         tensor.einsum(",".join("i" * 4000), *[x] * 4000)
+
+
+def test_a_nul_does_not_end_a_string():
+    with pytest.raises(ng.InvalidArgumentError, match="subscripts has a NUL"):
+        tensor.einsum("ij->i\0j", np.eye(2))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -1,13 +1,18 @@
 """Memory over many calls, and real interrupts. tools/stress shows the delays; no test is timed."""
 
 import json
+import signal
 import sys
+import threading
 
 import numpy as np
 import pytest
 import scipy.linalg
 
+import navatala_gpu as ng
 from navatala_gpu.ml._linear import lapack
+from stress import growth
+from stress.workloads import Site
 from support import run_python, run_tool
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -39,7 +44,7 @@ def test_ctrl_c_stops_each_workload_and_leaves_the_library_right(device, tmp_pat
 
 
 def test_growth_is_reported(tmp_path):
-    [row] = rows_of("growth", "cpu", tmp_path, "--only", "sort", "--scale", 0.1)
+    [row] = growth.measure(Site(ng.Device("cpu"), tmp_path), 0.1, ["sort"])
     assert row["peak_bytes"][1] > 8 * 10 * row["size"]
 
 
@@ -48,9 +53,12 @@ def test_growth_is_reported(tmp_path):
     [
         ("", "cfd.Mesh.box((70, 70, 70))"),
         ("m = cfd.Mesh.box((60, 60, 60)); u = np.ones(m.n_cells)", "cfd.gradient(m, u)"),
-        ("from navatala_gpu.ml._linear.lapack import svd; a = np.random.rand(700, 700)", "svd(a)"),
+        (
+            "import scipy.sparse as sp; a = sp.csr_array(np.ones((700, 700)) + 700 * np.eye(700))",
+            "ng.sparse.solve(a, np.ones(700), precond='ilu0', backend='cpu')",
+        ),
     ],
-    ids=["mesh", "geometry", "factorisation"],
+    ids=["mesh", "geometry", "ilu0"],
 )
 def test_signals_are_heard_inside_one_long_call(setting, call):
     """One that only listened between calls would hear once at each place."""
@@ -66,6 +74,25 @@ def test_signals_are_heard_inside_one_long_call(setting, call):
         print(max(heard.values()))
     """
     assert int(run_python(code)) >= 5
+
+
+def test_ctrl_c_does_not_wait_for_a_large_factorisation(monkeypatch):
+    released, ended = threading.Event(), threading.Event()
+
+    def endless_svd(*_, **__):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        released.wait(60)
+        ended.set()
+
+    monkeypatch.setattr(np.linalg, "svd", endless_svd)
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            lapack.svd(np.ones((600, 600)))
+        assert not ended.is_set()
+    finally:
+        released.set()
+        signal.signal(signal.SIGINT, usual)
 
 
 def test_large_factorisations_are_scipys(monkeypatch, random):

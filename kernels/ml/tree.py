@@ -135,7 +135,8 @@ def search_tree(
 
     For NEAREST, `masses` and `marks` are the heaps. A `sequence` says which query is in each row.
     """
-    for item in parallel(count, cost=count * 512):
+    # A walk may meet every point, and the CPU hears Ctrl-C only between its groups of queries.
+    for item in parallel(count, cost=count * 4096):
         row = first_row + item
         query = sequence[row] if len(sequence) > 0 else row
         here = queries[row * features :]

@@ -69,9 +69,14 @@ def factor_levels(
 
 @kernel(on="host", T=(f32, f64))
 def factor_rows(
-    offsets: Array[i32], columns: Array[i32], values: Array[T], pivots: Array[T]
+    first: i32,
+    end: i32,
+    offsets: Array[i32],
+    columns: Array[i32],
+    values: Array[T],
+    pivots: Array[T],
 ) -> None:
-    """Factors the rows in order."""
+    """Factors those rows in order. The ones before them are done."""
     for _ in parallel(1):
-        for row in range(len(pivots)):
+        for row in range(first, end):
             factor_row(row, offsets, columns, values, pivots)

@@ -45,9 +45,14 @@ std::int64_t whole_number(py::handle value, const char* name) {
 }
 
 std::string text(py::handle value, const char* name) {
-  const char* characters = PyUnicode_Check(value.ptr()) ? PyUnicode_AsUTF8(value.ptr()) : nullptr;
+  Py_ssize_t size = 0;
+  const char* characters =
+      PyUnicode_Check(value.ptr()) ? PyUnicode_AsUTF8AndSize(value.ptr(), &size) : nullptr;
   if (characters == nullptr) wrong_type(value, name, "a string");
-  return characters;
+  std::string found = characters;
+  if (std::ssize(found) != size)
+    rt::fail(rt::Fault::invalid_argument, name, " has a NUL character");
+  return found;
 }
 
 bool flag(py::handle value, const char* name) {

@@ -1,10 +1,11 @@
 """Waits for another library's long call in a way that Ctrl-C can stop."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 _Result = TypeVar("_Result")
+_WAIT_SECONDS = 0.1
 
 
 def interruptibly(call: Callable[[], _Result]) -> _Result:
@@ -14,6 +15,10 @@ def interruptibly(call: Callable[[], _Result]) -> _Result:
     """
     pool = ThreadPoolExecutor(1)
     try:
-        return pool.submit(call).result()
+        future = pool.submit(call)
+        # A signal that went to another thread would not end a wait that had no limit.
+        while not wait([future], _WAIT_SECONDS).done:
+            pass
+        return future.result()
     finally:
         pool.shutdown(wait=False)

@@ -65,6 +65,13 @@ def test_a_damaged_field_is_named(name, field, change, cause):
         restored(small(name, backend="cpu").fit(X, Y), **{field: change})
 
 
+def test_a_missing_field_is_named():
+    state = small("Lasso", backend="cpu").fit(X, Y).__getstate__()
+    del state["attributes"]["l1_ratio"]
+    with pytest.raises(ng.InvalidArgumentError, match="l1_ratio must be there"):
+        ml.Lasso().__setstate__(state)
+
+
 def test_an_explainers_trees_have_no_loop():
     explainer = ml.TreeExplainer(small("DecisionTreeRegressor", backend="cpu").fit(X, Y))
     with pytest.raises(ng.InvalidArgumentError, match="_nodes must lead"):

@@ -97,6 +97,14 @@ def _solve(method: str, precond: str | None, n: int, site: Site) -> Work:
     return lambda: sparse.solve(matrix, b, method=method, precond=precond).x
 
 
+def _crowded_ilu(n: int, site: Site) -> Work:
+    """With n entries, in rows that are a third full."""
+    side = math.isqrt(3 * n)
+    entries = scipy.sparse.random_array((side, side), density=1 / 3, rng=0)
+    matrix = sparse.asmatrix(entries + side * scipy.sparse.eye_array(side), site.device)
+    return lambda: sparse.solve(matrix, np.ones(side), precond="ilu0", backend=site.device).x
+
+
 def _amg(coarsening: str, n: int, site: Site) -> Work:
     matrix, _ = _system(n, site)
     return lambda: repr(sparse.AMG(matrix, coarsening=coarsening, backend=site.device).levels)
@@ -245,6 +253,7 @@ def _numerics() -> Iterator[Workload]:
     ):
         name = f"solve, {method}" + f" and {precond}" * bool(precond)
         yield Workload(name, partial(_solve, method, precond), 0, 3e6)
+    yield Workload("solve, ilu0 of long rows", _crowded_ilu, 0, 3e5)
     for coarsening in ("aggregation", "smoothed_aggregation", "classical"):
         yield Workload(f"AMG, {coarsening}", partial(_amg, coarsening), 1e5, 3e6)
 

@@ -54,7 +54,7 @@ class Estimator(Portable, BaseEstimator):
     def _check_saved(self, saved: Saved) -> None:
         """The parameters' values are judged when they are used."""
         super()._check_saved(saved)
-        for name in self._rules.keys() & self._get_param_names():
+        for name in self._rules:
             saved.require(name, name in saved, "be there")
         if "feature_names_in_" in saved:
             saved.array("feature_names_in_", None, "features")

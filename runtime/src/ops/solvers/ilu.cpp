@@ -1,4 +1,5 @@
 // The incomplete LU factors with no fill.
+#include "core/process.hpp"
 #include "kernels/solvers.hpp"
 #include "kernels/sparse.hpp"
 #include "ops/amg/smoother.hpp"
@@ -13,6 +14,8 @@ namespace {
 
 // About how many searches a thread may have to make in one launch.
 constexpr std::int64_t longest_walk = 4096;
+// And how many the CPU may make between two polls for an interrupt.
+constexpr std::int64_t host_slab_searches = std::int64_t{1} << 23;
 // Smaller blocks would lose more in iterations than their ranks could gain.
 constexpr std::int64_t least_block = 8192;
 
@@ -23,6 +26,20 @@ Csr with_whole_diagonal(Queue& queue, const Survey& survey) {
   const Array rows = blocks::flagged_places(queue, filled(queue, matrix.rows, DType::int32, 1));
   const Array zeros = filled(queue, matrix.rows, matrix.values.dtype);
   return add(queue, matrix, assemble(queue, rows, rows, zeros, matrix.rows, matrix.rows), 1, 1);
+}
+
+// A row makes at most the square of its length in searches.
+template <typename Launch>
+void for_each_slab(Queue& queue, const Csr& matrix, Launch launch) {
+  const auto offsets = read_back<std::int32_t>(queue, matrix.offsets);
+  for (int first = 0, end = 0; first < matrix.rows; first = end) {
+    if (first != 0) poll_interrupt();
+    for (std::int64_t searches = 0; end < matrix.rows && searches < host_slab_searches; ++end) {
+      const std::int64_t length = offsets[end + 1] - offsets[end];
+      searches += length * length;
+    }
+    launch(first, end);
+  }
 }
 
 class Factors final : public Operator {
@@ -52,7 +69,11 @@ class Factors final : public Operator {
       kernel(queue, first..., in(factors_.offsets), in(factors_.columns), out<T>(factors_.values),
              out<T>(pivots_));
     };
-    if (queue.device().traits().is_host) return run(NAVATALA_KERNEL(factor_rows));
+    if (queue.device().traits().is_host) {
+      return for_each_slab(queue, factors_, [&](int first, int end) {
+        run(NAVATALA_KERNEL(factor_rows), first, end);
+      });
+    }
     const auto levels = levels_of(queue, factors_, true);
     const std::int64_t longest = std::max(factors_.pattern->longest_row, 4);
     const auto chain = static_cast<std::int32_t>(ceil_div(longest_walk, longest * longest));
