@@ -76,7 +76,7 @@ def factor_rows(
     values: Array[T],
     pivots: Array[T],
 ) -> None:
-    """Factors those rows in order. The ones before them are done."""
+    """Factors the rows in order."""
     for _ in parallel(1):
         for row in range(first, end):
             factor_row(row, offsets, columns, values, pivots)

@@ -12,6 +12,8 @@ from .space import Space
 # Differences in one launch, which then takes about a third of a second.
 _GPU_TERMS_PER_UNIT = 3e10
 _CPU_TERMS_PER_UNIT = 4e9
+# A software device is this many times slower than the CPU backend.
+_SOFTWARE_SLOWNESS = 100
 _HEAP_ENTRIES = 2**26
 # Old releases of lavapipe end a thread's loops after 65,535 iterations.
 _SOFTWARE_ITERATIONS = 30_000
@@ -52,6 +54,7 @@ class Brute(Index):
     def _batch(self, queries: int, k: int) -> int:
         """The most queries in a launch. The launches are of one size."""
         terms = _GPU_TERMS_PER_UNIT if self.points.device.is_gpu else _CPU_TERMS_PER_UNIT
+        terms /= _SOFTWARE_SLOWNESS if self._is_software else 1
         most = min(terms * self._units / (self.count * (self.features + 4)), _HEAP_ENTRIES / k)
         groups = ceil_div(queries, self._group)
         launches = ceil_div(groups, max(int(most) // self._group, 1))

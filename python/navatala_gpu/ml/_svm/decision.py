@@ -15,10 +15,10 @@ from .._arrays import (
     placed_widest,
     rows,
     side_of,
-    spans,
     upload,
 )
 from .._neighbours.brute import panel_width, panels_of
+from .._neighbours.index import paced
 from .similarity import Similarity
 
 # Support vectors whose terms one thread adds.
@@ -57,7 +57,7 @@ class Decider:
         lines, on_cpu = (len(self._runs) - 1) * rivals, is_host(x)
         others = vectors if on_cpu else panels_of(vectors)
         room = (_HOST_TABLE if on_cpu else _DEVICE_TABLE) // max(len(vectors), lines, 1)
-        for start, stop in spans(len(x), max(room // width, 1) * width):
+        for start, stop in paced(x, len(x), max(room // width, 1) * width):
             height = ceil_div(stop - start, width) * width
             table, parts = empty(x, (len(vectors), height)), empty(decisions, (lines, height))
             similarity.compare(1, x.shape[1], panels_of(rows(x, start, stop)), others, table)
