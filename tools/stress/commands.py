@@ -15,8 +15,12 @@ from .interrupts import MOST_DELAY
 from .workloads import Site, is_chosen
 
 _SIZE, _LEAST_WAIT = 50_000, 0.1
-# As `navatala`, but it says when Python has started.
-_MAIN = "from navatala_gpu.cli import main; print(flush=True); raise SystemExit(main())"
+# As `navatala`, but it says when it has started, and hears SIGINT even in a background job.
+_MAIN = """import signal
+from navatala_gpu.cli import main
+signal.signal(signal.SIGINT, signal.default_int_handler)
+print(flush=True)
+raise SystemExit(main())"""
 _INTERRUPTED = 130, "navatala: interrupted"
 
 

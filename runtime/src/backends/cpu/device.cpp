@@ -1,15 +1,18 @@
 // The CPU backend. A queue runs its work before it returns, which is one valid order.
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 
 #include "backends/cpu/compiler.hpp"
 #include "backends/cpu/host.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "backends/devices.hpp"
 #include "core/arguments.hpp"
+#include "core/process.hpp"
 
 // NOLINTBEGIN(*-avoid-c-arrays): a table for each domain, which ends in an empty entry.
 namespace navatala_baseline {
@@ -124,6 +127,25 @@ class CpuDevice final : public Device {
   int pool_generation_ = 0;
 };
 
+// Writing memory for the first time is slow, so a long write polls for an interrupt between parts.
+template <typename Write>
+void in_parts(std::size_t bytes, Write write) {
+  constexpr std::size_t part = std::size_t{1} << 25;
+  for (std::size_t done = 0; done < bytes; done += part) {
+    if (done != 0) poll_interrupt();
+    write(done, std::min(part, bytes - done));
+  }
+}
+
+// The two may overlap.
+void move_bytes(void* to, const void* from, std::size_t bytes) {
+  const bool is_backwards = std::less<const void*>{}(from, to);
+  in_parts(bytes, [&](std::size_t done, std::size_t count) {
+    const std::size_t at = is_backwards ? bytes - done - count : done;
+    std::memmove(byte_at(to, at), static_cast<const std::byte*>(from) + at, count);
+  });
+}
+
 class CpuQueue final : public Queue {
  public:
   explicit CpuQueue(CpuDevice& device) : Queue(device), cpu_(device) {}
@@ -141,16 +163,18 @@ class CpuQueue final : public Queue {
   }
   void do_copy(void* to, std::size_t to_offset, void* from, std::size_t from_offset,
                std::size_t bytes) override {
-    std::memcpy(byte_at(to, to_offset), byte_at(from, from_offset), bytes);
+    move_bytes(byte_at(to, to_offset), byte_at(from, from_offset), bytes);
   }
   void do_fill(void* to, std::size_t offset, std::uint8_t pattern, std::size_t bytes) override {
-    std::memset(byte_at(to, offset), pattern, bytes);
+    in_parts(bytes, [&](std::size_t done, std::size_t count) {
+      std::memset(byte_at(to, offset + done), pattern, count);
+    });
   }
   void do_upload(void* to, std::size_t offset, const void* from, std::size_t bytes) override {
-    std::memmove(byte_at(to, offset), from, bytes);
+    move_bytes(byte_at(to, offset), from, bytes);
   }
   void do_download(void* to, void* from, std::size_t offset, std::size_t bytes) override {
-    std::memmove(to, byte_at(from, offset), bytes);
+    move_bytes(to, byte_at(from, offset), bytes);
   }
   void do_wait(Event& /*event*/) override {}
   bool do_query() override { return true; }

@@ -14,7 +14,7 @@ constexpr std::int64_t smallest_batch = std::int64_t{1} << 21;
 constexpr std::int64_t largest_batch = std::int64_t{1} << 25;
 // What the CPU's workers may have for their dense rows, if the inputs are smaller than that.
 constexpr std::int64_t host_workspace_columns = std::int64_t{1} << 24;
-constexpr std::int64_t host_slab_products = std::int64_t{1} << 25;
+constexpr std::int64_t host_slab_products = std::int64_t{1} << 24;
 
 // Some rows of the product, complete.
 struct Batch {
