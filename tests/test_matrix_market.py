@@ -22,8 +22,10 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 import navatala_gpu as ng
 from navatala_gpu import errors
-from navatala_gpu.sparse import CSRMatrix, matrix_market, read_matrix_market, write_matrix_market
+from navatala_gpu.sparse import CSRMatrix, read_matrix_market, write_matrix_market
+from navatala_gpu.sparse import _matrix_market_reader as reader
 from navatala_gpu.sparse import _matrix_market_syntax as syntax
+from navatala_gpu.sparse import _matrix_market_writer as writer
 
 
 def mtx(kind, *lines):
@@ -286,7 +288,7 @@ def test_damaged_gzip(read):
 
 @pytest.mark.parametrize("block", [1, 7, 64])
 def test_state_carries_across_blocks(read, monkeypatch, block):
-    monkeypatch.setattr(matrix_market, "_BLOCK_CHARACTERS", block)
+    monkeypatch.setattr(reader, "_BLOCK_CHARACTERS", block)
     entries = [f"{row} 1 {row}\r" for row in range(1, 41)]
     matrix = dense(read(mtx(SYMMETRIC, "40 40 40", *entries)))
     assert matrix[0].tolist() == matrix[:, 0].tolist() == list(range(1, 41))
@@ -364,7 +366,7 @@ def test_any_array_reads_back(tmp_path, array):
 @pytest.mark.parametrize("layout", ["csr", "csc", "coo", "bsr", "dia", "dok", "lil"])
 @pytest.mark.parametrize("name", ["a.mtx", "a.mtx.gz", "a.txt"])
 def test_scipy_matrices_read_back(tmp_path, random, monkeypatch, layout, name):
-    monkeypatch.setattr(matrix_market, "_BLOCK_ENTRIES", 7)
+    monkeypatch.setattr(writer, "_BLOCK_ENTRIES", 7)
     matrix = sp.random_array((9, 12), density=0.3, rng=random, format=layout)
     write_matrix_market(tmp_path / name, matrix)
     assert os.listdir(tmp_path) == [name]
@@ -373,7 +375,7 @@ def test_scipy_matrices_read_back(tmp_path, random, monkeypatch, layout, name):
 
 
 def test_matrices_and_tensors_on_a_device(path, device, random, monkeypatch):
-    monkeypatch.setattr(matrix_market, "_BLOCK_ENTRIES", 7)
+    monkeypatch.setattr(writer, "_BLOCK_ENTRIES", 7)
     array = random.standard_normal((4, 5), np.float32)
     write_matrix_market(path, CSRMatrix.from_scipy(sp.csr_array(array), device))
     assert_same_bits(dense(read_matrix_market(path)), array)
@@ -435,7 +437,7 @@ def test_a_failed_write_leaves_the_old_file(path, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     path.write_text("old")
-    monkeypatch.setattr(matrix_market, "_entry_lines", fail)
+    monkeypatch.setattr(writer, "_entry_lines", fail)
     with pytest.raises(errors.NavatalaIOError, match=r"No space.*out\.mtx'"):
         write_matrix_market(path, np.ones(3))
     assert path.read_text() == "old"

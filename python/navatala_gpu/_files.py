@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from .errors import NavatalaIOError, NotFoundError, PermissionDeniedError
+from .errors import InvalidDTypeError, NavatalaIOError, NotFoundError, PermissionDeniedError
 
 # Lists of distinct numbers shrink to about a tenth. Far more is the mark of a compression bomb.
 _MOST_EXPANSION = 100
@@ -57,3 +57,9 @@ def os_errors_for(path: Path) -> Iterator[None]:
         if isinstance(error, PermissionError):
             raise PermissionDeniedError(*details) from None
         raise NavatalaIOError(*details) from None
+
+
+def as_path(path: object) -> Path:
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise InvalidDTypeError(f"path must be a string or a Path, got {type(path).__name__}")
+    return Path(os.fsdecode(path))

@@ -76,6 +76,15 @@ def test_a_ridge_for_each_target_and_a_positive_one(device):
     assert_same_line("Ridge", {"positive": True}, device, X, y, 1e-4, theirs={"tol": 1e-14})
 
 
+def test_a_large_positive_fit_needs_no_call_that_holds_the_gil(random, monkeypatch):
+    X, y = random.standard_normal((900, 640)), random.standard_normal(900)
+    expected = linear_model.LinearRegression(positive=True).fit(X, y).coef_
+    monkeypatch.delattr("scipy.optimize.nnls")
+    found = ml.LinearRegression(positive=True, backend="cpu").fit(X, y).coef_
+    assert_near(found, expected, 1e-9)
+    np.testing.assert_array_equal(found == 0, expected == 0)
+
+
 def exact_line(X, y):
     """The coefficients, from normal equations in 100 digits."""
     with mpmath.workdps(100):

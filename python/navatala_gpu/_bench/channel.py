@@ -15,7 +15,8 @@ from typing import Any
 from ..errors import NavatalaError
 from ..runtime import Device
 from . import launcher
-from .results import encode, without_folders
+from .codec import encode
+from .results import without_folders
 
 Send = Callable[[str, object], None]
 

@@ -4,7 +4,8 @@ import csv
 import io
 
 from . import wording
-from .results import DeviceRecord, Results, Row, encode
+from .codec import encode
+from .results import DeviceRecord, Results, Row
 
 _OF_ROW = (
     *("operation", "case", "size", "dtype", "device", "status", "route", "error", "seconds"),

@@ -7,9 +7,10 @@ from typing import Protocol
 
 from ..runtime import Device
 from . import channel, machine, worker
+from .codec import decode
 from .measure import blank_row
 from .plan import Job, Selection, jobs
-from .results import DeviceRecord, Results, Row, decode
+from .results import DeviceRecord, Results, Row
 
 
 class Observer(Protocol):

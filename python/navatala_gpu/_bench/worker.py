@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from ..errors import NavatalaError
 from ..runtime.device import resolve_device
 from . import channel, machine, timing
+from .codec import decode
 from .measure import Station, measure
 from .peers import Peers
 from .plan import Selection, jobs
-from .results import decode
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 
 from .._bench import channel
-from .._bench.results import decode
+from .._bench.codec import decode
 from ..runtime import Device
 from . import worker
 from .plan import jobs

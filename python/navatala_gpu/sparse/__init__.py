@@ -3,9 +3,10 @@
 from typing import Any
 
 from ..runtime.capabilities import bindings_of, module_supports
+from ._matrix_market_reader import read_matrix_market
+from ._matrix_market_writer import write_matrix_market
 from .amg import AMG
 from .matrix import CSRMatrix, asmatrix
-from .matrix_market import read_matrix_market, write_matrix_market
 from .operations import add, csr_spmv, matmul, solve_triangular
 from .scipy_style import bicgstab, cg, gmres, idr
 from .solvers import SolveResult, solve

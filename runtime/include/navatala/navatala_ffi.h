@@ -19,11 +19,15 @@
 #define NAVATALA_API
 #endif
 
+/* C lets a caller pass any number for an enum. In C++ that is defined only with a fixed type. */
 #ifdef __cplusplus
+#define NAVATALA_ANY_INT : int
 extern "C" {
+#else
+#define NAVATALA_ANY_INT
 #endif
 
-typedef enum NavatalaErrorCode {
+typedef enum NavatalaErrorCode NAVATALA_ANY_INT {
   NAVATALA_SUCCESS = 0,
   NAVATALA_INVALID_HANDLE = 1,
   NAVATALA_INVALID_PARAM = 2,
@@ -41,7 +45,7 @@ typedef enum NavatalaErrorCode {
   NAVATALA_INTERNAL_ERROR = 99
 } NavatalaErrorCode;
 
-typedef enum NavatalaBackend {
+typedef enum NavatalaBackend NAVATALA_ANY_INT {
   NAVATALA_BACKEND_CUDA_FFI = 0,
   NAVATALA_BACKEND_HIP_FFI = 1,
   NAVATALA_BACKEND_METAL_FFI = 2,
@@ -52,13 +56,13 @@ typedef enum NavatalaBackend {
   NAVATALA_BACKEND_AUTO_FFI = 255
 } NavatalaBackend;
 
-typedef enum NavatalaMemoryKind {
+typedef enum NavatalaMemoryKind NAVATALA_ANY_INT {
   NAVATALA_MEMORY_DEVICE = 0,
   NAVATALA_MEMORY_PINNED = 1,
   NAVATALA_MEMORY_MANAGED = 2
 } NavatalaMemoryKind;
 
-typedef enum NavatalaGemmImpl {
+typedef enum NavatalaGemmImpl NAVATALA_ANY_INT {
   NAVATALA_GEMM_AUTO = 0,
   NAVATALA_GEMM_VENDOR = 1,
   NAVATALA_GEMM_PORTABLE = 2,
@@ -66,7 +70,7 @@ typedef enum NavatalaGemmImpl {
   NAVATALA_GEMM_NATIVE = 3
 } NavatalaGemmImpl;
 
-typedef enum NavatalaDataType {
+typedef enum NavatalaDataType NAVATALA_ANY_INT {
   NAVATALA_DTYPE_FLOAT32 = 0,
   NAVATALA_DTYPE_FLOAT16 = 1,
   NAVATALA_DTYPE_BFLOAT16 = 2,
@@ -81,35 +85,38 @@ typedef enum NavatalaDataType {
   NAVATALA_DTYPE_UINT16 = 11
 } NavatalaDataType;
 
-typedef enum NavatalaMatrixTranspose {
+typedef enum NavatalaMatrixTranspose NAVATALA_ANY_INT {
   NAVATALA_MATRIX_OP_NONE = 0,
   NAVATALA_MATRIX_OP_TRANSPOSE = 1
 } NavatalaMatrixTranspose;
 
 /* Only syrk takes BOTH. */
-typedef enum NavatalaTriangle {
+typedef enum NavatalaTriangle NAVATALA_ANY_INT {
   NAVATALA_TRIANGLE_BOTH = 0,
   NAVATALA_TRIANGLE_LOWER = 1,
   NAVATALA_TRIANGLE_UPPER = 2
 } NavatalaTriangle;
 
-typedef enum NavatalaSide { NAVATALA_SIDE_LEFT = 0, NAVATALA_SIDE_RIGHT = 1 } NavatalaSide;
+typedef enum NavatalaSide NAVATALA_ANY_INT {
+  NAVATALA_SIDE_LEFT = 0,
+  NAVATALA_SIDE_RIGHT = 1
+} NavatalaSide;
 
 /* Only tensors take PRODUCT. */
-typedef enum NavatalaReduction {
+typedef enum NavatalaReduction NAVATALA_ANY_INT {
   NAVATALA_REDUCTION_SUM = 0,
   NAVATALA_REDUCTION_MIN = 1,
   NAVATALA_REDUCTION_MAX = 2,
   NAVATALA_REDUCTION_PRODUCT = 3
 } NavatalaReduction;
 
-typedef enum NavatalaDistribution {
+typedef enum NavatalaDistribution NAVATALA_ANY_INT {
   NAVATALA_DISTRIBUTION_BITS = 0,
   NAVATALA_DISTRIBUTION_UNIFORM = 1,
   NAVATALA_DISTRIBUTION_NORMAL = 2
 } NavatalaDistribution;
 
-typedef enum NavatalaProgramSourceKind {
+typedef enum NavatalaProgramSourceKind NAVATALA_ANY_INT {
   NAVATALA_PROGRAM_SOURCE_CUDA_CPP = 0,
   NAVATALA_PROGRAM_SOURCE_HIP_CPP = 1,
   NAVATALA_PROGRAM_SOURCE_OPENCL_C = 2,
@@ -123,7 +130,7 @@ typedef enum NavatalaProgramSourceKind {
   NAVATALA_PROGRAM_SOURCE_METALLIB = 10
 } NavatalaProgramSourceKind;
 
-typedef enum NavatalaSolveMethod {
+typedef enum NavatalaSolveMethod NAVATALA_ANY_INT {
   NAVATALA_METHOD_AUTO = 0,
   NAVATALA_METHOD_CG = 1,
   NAVATALA_METHOD_BICGSTAB = 2,
@@ -133,7 +140,7 @@ typedef enum NavatalaSolveMethod {
 } NavatalaSolveMethod;
 
 /* GIVEN is only ever reported, for a `precondition` callback. */
-typedef enum NavatalaPreconditioner {
+typedef enum NavatalaPreconditioner NAVATALA_ANY_INT {
   NAVATALA_PRECONDITIONER_AUTO = 0,
   NAVATALA_PRECONDITIONER_NONE = 1,
   NAVATALA_PRECONDITIONER_JACOBI = 2,
@@ -143,7 +150,7 @@ typedef enum NavatalaPreconditioner {
   NAVATALA_PRECONDITIONER_GIVEN = 6
 } NavatalaPreconditioner;
 
-typedef enum NavatalaSolveStatus {
+typedef enum NavatalaSolveStatus NAVATALA_ANY_INT {
   NAVATALA_SOLVE_CONVERGED = 0,
   NAVATALA_SOLVE_MAXITER = 1,
   NAVATALA_SOLVE_STAGNATED = 2,
@@ -152,14 +159,14 @@ typedef enum NavatalaSolveStatus {
   NAVATALA_SOLVE_SINGULAR = 5
 } NavatalaSolveStatus;
 
-typedef enum NavatalaCoarsening {
+typedef enum NavatalaCoarsening NAVATALA_ANY_INT {
   NAVATALA_COARSENING_AUTO = 0,
   NAVATALA_COARSENING_AGGREGATION = 1,
   NAVATALA_COARSENING_SMOOTHED_AGGREGATION = 2,
   NAVATALA_COARSENING_CLASSICAL = 3
 } NavatalaCoarsening;
 
-typedef enum NavatalaSmoother {
+typedef enum NavatalaSmoother NAVATALA_ANY_INT {
   NAVATALA_SMOOTHER_AUTO = 0,
   NAVATALA_SMOOTHER_JACOBI = 1,
   NAVATALA_SMOOTHER_L1_JACOBI = 2,
@@ -167,7 +174,7 @@ typedef enum NavatalaSmoother {
   NAVATALA_SMOOTHER_GAUSS_SEIDEL = 4
 } NavatalaSmoother;
 
-typedef enum NavatalaCycle {
+typedef enum NavatalaCycle NAVATALA_ANY_INT {
   NAVATALA_CYCLE_AUTO = 0,
   NAVATALA_CYCLE_V = 1,
   NAVATALA_CYCLE_W = 2,

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import scipy.linalg
+import scipy.optimize
 from threadpoolctl import ThreadpoolController
 
 from ..._interruptible import interruptibly
@@ -25,6 +26,7 @@ _LIMITING = threading.Lock()
 _libraries = cache(ThreadpoolController)
 # A factorisation of this order takes up to a fifth of a second.
 _LARGE = 600
+_PIVOTING_ROUNDS = 30
 
 
 def _is_large(matrix: Host) -> bool:
@@ -45,6 +47,30 @@ def lstsq(matrix: Host, right: Host, cut: float) -> Any:
     if _is_large(matrix):
         return _aside(np.linalg.lstsq, matrix, right, cut)
     return scipy.linalg.lstsq(matrix, right, cut)
+
+
+def nnls(matrix: Host, right: Host) -> Any:
+    """The x >= 0 that is nearest to solving it.
+
+    SciPy's routine holds the GIL, so a large problem first tries block principal pivoting: each
+    round solves for the free unknowns, and swaps all that break the conditions for an optimum.
+    That can cycle, though seldom if the columns are independent.
+    """
+    rounding = len(matrix) * np.finfo(np.float64).eps
+    noise = rounding * np.linalg.norm(matrix, axis=0) * np.linalg.norm(right)
+    is_free = right @ matrix > noise
+    for _ in range(_PIVOTING_ROUNDS * _is_large(matrix)):
+        x = np.zeros(matrix.shape[1])
+        if is_free.any():
+            x[is_free] = lstsq(matrix[:, is_free], right, rounding)[0]
+        gains = (right - matrix @ x) @ matrix
+        swaps = np.where(is_free, x < 0, gains > noise)
+        if not swaps.any():
+            if (abs(gains) <= noise)[is_free].all():
+                return x
+            break
+        is_free ^= swaps
+    return scipy.optimize.nnls(matrix, right, maxiter=30 * len(matrix))[0]
 
 
 def qr(matrix: Host, mode: str = "economic") -> Any:

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
-import scipy.optimize
 
 from ...runtime import Tensor
 from .._arrays import Host, download, upload
 from .design import Design, product
-from .lapack import lstsq, qr, qr_multiply, svd
+from .lapack import lstsq, nnls, qr, qr_multiply, svd
 from .normal import TRUSTED, Cholesky, Normal, singular_rows
 from .problem import Problem
 
@@ -231,5 +230,5 @@ def nonnegative_least_squares(problem: Problem, alphas: Host) -> Host:
     solution = np.empty((r.shape[1], len(alphas)))
     for target, ridge in enumerate(alphas / problem.weight_unit):
         a, b = _ridged(r, c[:, [target]], ridge**0.5 * design.scales)
-        solution[:, target] = scipy.optimize.nnls(a, b[:, 0], maxiter=30 * len(a))[0]
+        solution[:, target] = nnls(a, b[:, 0])
     return problem.unscaled(solution)

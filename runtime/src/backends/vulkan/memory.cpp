@@ -45,7 +45,11 @@ Slab* Memory::create_slab(std::size_t slot_bytes, std::size_t slots, MemoryKind 
   slab->buffer = objects_.create(vk()->CreateBuffer, buffer, vk()->DestroyBuffer, action);
   VkMemoryRequirements needs{};
   vk()->GetBufferMemoryRequirements(device, slab->buffer, &needs);
+  // On NVIDIA's driver, scattered reads of any other memory run at half the speed.
+  const VkMemoryDedicatedAllocateInfo dedicated{
+      .sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO, .buffer = slab->buffer};
   const VkMemoryAllocateFlagsInfo flags{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                        .pNext = &dedicated,
                                         .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
   const VkMemoryAllocateInfo allocation{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
                                         .pNext = &flags,
