@@ -97,6 +97,18 @@ def test_writes_that_would_never_advance(tmp_path, interval):
         Case(tmp_path).schedule()
 
 
+def test_a_case_with_no_real_end(tmp_path):
+    (tmp_path / "system").mkdir()
+    control = "startFrom startTime; startTime 0; endTime 1e10; deltaT 1; writeInterval 0.05;"
+    (tmp_path / "system/controlDict").write_text(control)
+    assert Case(tmp_path).schedule().write_interval == 0.05
+
+
+def test_a_pattern_that_looks_ahead_is_refused_as_such():
+    with pytest.raises(re.error, match="look-around"):
+        matches("(?!atmosphere).*", "wall")
+
+
 REPEATS = st.sampled_from(["", "", "*", "+", "?", "{2}", "{1,}", "{0,2}", "*?"])
 PATTERNS = st.recursive(
     st.builds(

@@ -109,3 +109,17 @@ def test_large_factorisations_are_scipys(monkeypatch, random):
         for found, expected in zip(ours, theirs, strict=True):
             np.testing.assert_allclose(np.abs(found), np.abs(expected), atol=1e-12)
     assert lapack.cholesky(-a.T @ a)[1]
+
+
+def test_a_large_factorisation_in_a_thread_that_outlives_the_main_one():
+    code = """
+        import threading
+        from navatala_gpu.ml._linear import lapack
+
+        def factorise():
+            threading.main_thread().join()
+            print(lapack.eigh(2 * np.eye(600))[0].sum())
+
+        threading.Thread(target=factorise).start()
+    """
+    assert run_python(code) == "1200.0"

@@ -1,5 +1,6 @@
 """Waits for another library's long call in a way that Ctrl-C can stop."""
 
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
@@ -13,6 +14,9 @@ def interruptibly(call: Callable[[], _Result]) -> _Result:
 
     After Ctrl-C it goes on to its end on its own thread, and the process's exit waits for that.
     """
+    # No other thread hears Ctrl-C, and one that outlives the main thread can start no pool.
+    if threading.current_thread() is not threading.main_thread():
+        return call()
     pool = ThreadPoolExecutor(1)
     try:
         future = pool.submit(call)

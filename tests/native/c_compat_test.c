@@ -210,6 +210,11 @@ static void test_limited_pool(void) {
   OK(navatala_gpu_create_memory_pool(context, 1024, 4096, &pool));
   OK(navatala_gpu_resource_allocate(pool, 4096, 16, &more));
   navatala_gpu_destroy_memory_resource(pool);
+  for (size_t bytes = 1024; bytes <= 1 << 20; bytes *= 4) {
+    OK(navatala_gpu_create_memory_pool(context, bytes, bytes, &pool));
+    OK(navatala_gpu_resource_allocate(pool, bytes, 0, &more));
+    navatala_gpu_destroy_memory_resource(pool);
+  }
   REFUSED(navatala_gpu_create_memory_pool(context, 2, 1, &pool), "initial_size");
 }
 

@@ -35,7 +35,7 @@ def _entry(field: Dictionary, name: str, patch: Dictionary) -> Dictionary:
             if key.startswith('"') and matches(key.strip('"'), name):
                 keys.append(key)
         except re.error as error:
-            listed.fail(key, f"is not a regular expression: {error}")
+            listed.fail(key, f"cannot be used as a pattern: {error}")
     return listed.section(keys[0] if keys else name)
 
 

@@ -127,11 +127,10 @@ class Case:
             # Our steps are our own, so that many of the case's first.
             interval *= control.positive("deltaT")
         end = control.number("endTime")
-        if not _FINEST_INTERVAL * max(abs(start), abs(end)) < interval < math.inf:
-            control.fail(
-                "writeInterval",
-                f"of {interval:g} is out of scale with t = {max(start, end, key=abs):g}",
-            )
+        # A case with no real end has a huge endTime.
+        scale = max(abs(start), min(abs(end), 1))
+        if not _FINEST_INTERVAL * scale < interval < math.inf:
+            control.fail("writeInterval", f"of {interval:g} is out of scale with t = {scale:g}")
         functions = control.entries.get("functions")
         names = list(functions.entries) if isinstance(functions, Dictionary) else []
         return Schedule(start, end, interval, names)

@@ -68,6 +68,8 @@ def _compiled(pattern: str) -> _Step:
         if found[0] == "(":
             groups.append([[]])
             place += 2 * pattern.startswith("?:", place)
+            if pattern.startswith("(?", place - 1):
+                raise re.error("look-around, named groups and flags in a group are not supported")
             if len(groups) > _DEEPEST:
                 raise re.error("its groups are nested too deeply")
             continue

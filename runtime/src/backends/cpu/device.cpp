@@ -81,7 +81,8 @@ class CpuDevice final : public Device {
     constexpr std::size_t huge_page = std::size_t{2} << 20;
     const bool is_large = bytes >= 2 * huge_page;
     void* memory = nullptr;
-    if (posix_memalign(&memory, is_large ? 4096 : 64, bytes) != 0) return nullptr;
+    // At least as on a GPU, which the pools count on.
+    if (posix_memalign(&memory, is_large ? 4096 : 256, bytes) != 0) return nullptr;
 #ifdef MADV_HUGEPAGE
     if (is_large) madvise(memory, bytes, MADV_HUGEPAGE);
 #endif
