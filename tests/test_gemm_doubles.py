@@ -85,6 +85,11 @@ def test_auto_takes_it_where_the_tiles_are_full(hopper, monkeypatch):
         assert linalg.last_gemm_impl() == route
 
 
+@pytest.mark.parametrize("shape", [(0, 3, 4), (3, 0, 4), (3, 4, 0)])
+def test_auto_with_nothing_to_do(device, random, shape):
+    check(random, device, DOUBLE, shape, ["rows"] * 3, "auto")
+
+
 def test_a_triangular_solve(hopper, random):
     a, b = np.tril(random.uniform(-1, 1, (700, 700))) + 700 * np.eye(700), random.random((700, 300))
     x = linalg.trsm(on(hopper, a), on(hopper, b), lower=True, impl="native").to_numpy()

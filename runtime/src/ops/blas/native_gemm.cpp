@@ -94,7 +94,7 @@ void require_native_gemm(const Device& device, DType dtype) {
 bool native_gemm_pays(const Array& a, const Array& c) {
   const Traits& traits = c.device().traits();
   if (!traits.matrix_cores.are_default || !has_native_gemm(c.device(), a.dtype)) return false;
-  if (a.dtype == DType::float64) return hopper_pays_for_doubles(a, c);
+  if (a.dtype == DType::float64) return c.size() > 0 && hopper_pays_for_doubles(a, c);
   // Times on an H100, in units of what one of k costs one of our tiles, however empty it is. The
   // portable kernel has more launches, copies each element to float32, and multiplies more slowly.
   constexpr double per_tile = 128;
