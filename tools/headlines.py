@@ -36,7 +36,7 @@ _CHARTED = (
     ("Sort with indices, 67 million keys", "h100", "sort with indices 2^26 i32"),
     ("Our own GEMM, 4096³ float32", "h100", "gemm portable 4096^3 f32"),
     ("Our own GEMM, 4096³ float64", "h100", "gemm native 4096^3 f64"),
-    ("Our own GEMM, 4096³ float16", "h100_tensors", "gemm native 4096^3 f16", "gemm 4096^3 f16"),
+    ("Our own GEMM, 4096³ float16", "h100", "gemm native 4096^3 f16"),
 )
 
 

@@ -1,6 +1,7 @@
 // The runtime's own rules, on a pretend device whose memory and progress the test controls.
 #include <map>
 
+#include "backends/hopper.hpp"
 #include "check.h"
 #include "core/buffer.hpp"
 #include "core/recycler.hpp"
@@ -18,10 +19,15 @@ class FakeQueue final : public Queue {
   int queued = 0;
   int done = 0;
   int waits = 0;
+  std::uint32_t hopper_groups = 0;
 
  private:
   using Size = std::size_t;
-  void do_submit(const Dispatch&) override { ++queued; }
+  void do_submit(const Dispatch& dispatch) override {
+    ++queued;
+    if (dispatch.program->name.starts_with("native.gemm_hopper"))
+      hopper_groups = dispatch.groups[0];
+  }
   void do_copy(void*, Size, void*, Size, Size) override { ++queued; }
   void do_fill(void*, Size, std::uint8_t, Size) override { ++queued; }
   void do_upload(void*, Size, const void*, Size) override { finish(); }
@@ -51,12 +57,12 @@ constexpr std::size_t page = 4096;
 
 class FakeDevice final : public Device {
  public:
-  explicit FakeDevice(std::size_t bytes)
-      : Device(Backend::vulkan, 0,
-               {.has_addresses = true, .memory_bytes = bytes, .max_allocation = bytes}) {}
+  explicit FakeDevice(const Traits& traits) : Device(Backend::vulkan, 0, traits) {}
 
   // Like a real one, it must last until the process ends.
-  static FakeDevice& create(std::size_t bytes = 64 * page) { return *new FakeDevice(bytes); }
+  static FakeDevice& create(std::size_t bytes = 64 * page) {
+    return *new FakeDevice({.has_addresses = true, .memory_bytes = bytes, .max_allocation = bytes});
+  }
 
   void* allocate(std::size_t bytes, MemoryKind) override {
     if (held + bytes > traits().memory_bytes) return nullptr;
@@ -83,7 +89,9 @@ class FakeDevice final : public Device {
   std::unique_ptr<Event> do_create_event(bool) override {
     return std::make_unique<FakeEvent>(*this);
   }
-  std::unique_ptr<Program> do_compile(const Source&) override { return nullptr; }
+  std::unique_ptr<Program> do_compile(const Source& source) override {
+    return std::make_unique<Program>(*this, source);
+  }
 
   std::map<void*, std::vector<std::byte>> blocks_;
 };
@@ -191,6 +199,42 @@ void test_float64_is_never_lowered() {
   CHECK(queue->queued == 0);
 }
 
+// No other test reaches the host's part of this without the card.
+void test_products_of_any_shape_are_planned_on_hopper() {
+  constexpr std::size_t bytes = std::size_t{1} << 28;
+  FakeDevice& device = *new FakeDevice({.is_gpu = true,
+                                        .has_f64 = true,
+                                        .has_addresses = true,
+                                        .matrix_cores = hopper_cores,
+                                        .compute_units = 132,
+                                        .max_group_size = 1024,
+                                        .shared_bytes = 48 << 10,
+                                        .memory_bytes = bytes,
+                                        .max_allocation = bytes});
+  const auto queue = device.queue();
+  const auto check_product = [&](DType dtype, std::int64_t m, std::int64_t n, std::int64_t k) {
+    const auto matrix = [&](std::int64_t rows, std::int64_t cols) {
+      return Array::allocate(device, std::array{rows, cols}, dtype);
+    };
+    for (const Array& c : {matrix(m, n), matrix(n, m).transposed()}) {
+      gemm(*queue, matrix(m, k), matrix(k, n), c, 2, 1, GemmImpl::automatic);
+      queue->hopper_groups = 0;
+      gemm(*queue, matrix(m, k), matrix(k, n), c, 2, 1, GemmImpl::native);
+      CHECK((queue->hopper_groups > 0) == (m * n * k > 0) && queue->hopper_groups <= 132);
+    }
+    if (is_half(dtype)) return;
+    syrk(*queue, matrix(m, k), matrix(m, m), 2, 1, Triangle::lower, GemmImpl::automatic);
+  };
+  for (const std::int64_t m : {0, 1, 700}) {
+    for (const std::int64_t n : {0, 3, 256}) {
+      for (const std::int64_t k : {0, 1, 2049}) {
+        check_product(DType::float64, m, n, k);
+        check_product(DType::float16, m, n, k);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 int main() try {
@@ -201,6 +245,7 @@ int main() try {
   test_readers_wait_for_the_writer_and_not_for_each_other();
   test_an_owner_outlives_queued_work();
   test_float64_is_never_lowered();
+  test_products_of_any_shape_are_planned_on_hopper();
   return failed_checks != 0 ? 1 : 0;
 } catch (const std::exception& error) {
   printf("%s\n", error.what());
