@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, TypeAlias
 
 from ..errors import InvalidArgumentError, UnsupportedBackendError
-from . import ir
+from . import ir, queries
 from .definition import Instance
 from .dialects import DIALECTS
 from .dialects.printer import identifier
@@ -52,7 +52,7 @@ class Translation:
         self.functions = cache(self._lower)
 
     def _uses(self, *scalars: Scalar) -> bool:
-        return any(ir.uses_type(f, s) for f in self.functions("opencl") for s in scalars)
+        return any(queries.uses_type(f, s) for f in self.functions("opencl") for s in scalars)
 
     def _obstacle(self, backend: str) -> str | None:
         dialect, on = DIALECTS[backend], self.instance.kernel.on
@@ -114,7 +114,7 @@ class Translation:
     def _arguments(self) -> list[dict[str, str]]:
         kernel = self.kernel
         code = [*kernel.prologue, *kernel.launch.body, *kernel.epilogue]
-        read, written = ir.read(code), ir.written(code)
+        read, written = queries.read(code), queries.written(code)
         arguments = []
         for parameter in kernel.parameters:
             access = "value" if isinstance(parameter, ir.Var) else "read"
@@ -151,7 +151,9 @@ class Translation:
             "items_per_group": 1 if launch.group_size else map_loops.items_per_group(launch.body),
             "resident_groups": launch.resident,
             "shared_bytes": max(
-                sum(array.length * array.type.size for array in ir.shared_arrays(function.body))
+                sum(
+                    array.length * array.type.size for array in queries.shared_arrays(function.body)
+                )
                 for function in functions
             ),
             "requires": ["f64"] * self._uses(f64) + ["i64"] * self._uses(i64, u64),

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from .. import ir
+from .. import ir, queries
 from ..types import Scalar, i32
 from . import spellings
 from .printer import Printer
@@ -100,7 +100,7 @@ class Glsl(Printer):
 
     def __init__(self, function: ir.Function) -> None:
         super().__init__(function)
-        copies = [s for s in ir.statements(function.body) if isinstance(s, ir.VectorCopy)]
+        copies = [s for s in queries.statements(function.body) if isinstance(s, ir.VectorCopy)]
         self._copied = {array for copy in copies for array in (copy.array, copy.source)}
         atomic = {step.array for step in self.atomic_steps}
         self._as_bits = {a for a in self.shared_arrays if a in atomic and a.type.is_float}
@@ -171,7 +171,7 @@ class Glsl(Printer):
         return f"{values}; ADD_FLOAT({place}, {self.name(step.target)})"
 
     def _print_references(self) -> None:
-        steps = ir.statements(self.function.body)
+        steps = queries.statements(self.function.body)
         has_fences = any(isinstance(s, ir.Barrier) and s.orders_arguments for s in steps)
 
         def reference(name: str, alignment: int, member: str) -> str:

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from .. import ir
+from .. import ir, queries
 from ..types import f64
 from . import spellings
 from .printer import Printer
@@ -58,7 +58,7 @@ class OpenCl(Printer):
 
     def print_function(self) -> None:
         function = self.function
-        if ir.uses_type(function, f64):
+        if queries.uses_type(function, f64):
             self.line("#pragma OPENCL EXTENSION cl_khr_fp64 : enable")
         for space in sorted({a.array.space for a in self.atomic_steps if a.array.type.is_float}):
             self.line(_FLOAT_ADD.format(space=space, qualifier=self.qualifiers[space]))

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import ClassVar
 
-from .. import ir
+from .. import ir, queries
 from ..errors import Location
 from ..types import Scalar, boolean
 
@@ -55,9 +55,11 @@ class Printer(ABC):
     def __init__(self, function: ir.Function) -> None:
         self.function = function
         self.entry = identifier("k", function.name)
-        self.written = ir.written(function.body)
-        self.atomic_steps = [s for s in ir.statements(function.body) if isinstance(s, ir.Atomic)]
-        self.shared_arrays = ir.shared_arrays(function.body)
+        self.written = queries.written(function.body)
+        self.atomic_steps = [
+            s for s in queries.statements(function.body) if isinstance(s, ir.Atomic)
+        ]
+        self.shared_arrays = queries.shared_arrays(function.body)
         self.lines: list[str] = []
         self._depth = 0
         self._names: dict[ir.Var | ir.Storage, str] = {}
@@ -122,7 +124,7 @@ class Printer(ABC):
         self.print_block(self.function.body)
 
     def print_block(self, block: ir.Block) -> None:
-        self._block(block, list(ir.assigned(block)))
+        self._block(block, list(queries.assigned(block)))
 
     def converted(self, value: ir.Expr, to: Scalar) -> str:
         return f"({self.type(to)}){self.operand(value)}"
@@ -189,7 +191,7 @@ class Printer(ABC):
 
     def _block(self, block: ir.Block, undeclared: list[ir.Var]) -> None:
         """Declares each variable in the innermost block that holds all of its uses."""
-        uses = [{n for n in ir.walk(s) if isinstance(n, ir.Var)} for s in block]
+        uses = [{n for n in queries.walk(s) if isinstance(n, ir.Var)} for s in block]
         for position, statement in enumerate(block):
             if statement.where and statement.where != self._where:
                 self._where = where = statement.where
@@ -197,7 +199,7 @@ class Printer(ABC):
             starting = [v for v in undeclared if v in uses[position]]
             undeclared = [v for v in undeclared if v not in uses[position]]
             outside = set[ir.Node]().union(
-                *uses[position + 1 :], ir.walk([*ir.operands(statement)])
+                *uses[position + 1 :], queries.walk([*queries.operands(statement)])
             )
             declaration = ""
             for variable in (v for v in starting if v in outside):

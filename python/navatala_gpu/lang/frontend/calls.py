@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-from .. import intrinsics, ir
+from .. import intrinsics, ir, queries
 from ..definition import Helper
 from ..types import Scalar, boolean, f32, i32, i64, u32
 from .builder import Choice, Static, Value, View
@@ -203,7 +203,7 @@ class Calls(Expressions):
 
     def _copy_aligned(self, target: Value, source: Value, count: Value) -> Value:
         to, origin = self.array(target, "target"), self.array(source, "source")
-        if any(isinstance(node, ir.Load) for node in ir.walk([to.offset, origin.offset])):
+        if any(isinstance(node, ir.Load) for node in queries.walk([to.offset, origin.offset])):
             to, origin = (View(v.storage, self.snapshot(v.offset, "start")) for v in (to, origin))
         element = self.number_type(to.storage.type)
         if origin.storage.type != element:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any, TypeGuard
 
-from .. import ir
+from .. import ir, queries
 from ..definition import Helper
 from ..mathlib import WIDEN
 from ..types import TypeParameter, boolean, i32, u32
@@ -106,7 +106,9 @@ class Expressions(Builder, ABC):
         for node in nodes:
             with self.nested() as effects:
                 value = self.evaluate(node)
-            if ir.written(effects) or any(isinstance(n, ir.Barrier) for n in ir.walk(effects)):
+            if queries.written(effects) or any(
+                isinstance(n, ir.Barrier) for n in queries.walk(effects)
+            ):
                 values = [v if isinstance(v, ir.Var) else self.freeze(v) for v in values]
             self.block += effects
             values.append(value)

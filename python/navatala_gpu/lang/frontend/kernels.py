@@ -7,7 +7,7 @@ import inspect
 import typing
 from collections import Counter
 
-from .. import intrinsics, ir
+from .. import intrinsics, ir, queries, rewriting
 from ..definition import Helper, Instance
 from ..types import Array, Scalar, i32
 from .builder import Static, Value, View
@@ -106,12 +106,12 @@ class _KernelTranslator(Statements):
 
     def _known_to_host(self, value: Value, prologue: ir.Block) -> ir.Expr:
         """`value` in terms of the arguments alone."""
-        assignments = Counter(n.target for n in ir.walk(prologue) if isinstance(n, ir.Assign))
+        assignments = Counter(n.target for n in queries.walk(prologue) if isinstance(n, ir.Assign))
         expression = self.integer(value, "the count of a loop")
         for statement in reversed(prologue):
             if isinstance(statement, ir.Assign) and assignments[statement.target] == 1:
-                expression = ir.substitute(expression, statement.target, statement.value)
-        if not all(map(self._host_can_evaluate, ir.walk(expression))):
+                expression = rewriting.substitute(expression, statement.target, statement.value)
+        if not all(map(self._host_can_evaluate, queries.walk(expression))):
             self.fail(
                 "the host sizes this loop: use integer parameters, len(), constants, "
                 "+, -, *, min, max, and // or ceil_div by a positive constant"

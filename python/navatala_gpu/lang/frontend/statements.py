@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from .. import intrinsics, ir
+from .. import intrinsics, ir, queries, rewriting
 from ..definition import Definition, Helper
 from ..mathlib import NARROW
 from ..types import Scalar, TypeParameter, boolean
@@ -230,7 +230,7 @@ class Statements(Calls):
         for entry in table.value:
             with self.loop_body(node.target, self.static(entry)) as body:
                 self.statements(node.body)
-            for jump in ir.escaping_jumps(body):
+            for jump in queries.escaping_jumps(body):
                 self.fail(f"a loop over a constant tuple is unrolled, so it cannot {jump.kind}")
             self.block += body
 
@@ -288,7 +288,7 @@ class Statements(Calls):
             sets_flag = isinstance(statement, ir.Assign) and statement.target is call.returned
             return call.flag_is_read or not sets_flag
 
-        self.block += ir.rewrite(body, lambda s: [s] if is_needed(s) else [])
+        self.block += rewriting.rewrite(body, lambda s: [s] if is_needed(s) else [])
         return result
 
     def _result(self, call: _Inlining, falls_off: bool) -> Value:

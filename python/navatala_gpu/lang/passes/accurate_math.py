@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
-from .. import ir, mathlib
+from .. import ir, mathlib, rewriting
 from ..frontend import translate_routine
 from ..ir import Const, Op
 from ..types import Scalar, f32
@@ -78,5 +78,5 @@ def use_accurate_math(function: ir.Function) -> ir.Function:
         routines[routine] = None
         return replace(node, name=routine.name)
 
-    body = ir.rewrite_expressions(function.body, rule)
+    body = rewriting.rewrite_expressions(function.body, rule)
     return replace(function, body=body, routines=list(routines))

@@ -2,7 +2,7 @@
 
 from typing import TypeGuard
 
-from .. import ir
+from .. import ir, queries, rewriting
 from ..ir import Const, Op, binary, select
 from ..types import boolean
 from .naming import name_parts
@@ -56,11 +56,11 @@ def _repeats_operands(node: ir.Node) -> bool:
 
 def _would_multiply(part: ir.Expr, parent: ir.Node) -> bool:
     """Nested, such operations would make the text grow at each level."""
-    return _repeats_operands(parent) and any(map(_repeats_operands, ir.walk(part)))
+    return _repeats_operands(parent) and any(map(_repeats_operands, queries.walk(part)))
 
 
 def lower_arithmetic(block: ir.Block) -> ir.Block:
-    return ir.rewrite_expressions(name_parts(block, _would_multiply), _lower)
+    return rewriting.rewrite_expressions(name_parts(block, _would_multiply), _lower)
 
 
 def _without_trap(expression: ir.Expr) -> ir.Expr:
@@ -76,7 +76,7 @@ def _without_trap(expression: ir.Expr) -> ir.Expr:
 
 def guard_division(block: ir.Block) -> ir.Block:
     """A quotient that has no value gives some number, as on a GPU, and does not end the process."""
-    return ir.rewrite_expressions(block, _without_trap)
+    return rewriting.rewrite_expressions(block, _without_trap)
 
 
 def split_vector_copies(block: ir.Block) -> ir.Block:
@@ -93,4 +93,4 @@ def split_vector_copies(block: ir.Block) -> ir.Block:
             for lane in range(ir.VECTOR_BYTES // copy.array.type.size)
         ]
 
-    return ir.rewrite(block, rule)
+    return rewriting.rewrite(block, rule)

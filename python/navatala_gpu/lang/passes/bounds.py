@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from .. import ir
+from .. import ir, queries, rewriting
 from ..errors import Location
 from ..ir import Assign, Const, If, Op, binary
 from ..types import boolean, i32, i64, u32, u64
@@ -16,7 +16,7 @@ def _certain_accesses(node: ir.Node) -> Iterator[ir.Load | ir.Store | ir.Atomic]
     if isinstance(node, ir.Load | ir.Store | ir.Atomic):
         yield node
     is_lazy = isinstance(node, Op) and node.name in LAZY_OPERATIONS
-    for operand in list(ir.operands(node))[: 1 if is_lazy else None]:
+    for operand in list(queries.operands(node))[: 1 if is_lazy else None]:
         yield from _certain_accesses(operand)
 
 
@@ -25,7 +25,7 @@ def spanned_arrays(counter: ir.Var, body: ir.Block) -> set[ir.Storage]:
     arrays = set()
     for statement in body:
         arrays |= {a.array for a in _certain_accesses(statement) if a.index is counter}
-        if any(ir.escaping_jumps([statement])):
+        if any(queries.escaping_jumps([statement])):
             break
     return {array for array in arrays if array.space == "global"}
 
@@ -102,13 +102,15 @@ class BoundsChecks:
         steps = name_parts(
             split_vector_copies(block), lambda *nodes: any(map(self._check_of, nodes))
         )
-        checked = ir.rewrite(steps, lambda statement: self._checked(statement, is_sound))
+        checked = rewriting.rewrite(steps, lambda statement: self._checked(statement, is_sound))
         return [Assign(is_sound, Const(True, boolean)), *checked]
 
     def _checked(self, statement: ir.Stmt, is_sound: ir.Var) -> ir.Block:
         if isinstance(statement, ir.While):
             # A search that has left its array would go on for ever. No thread may skip a barrier.
-            if any(isinstance(s, ir.Barrier | ir.Collective) for s in ir.statements([statement])):
+            if any(
+                isinstance(s, ir.Barrier | ir.Collective) for s in queries.statements([statement])
+            ):
                 return [statement]
             return [
                 replace(statement, condition=Op("and", (is_sound, statement.condition), boolean))

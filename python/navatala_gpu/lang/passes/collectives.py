@@ -6,7 +6,7 @@ every thread combines their results, so that any width takes three barriers.
 
 from collections.abc import Sequence
 
-from .. import ir
+from .. import ir, rewriting
 from ..ir import LOCAL_ID, Assign, Barrier, Const, For, If, Load, Store, binary
 from ..types import Scalar, i32
 
@@ -113,4 +113,4 @@ def lower_collectives(block: ir.Block, group_size: int, shuffle_width: int) -> i
         lowered[0].where = step.where
         return lowered
 
-    return ir.rewrite(block, rule)
+    return rewriting.rewrite(block, rule)

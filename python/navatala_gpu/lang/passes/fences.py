@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .. import ir
+from .. import ir, queries, rewriting
 
 
 def _barriers(
@@ -15,18 +15,20 @@ def _barriers(
             yield statement, earlier, later
         elif isinstance(statement, ir.If):
             test = ir.If(statement.condition, [])
-            for branch in ir.blocks(statement):
+            for branch in queries.blocks(statement):
                 yield from _barriers(branch, [*earlier, test], later)
         elif isinstance(statement, ir.For | ir.While):
             yield from _barriers(statement.body, [*earlier, statement], [statement, *later])
 
 
 def mark_fences(block: ir.Block) -> ir.Block:
-    outputs = {array for array in ir.written(block) if array.space == "global"}
+    outputs = {array for array in queries.written(block) if array.space == "global"}
 
     def passes(writer: ir.Block, user: ir.Block) -> bool:
-        written = outputs & ir.written(writer).keys()
-        return bool(written) and not written.isdisjoint([*ir.read(user), *ir.written(user)])
+        written = outputs & queries.written(writer).keys()
+        return bool(written) and not written.isdisjoint(
+            [*queries.read(user), *queries.written(user)]
+        )
 
     fences = {
         barrier
@@ -38,7 +40,7 @@ def mark_fences(block: ir.Block) -> ir.Block:
         return [
             ir.Barrier(orders_arguments=True, where=s.where)
             if s in fences
-            else ir.rewrite_blocks(s, marked)
+            else rewriting.rewrite_blocks(s, marked)
             for s in statements
         ]
 

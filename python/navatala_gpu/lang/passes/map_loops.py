@@ -4,7 +4,7 @@ A map kernel with a reduction or an epilogue runs in two launches. In the first,
 one partial result. In the second, one group combines them and runs the epilogue.
 """
 
-from .. import ir
+from .. import ir, queries, rewriting
 from ..ir import GROUP_COUNT, GROUP_ID, LOCAL_ID, Assign, Const, For, If, Var, binary
 from ..types import Scalar, i32, i64
 from .bounds import spanned_arrays
@@ -27,9 +27,9 @@ def items_per_group(body: ir.Block) -> int:
     loaded: set[Var] = set()
 
     def is_loaded(value: ir.Expr) -> bool:
-        return any(isinstance(node, ir.Load) or node in loaded for node in ir.walk(value))
+        return any(isinstance(node, ir.Load) or node in loaded for node in queries.walk(value))
 
-    for statement in ir.statements(body):
+    for statement in queries.statements(body):
         if isinstance(statement, Assign) and is_loaded(statement.value):
             loaded.add(statement.target)
         if isinstance(statement, ir.While) or (
@@ -58,8 +58,10 @@ def _split_own_loads(counter: Var, item: Var, body: ir.Block) -> tuple[list[ir.S
 
     current, rest = set(ahead), []
     for statement in body:
-        rest.append(statement if ir.blocks(statement) else ir.rewrite_operands(statement, rule))
-        current -= ir.written([statement]).keys()
+        rest.append(
+            statement if queries.blocks(statement) else rewriting.rewrite_operands(statement, rule)
+        )
+        current -= queries.written([statement]).keys()
     return [ir.Store(ahead[array], item, ir.Load(array, counter)) for array in used], rest
 
 
@@ -114,7 +116,7 @@ def _host_range(count: Var, begin: Var, end: Var) -> ir.Block:
 
 def _host_streams(counter: Var, begin: Var, end: Var, body: ir.Block) -> ir.Block:
     """A simple body waits on memory, and a core fetches faster from two places than from one."""
-    if any(isinstance(node, For | ir.While) for node in ir.walk(body)):
+    if any(isinstance(node, For | ir.While) for node in queries.walk(body)):
         return [For(counter, begin, end, body)]
     half, first, stream, lane = (Var(name, i32) for name in ("half", "first", "stream", "lane"))
     runs = binary("//", binary("-", end, begin), 2 * _HOST_RUN)
@@ -136,7 +138,7 @@ def _host_loop(counter: Var, count: Var, body: ir.Block, reductions: Reductions)
         return [*block, *_host_streams(counter, begin, end, body)]
     lane, first, rest = Var("lane", i32), Var("first", i32), Var("rest", i32)
     lanes = {v: ir.Storage(f"{v.name}_lanes", v.type, "private", HOST_LANES) for v in reductions}
-    body = ir.move_to_memory(body, {v: ir.Load(array, lane) for v, array in lanes.items()})
+    body = rewriting.move_to_memory(body, {v: ir.Load(array, lane) for v, array in lanes.items()})
 
     def each_lane(stop: ir.Expr, statements: ir.Block) -> For:
         return For(lane, Const(0), stop, statements)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from .. import ir
+from .. import ir, queries, rewriting
 from ..ir import Assign, If, Op
 from ..types import boolean
 
@@ -46,14 +46,14 @@ def _named(node: ir.Expr, parent: ir.Node, wanted: Wanted, before: ir.Block) -> 
 def name_parts(block: ir.Block, wanted: Wanted) -> ir.Block:
     def rule(statement: ir.Stmt) -> ir.Block:
         before: ir.Block = []
-        named = ir.map_operands(statement, lambda e: _named(e, statement, wanted, before))
+        named = rewriting.map_operands(statement, lambda e: _named(e, statement, wanted, before))
         if not before:
             return [statement]
-        for step in ir.statements(before):
+        for step in queries.statements(before):
             step.where = statement.where
         if not isinstance(named, ir.While):
             return [*before, named]
         leave = If(Op("not", (named.condition,), boolean), [ir.Jump("break")])
         return [replace(named, condition=_TRUE, body=[*before, leave, *named.body])]
 
-    return ir.rewrite(block, rule)
+    return rewriting.rewrite(block, rule)

@@ -1,6 +1,6 @@
 """Checks that the iterations of a kernel's loop are independent, and finds its reductions."""
 
-from .. import ir
+from .. import ir, queries
 from ..errors import KernelError
 
 Reductions = dict[ir.Var, str]
@@ -13,10 +13,10 @@ def check_outline(kernel: ir.KernelBody) -> Reductions:
     launch = kernel.launch
     is_map = launch.group_size is None
     _check_prologue(kernel)
-    for jump in ir.escaping_jumps(launch.body):
+    for jump in queries.escaping_jumps(launch.body):
         if jump.kind != "continue" or not is_map:
             raise KernelError(jump.where, f"'{jump.kind}' cannot be used on this parallel loop")
-    carried = {v: s for v, s in ir.assigned(launch.body).items() if v in launch.visible}
+    carried = {v: s for v, s in queries.assigned(launch.body).items() if v in launch.visible}
     if is_map:
         return {variable: _reduction(variable, launch.body) for variable in carried}
     if kernel.epilogue:
@@ -29,7 +29,7 @@ def check_outline(kernel: ir.KernelBody) -> Reductions:
 def check_private_memory(kernel: ir.KernelBody, threads: int) -> None:
     """`threads` is how many threads' private arrays may share one CPU thread's stack."""
     total = 0
-    for node in ir.walk([*kernel.prologue, *kernel.launch.body, *kernel.epilogue]):
+    for node in queries.walk([*kernel.prologue, *kernel.launch.body, *kernel.epilogue]):
         if isinstance(node, ir.Declare):
             total += node.array.length * node.array.type.size
             if total * threads > MAX_PRIVATE_BYTES:
@@ -39,11 +39,11 @@ def check_private_memory(kernel: ir.KernelBody, threads: int) -> None:
 
 def _check_prologue(kernel: ir.KernelBody) -> None:
     """Every thread runs what comes before the loop, so it must give them all the same values."""
-    for array, statement in ir.written(kernel.prologue).items():
+    for array, statement in queries.written(kernel.prologue).items():
         if array.space == "global":
             raise KernelError(statement.where, "an argument cannot be written before the loop")
-    used = {node for node in ir.walk(kernel.prologue) if isinstance(node, ir.Storage)}
-    for array, statement in ir.written(kernel.launch.body).items():
+    used = {node for node in queries.walk(kernel.prologue) if isinstance(node, ir.Storage)}
+    for array, statement in queries.written(kernel.launch.body).items():
         if array in used:
             reason = f"'{array.name}' is used before the loop, so the loop cannot write it"
             raise KernelError(statement.where, reason)
@@ -51,10 +51,10 @@ def _check_prologue(kernel: ir.KernelBody) -> None:
 
 def _reduction(variable: ir.Var, body: ir.Block) -> str:
     operation = ""
-    for statement in ir.walk(body):
+    for statement in queries.walk(body):
         if not isinstance(statement, ir.Stmt):
             continue
-        uses = sum(node is variable for node in ir.walk(list(ir.operands(statement))))
+        uses = sum(node is variable for node in queries.walk(list(queries.operands(statement))))
         match statement:
             case _ if uses == 0:
                 continue

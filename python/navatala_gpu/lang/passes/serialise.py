@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from .. import ir
+from .. import ir, queries, rewriting
 from ..types import i32
 
 
@@ -18,11 +18,11 @@ def _split(block: ir.Block) -> ir.Block:
     result: ir.Block = []
     region: _Region | None = None
     for statement in block:
-        synchronises = any(isinstance(node, ir.Barrier) for node in ir.walk(statement))
-        if synchronises or any(ir.escaping_jumps([statement])):
+        synchronises = any(isinstance(node, ir.Barrier) for node in queries.walk(statement))
+        if synchronises or any(queries.escaping_jumps([statement])):
             region = None
             if not isinstance(statement, ir.Barrier):
-                result.append(ir.rewrite_blocks(statement, _split))
+                result.append(rewriting.rewrite_blocks(statement, _split))
         elif region is None:
             region = _Region([statement])
             result.append(region)
@@ -34,10 +34,10 @@ def _split(block: ir.Block) -> ir.Block:
 def _outliving(block: ir.Block) -> list[ir.Var | ir.Storage]:
     """The variables and private arrays that are used beyond one region."""
     users: Counter[ir.Var | ir.Storage] = Counter()
-    variables = ir.assigned(block)
+    variables = queries.assigned(block)
 
     def count(nodes: list[ir.Node]) -> None:
-        named = (n for n in ir.walk(nodes) if isinstance(n, ir.Var | ir.Storage))
+        named = (n for n in queries.walk(nodes) if isinstance(n, ir.Var | ir.Storage))
         users.update(list(dict.fromkeys(named)))
 
     def visit(statements: ir.Block) -> None:
@@ -45,8 +45,8 @@ def _outliving(block: ir.Block) -> list[ir.Var | ir.Storage]:
             if isinstance(statement, _Region):
                 count([statement])
             else:
-                count(list(ir.operands(statement)))
-                for inner in ir.blocks(statement):
+                count(list(queries.operands(statement)))
+                for inner in queries.blocks(statement):
                     visit(inner)
 
     visit(block)
@@ -76,7 +76,7 @@ def _without_atomicity(step: ir.Stmt) -> ir.Block:
 
 def serialise_group(block: ir.Block, group_size: int) -> ir.Block:
     """`block` has passed check_barriers, and holds no collective or vector copy."""
-    block = _split(ir.rewrite(block, _without_atomicity))
+    block = _split(rewriting.rewrite(block, _without_atomicity))
     thread = ir.Var("thread", i32)
     slots = {
         name: ir.Storage(name.name, name.type, "private", group_size * getattr(name, "length", 1))
@@ -90,7 +90,7 @@ def serialise_group(block: ir.Block, group_size: int) -> ir.Block:
         return thread if expression == ir.LOCAL_ID else expression
 
     def in_region(statement: ir.Stmt) -> ir.Block:
-        statement = ir.rewrite_operands(statement, to_slot)
+        statement = rewriting.rewrite_operands(statement, to_slot)
         if isinstance(statement, ir.Declare) and statement.array in slots:
             return []
         if isinstance(statement, ir.Store) and statement.array in slots:
@@ -105,9 +105,9 @@ def serialise_group(block: ir.Block, group_size: int) -> ir.Block:
     def to_loop(statement: ir.Stmt) -> ir.Block:
         if not isinstance(statement, _Region):
             return [statement]
-        body = ir.move_to_memory(ir.rewrite(statement.body, in_region), homes(thread))
+        body = rewriting.move_to_memory(rewriting.rewrite(statement.body, in_region), homes(thread))
         return [ir.For(thread, ir.Const(0), ir.Const(group_size), body)]
 
     # What steers the whole group is the same in every thread, so thread 0 speaks for all.
-    steered = ir.move_to_memory(ir.rewrite(block, to_loop), homes(ir.Const(0)))
+    steered = rewriting.move_to_memory(rewriting.rewrite(block, to_loop), homes(ir.Const(0)))
     return [*(ir.Declare(slot) for slot in slots.values()), *steered]

@@ -1,6 +1,6 @@
 """Refuses a barrier or collective that some threads of a group might not reach."""
 
-from .. import ir
+from .. import ir, queries
 from ..errors import KernelError
 
 
@@ -16,7 +16,7 @@ class _Divergence:
             node == ir.LOCAL_ID
             or (isinstance(node, ir.Var) and node in self.varying)
             or (isinstance(node, ir.Storage) and node.space == "private")
-            for node in ir.walk(expression)
+            for node in queries.walk(expression)
         )
 
     def visit(self, block: ir.Block, diverged: bool, loop: ir.Stmt | None) -> None:
