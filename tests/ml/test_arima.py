@@ -165,6 +165,24 @@ def test_many_series_in_batches_recover_their_coefficients(device, random, monke
     np.testing.assert_array_equal(clone(model).fit(Y).forecast(4), model.forecast(4))
 
 
+@pytest.mark.filterwarnings("ignore:status_ is 'not converged'")
+@pytest.mark.parametrize(
+    ("order", "seasonal"), [((2, 0, 1), NONE), ((1, 0, 0), (0, 1, 1, 7))], ids=["short", "long"]
+)
+def test_filtering_in_pieces_changes_no_bit(device, random, monkeypatch, order, seasonal):
+    Y = suited(simulated(random, 37, 3), device)
+    Y[:9, 1] = Y[-9:, 1] = Y[[2, 11, 12], 2] = np.nan
+
+    def fitted():
+        model = ml.ARIMA(order, seasonal, max_iter=1, backend=device).fit(Y)
+        return np.concatenate([model.params_.T, [model.llf_], *model.forecast_interval(5)])
+
+    whole = fitted()
+    assert np.isfinite(whole).all()
+    monkeypatch.setattr("navatala_gpu.ml._arima.filters._TRIAL_UPDATES", 70)
+    np.testing.assert_array_equal(fitted(), whole)
+
+
 def test_an_explosive_series_gets_a_stationary_invertible_model(device, random):
     skip_on_software(device)
     y = 1.05 ** np.arange(120) + random.normal(size=120)

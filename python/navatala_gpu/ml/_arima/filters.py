@@ -1,5 +1,6 @@
-"""Series on a device, and the Kalman filters of kernels/ml/arima_filters.py over them."""
+"""Series on a device, and the Kalman filters of kernels/state_space.py over them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,9 @@ _LARGE_STATE = 8
 # Of the filters' arrays.
 _HOST_ELEMENTS = 2**20
 _DEVICE_ELEMENTS = 2**27
+# The most elements that one trial updates in a launch, and that all do on the CPU.
+_TRIAL_UPDATES = 2**21
+_HOST_UPDATES = 2**26
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,18 @@ class Filter:
         self.outcomes = full(model, len(series_of), 0, "int32")
         self._models = empty(model, trials * CONSTANTS["model_rows"] * self._size)
         self._work = empty(model, trials * orders.elements(has_gaps) - len(self._models))
+        self._carried = empty(model, trials * CONSTANTS["carried_numbers"])
         self.results = empty(model, (trials, 3))
+
+    def _pieces(self, length: int) -> Iterator[tuple[int, int]]:
+        """Spans of steps, each so short that Ctrl-C and a display's watchdog can wait for it."""
+        updates = _TRIAL_UPDATES
+        if not self.results.device.is_gpu:
+            updates = min(updates, _HOST_UPDATES // len(self.results))
+        for first, last in spans(length, max(updates // self._size ** (1 + self._has_gaps), 1)):
+            if first:
+                self.results.device.sync()
+            yield first, last
 
     def run(self, coefficients: Tensor, steps: int = 0) -> Tensor:
         """Fills `results`. It gives each trial's forecasts and their variances for unit shocks."""
@@ -107,14 +122,16 @@ class Filter:
         launch("prepare_models", trials, *sizes, *given, interleaved=interleaved)
         forecasts = empty(coefficients, (trials, steps, 2))
         whose = self.outcomes, self._series_of, series.facts
-        if self._has_gaps:
-            is_alone = is_host(coefficients) or self._size <= _LARGE_STATE
-            name = "filter_gaps" if is_alone else "filter_gaps_together"
-            arrays = series.levels, self._models, self._work, self.results, forecasts
-            launch(name, *sizes, series.length, steps, series.differencing, *whose, *arrays)
-        else:
-            data = series.length, series.orders.lags, *whose, series.changes
-            filled = self._models, self.results
+        filled = self._carried, self.results
+        for piece in self._pieces(series.length + steps):
+            if self._has_gaps:
+                is_alone = is_host(coefficients) or self._size <= _LARGE_STATE
+                name = "filter_gaps" if is_alone else "filter_gaps_together"
+                times = series.length, steps, *piece
+                arrays = series.levels, self._models, self._work, *filled, forecasts
+                launch(name, *sizes, *times, series.differencing, *whose, *arrays)
+                continue
+            data = series.length, series.orders.lags, *piece, *whose, series.changes, self._models
             if held:
                 launch("filter_complete_held", *sizes, *data, *filled, most=f"of{held[0]}")
             else:
