@@ -94,6 +94,15 @@ std::string bytes_of(const Buffer* buffer) {
 template <typename T, typename Handle>
 constexpr bool points_to = std::is_same_v<T, Handle*> || std::is_same_v<T, const Handle*>;
 
+template <typename T>
+void add_foreign_handle(std::vector<T>& values) {
+  if constexpr (points_to<T, NavatalaGpuQueue>) values.push_back(foreign->queue);
+  if constexpr (points_to<T, NavatalaGpuEvent>) values.push_back(foreign->event);
+  if constexpr (points_to<T, NavatalaGpuCsr>) values.push_back(foreign->matrix);
+  if constexpr (points_to<T, NavatalaGpuAmg>) values.push_back(foreign->amg);
+  if constexpr (points_to<T, NavatalaGpuGraph>) values.push_back(foreign->graph);
+}
+
 // What a parameter must refuse in place of `sound`.
 template <typename T>
 std::vector<T> spoiled(T sound, bool may_be_null) {
@@ -108,11 +117,7 @@ std::vector<T> spoiled(T sound, bool may_be_null) {
       values.push_back(own->holding(bytes.data(), bytes.size() - 1));
       if (foreign != nullptr) values.push_back(foreign->holding(bytes.data(), bytes.size()));
     } else if (foreign != nullptr) {
-      if constexpr (points_to<T, NavatalaGpuQueue>) values.push_back(foreign->queue);
-      if constexpr (points_to<T, NavatalaGpuEvent>) values.push_back(foreign->event);
-      if constexpr (points_to<T, NavatalaGpuCsr>) values.push_back(foreign->matrix);
-      if constexpr (points_to<T, NavatalaGpuAmg>) values.push_back(foreign->amg);
-      if constexpr (points_to<T, NavatalaGpuGraph>) values.push_back(foreign->graph);
+      add_foreign_handle(values);
     }
   }
   return values;
