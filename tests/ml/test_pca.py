@@ -6,6 +6,7 @@ from sklearn import decomposition
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from navatala_gpu import ml
+from navatala_gpu.ml._linear.normal import Normal
 
 from .support import assert_near, bundled, by_type, with_spectrum
 
@@ -43,6 +44,18 @@ def assert_same_pca(X, device, share, **options):
 )
 def test_bundled_data(device, dtype, name, options):
     assert_same_pca(bundled(name)[0].astype(dtype), device, by_type(dtype, 5e-4, 1e-8), **options)
+
+
+def test_constant_features_cost_no_second_pass(device, dtype, random, monkeypatch):
+    X = (random.standard_normal((301, 9)) * np.logspace(0, -3, 9)).astype(dtype)
+    X[:, [0, 4, 8]] = 3, 0, -7
+    passes, products = [], Normal._products
+    monkeypatch.setattr(Normal, "_products", lambda *given: passes.append(1) or products(*given))
+    ours = ml.PCA(backend=device).fit(X)
+    assert len(passes) == 1
+    expected = np.linalg.svd(X.astype(float) - X.mean(axis=0, dtype=float), compute_uv=False)
+    np.testing.assert_allclose(ours.singular_values_, expected, by_type(dtype, 1e-5, 1e-12), 1e-13)
+    assert_near(ours.components_ @ ours.components_.T, np.eye(9), by_type(dtype, 1e-6, 1e-13))
 
 
 def test_the_probabilistic_model(device, dtype):

@@ -30,6 +30,8 @@ from ._saved import Saved
 
 # Takes how much is done, and words.
 Progress = Callable[[float, str], None]
+# What validate_data takes for no y.
+_NO_TARGET = "no_validation"
 
 
 class Estimator(Portable, BaseEstimator):
@@ -60,7 +62,7 @@ class Estimator(Portable, BaseEstimator):
             saved.array("feature_names_in_", None, "features")
 
     def _training_set(
-        self, X: Any, y: Any = "no_validation", *, least: int = 1, **y_checks: bool
+        self, X: Any, y: Any = _NO_TARGET, *, least: int = 1, **y_checks: bool
     ) -> tuple[Samples, Any]:
         """Checks the parameters and the data. y comes back on the host.
 
@@ -92,29 +94,35 @@ class Estimator(Portable, BaseEstimator):
         """In their own real type, or in `dtype` if that is wider."""
         check_is_fitted(self)
         self._check_parameters()
-        return self._validated(X, "no_validation", False, str(dtype))[0]
+        return self._validated(X, _NO_TARGET, False, str(dtype))[0]
 
-    def _is_plain(self, X: Any) -> bool:
-        """Whether validate_data would pass it as it is. Its verdict costs more than a small job."""
-        is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.dtype in REALS and len(X) > 0
-        is_unnamed = not hasattr(self, "feature_names_in_")
-        return is_matrix and is_unnamed and X.shape[1] == self.n_features_in_
+    def _is_plain(self, X: Any, y: Any, reset: bool, least: Any) -> bool:
+        """Whether validate_data would pass both as they are. It costs more than a small job."""
+        if not (type(X) is np.ndarray and X.ndim == 2 and X.dtype in REALS):
+            return False
+        if len(X) < least or X.size == 0:
+            return False
+        if not reset:
+            return not hasattr(self, "feature_names_in_") and X.shape[1] == self.n_features_in_
+        if type(y) is np.ndarray and y.shape == X.shape[:1] and y.flags.c_contiguous:
+            return y.dtype.kind in "iuf" and bool(np.isfinite(y).all())
+        return isinstance(y, str) and y == _NO_TARGET
 
     def _validated(
         self, X: Any, y: Any, reset: bool, narrowest: str, **checks: object
     ) -> tuple[Samples, Any]:
         foreign = X = as_reals(X) if is_foreign(X) else X
-        has_y = not (y is None or (isinstance(y, str) and y == "no_validation"))
-        checked = stand_in(X) if is_foreign(X) else X
-        if reset or not self._is_plain(checked):
+        has_y = not (y is None or (isinstance(y, str) and y == _NO_TARGET))
+        host = stand_in(X) if is_foreign(X) else X
+        if not self._is_plain(host, y, reset, checks.get("ensure_min_samples", 1)):
             checks |= {"dtype": REALS, "ensure_all_finite": False}
-            checked = validate_data(self, checked, y, reset, **checks)
-        host, y = checked if has_y else (checked, None)
+            checked = validate_data(self, host, y, reset, **checks)
+            host, y = checked if has_y else (checked, None)
         if not is_foreign(X):
             X, foreign = host, None
         dtype = np.promote_types(dtype_of(X), narrowest).name
         x = placed(X, choose_device(self.backend, dtype, [X], self._ranks), dtype)
-        return Samples(x, magnitude_of(x, self), foreign), y
+        return Samples(x, magnitude_of(x, self), foreign), y if has_y else None
 
     @contextmanager
     def _progress(self, total: float) -> Iterator[Progress]:

@@ -311,9 +311,9 @@ class Tensor(_Allocation):
     __hash__ = object.__hash__
 
     def __len__(self) -> int:
-        if not self.shape:
+        if not (extents := self._open().shape):
             raise TypeError("a tensor of rank 0 has no length")
-        return self.shape[0]
+        return int(extents[0])
 
     def __repr__(self) -> str:
         if self.closed:

@@ -21,10 +21,17 @@ def _spectrum(
     normal: Normal, lengths: Host | float, dtype: str, choose: Chooser
 ) -> tuple[Host, Host]:
     """Of Z with those lengths restored. The Gram matrix does, unless a wanted value is small."""
-    values, vectors = eigh(normal.gram * np.outer(lengths, lengths))
-    values, vectors = np.sqrt(values[::-1].clip(0)), vectors.T[::-1]
-    if values[max(choose(values), 1) - 1] * TRUSTED[dtype] ** 0.5 < values[0]:
-        values, vectors = singular_rows(normal.reduced()[0] * lengths)
+    gram = normal.gram * np.outer(lengths, lengths)
+
+    def is_trusted(values: Host) -> bool:
+        return bool(values[max(choose(values), 1) - 1] * TRUSTED[dtype] ** 0.5 >= values[0])
+
+    # The values lie further apart than the columns' lengths, which may so spare an eigenproblem.
+    if is_trusted(np.sqrt(np.sort(gram.diagonal())[::-1])):
+        squares, vectors = eigh(gram)
+        if is_trusted(values := np.sqrt(squares[::-1].clip(0))):
+            return values, vectors.T[::-1][: choose(values)]
+    values, vectors = singular_rows(normal.reduced()[0] * lengths)
     return values, vectors[: choose(values)]
 
 

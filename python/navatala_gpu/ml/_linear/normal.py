@@ -70,9 +70,13 @@ class Normal:
 
     def reduced(self, *, is_careful: bool = False) -> tuple[Host, Host]:
         """R and C, such that |Z b - Y| and |R b - C| have the same least b, and R'R is Z'Z."""
-        dtype = self._model.dtype
-        if not is_careful and (factor := Cholesky.of(self.gram)).condition <= TRUSTED[dtype]:
-            return factor.upper, scipy.linalg.solve_triangular(factor.upper, self.cross, trans="T")
+        dtype, is_zero = self._model.dtype, self.gram.diagonal() == 0
+        if not is_careful:
+            # A constant feature gets a row of its own, which is then left out.
+            factor = Cholesky.of(self.gram + np.diag(is_zero))
+            if factor.condition <= TRUSTED[dtype]:
+                c = scipy.linalg.solve_triangular(factor.upper, self.cross, trans="T")
+                return (factor.upper * ~is_zero)[~is_zero], c[~is_zero]
         eps = float(np.finfo(dtype).eps)
         unit, lengths = _unit_diagonal(self.gram)
         values, vectors = eigh(unit)
@@ -84,7 +88,7 @@ class Normal:
         is_kept = values > eps * max(values[-1], 1)
         turns, sizes = turns[:, is_kept].T, np.sqrt(values[is_kept])[:, None]
         r = (sizes * turns * (second_lengths * roots)) @ (vectors.T * lengths)
-        r[:, self.gram.diagonal() == 0] = 0
+        r[:, is_zero] = 0
         return r, turns / second_lengths @ cross / sizes
 
 
