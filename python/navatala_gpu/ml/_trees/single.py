@@ -92,6 +92,12 @@ class DecisionTreeClassifier(TreeClassifier, SingleTree):
     ) -> None:
         self._store(locals())
 
+    def predict(self, X: Any) -> Any:
+        """The class with the greatest share of a sample's leaf."""
+        asked, leaves = self._leaves(X)
+        winners = self._cached("winners", None, lambda: self._host_trees().values.argmax(axis=1))
+        return asked.result(self.classes_.take(winners.take(leaves.ravel())))
+
 
 class DecisionTreeRegressor(TreeRegressor, SingleTree):
     """A tree of splits that each lower the error of one or more outputs as far as they can."""
