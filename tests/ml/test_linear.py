@@ -8,7 +8,7 @@ from sklearn.preprocessing import scale
 
 import navatala_gpu as ng
 from navatala_gpu import ml
-from navatala_gpu.ml._linear import design
+from navatala_gpu.ml._linear import design, logistic
 
 from .support import assert_near, bundled, by_type, with_spectrum
 
@@ -245,6 +245,57 @@ def test_logistic_options(device, dtype, random, classes, options):
         "LogisticRegression", options, device, X, y, 2e-4, weights, exactly
     )
     assert_near(ours.predict_log_proba(X), theirs.predict_log_proba(X.astype(float)), 2e-4)
+
+
+def wide_classes(random, classes):
+    X = random.normal(3, 1, (61, 701))
+    return X, (X[:, :classes] + random.gumbel(size=(61, classes))).argmax(axis=1)
+
+
+@pytest.mark.filterwarnings("ignore", "error:lbfgs")
+@pytest.mark.parametrize(
+    ("classes", "spread", "options"),
+    [(2, 0, {}), (4, 0, {"C": 1e3}), (4, 1, {}), (3, 0, {"C": 0.01, "fit_intercept": False})],
+)
+def test_wide_logistic_fits_reach_the_optimum(device, dtype, random, classes, spread, options):
+    X, y = wide_classes(random, classes)
+    X, weights = (X * np.logspace(-spread, spread, 701)).astype(dtype), random.uniform(0, 2, 61)
+    weights[:3] = 0
+    exactly = {"solver": "newton-cg", "tol": 1e-13, "max_iter": 1000}
+    share = by_type(dtype, 2e-3, 1e-4)
+    assert_same_line("LogisticRegression", options, device, X, y, share, weights, exactly)
+
+
+def test_a_wide_logistic_fit_goes_on_from_where_it_was_cut_short(device, random):
+    X, y = wide_classes(random, 3)
+    X = X.astype("float32")
+    model = ml.LogisticRegression(max_iter=2, warm_start=True, backend=device)
+    with pytest.warns(ConvergenceWarning, match="after 2 iterations"):
+        model.fit(X, y)
+    whole = ml.LogisticRegression(backend=device).fit(X, y)
+    assert_near(model.set_params(max_iter=100).fit(X, y).coef_, whole.coef_, 1e-3)
+    assert model.fit(X, y).n_iter_[0] <= 3 < whole.n_iter_[0]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_wide_logistic_fit_sees_past_one_huge_feature_and_bears_constant_ones(device, random):
+    X, y = wide_classes(random, 2)
+    X[:, -1] = 1e5 * random.normal(size=61)
+    expected = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(X, y)
+    model = ml.LogisticRegression(backend=device)
+    assert_near(model.fit(X.astype("float32"), y).coef_, expected.coef_, 2e-3)
+    flat = model.fit(np.full(X.shape, 7, "float32"), y)
+    assert not flat.coef_.any()
+    assert_near(flat.intercept_, [np.log(y.mean() / (1 - y.mean()))], 1e-3)
+
+
+def test_a_first_step_that_parts_the_classes_does_not_end_a_logistic_fit(random, monkeypatch):
+    X, y = random.normal(size=(50, 2500)), np.arange(50) % 2
+    exactly = {"C": 1e5, "solver": "newton-cg", "tol": 1e-14}
+    expected = linear_model.LogisticRegression(**exactly).fit(X, y)
+    monkeypatch.setattr(logistic, "span_pays", lambda *_: False)
+    model = ml.LogisticRegression(C=1e5, max_iter=1000, backend="cpu")
+    assert_near(model.fit(X, y).coef_, expected.coef_, 2e-3)
 
 
 def test_an_outlier_does_not_end_a_logistic_fit_early(device, random):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,14 +14,19 @@ from sklearn.utils.validation import check_is_fitted
 from ...errors import InvalidArgumentError
 from ...runtime import Device, Tensor
 from .._arrays import Host
-from .._base import Classifier, best_classes
+from .._base import Classifier, Progress, best_classes
 from .._inputs import Samples, checked_weights, encoded, weighted_by_class
 from .._rules import CLASS_WEIGHT, FLAG, JOBS, SEED, VERBOSE, Rule, one_of, real, whole
 from .._saved import REAL, Saved
 from .design import affine
 from .logistic_loss import LogisticLoss, probabilities_of
-from .newton import minimise
+from .newton import Minimum, minimise
 from .problem import first_coefficients
+from .span import Line, Span, span_pays
+
+
+def _lines(classes: int) -> int:
+    return 1 if classes == 2 else classes
 
 
 class LogisticRegression(Classifier):
@@ -67,13 +73,36 @@ class LogisticRegression(Classifier):
     ) -> None:
         self._store(locals())
 
-    def _first_point(self, loss: LogisticLoss, classes: int, features: int) -> Host:
-        """A warm start is taken only if it suits the new data better than zero does."""
-        coefficients = first_coefficients(self, classes if classes > 2 else 1, features)
-        intercepts = getattr(self, "intercept_", 0) if self.warm_start else 0
-        point = loss.point_of(coefficients, np.asarray(intercepts))
+    def _descend(self, loss: LogisticLoss, first: Line, classes: int, show: Progress) -> Minimum:
+        """The first line is taken only if it suits the data better than zero does."""
+        point = loss.point_of(*first)
         is_better = not point.any() or loss.evaluate(point)[0] < math.log(classes)
-        return point if is_better else np.zeros_like(point)
+        return minimise(
+            loss,
+            point if is_better else np.zeros_like(point),
+            self.max_iter,
+            self.tol,
+            lambda done, gradient: show(done, f"iteration {done}, gradient {gradient:.2e}"),
+        )
+
+    def _solve(
+        self, samples: Samples, labels: Host, classes: int, weights: Host | None, strength: float
+    ) -> tuple[Line, Minimum]:
+        task, lines = (labels, classes, weights, strength, self.fit_intercept), _lines(classes)
+        line = (
+            first_coefficients(self, lines, samples.x.shape[1]),
+            np.asarray(getattr(self, "intercept_", 0) if self.warm_start else 0),
+        )
+        loss, before = LogisticLoss(samples, *task), 0
+        with self._progress(self.max_iter) as show:
+            if strength and span_pays(samples, lines) and (span := Span.of(samples, loss.moments)):
+                within = LogisticLoss(span.samples, *task)
+                found = self._descend(within, span.line_within(*line), classes, show)
+                line, before = span.line_for_x(*within.line_of(found.point)), found.iterations
+                if before == self.max_iter and not found.is_converged:
+                    return line, found
+            found = self._descend(loss, line, classes, show)
+        return loss.line_of(found.point), replace(found, iterations=max(before, found.iterations))
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> LogisticRegression:
         """Finds `coef_` and `intercept_`. y must have two classes or more."""
@@ -89,22 +118,13 @@ class LogisticRegression(Classifier):
         total = len(labels) if weights is None else float(weights.sum())
         strength = 1 / ((math.inf if self.penalty is None else self.C) * total)
         weights = None if weights is None else weights / weights.max()
-        loss = LogisticLoss(samples, labels, len(classes), weights, strength, self.fit_intercept)
-        first = self._first_point(loss, len(classes), samples.x.shape[1])
-        with self._progress(self.max_iter) as show:
-            found = minimise(
-                loss,
-                first,
-                self.max_iter,
-                self.tol,
-                lambda done, gradient: show(done, f"iteration {done}, gradient {gradient:.2e}"),
-            )
+        line, found = self._solve(samples, labels, len(classes), weights, strength)
         if not found.is_converged:
             message = f"lbfgs failed to converge after {found.iterations} iterations"
             warnings.warn(
                 f"{message}; raise max_iter, or lower C", ConvergenceWarning, stacklevel=2
             )
-        coefficients, intercepts = (a.astype(samples.x.dtype) for a in loss.line_of(found.point))
+        coefficients, intercepts = (a.astype(samples.x.dtype) for a in line)
         self._fitted_to(
             X,
             classes_=classes,
@@ -116,8 +136,7 @@ class LogisticRegression(Classifier):
 
     def _check_saved(self, saved: Saved) -> None:
         super()._check_saved(saved)
-        classes = len(saved.array("classes_", None, "classes"))
-        lines = 1 if classes == 2 else classes
+        lines = _lines(len(saved.array("classes_", None, "classes")))
         saved.array("coef_", REAL, lines, "features")
         saved.array("intercept_", REAL, lines)
 

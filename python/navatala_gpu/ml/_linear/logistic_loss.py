@@ -40,7 +40,7 @@ class LogisticLoss:
     ) -> None:
         x = samples.x
         moments = moments_of(x, samples.magnitude, weights)
-        moments = moments if has_intercept else moments.about_zero()
+        self.moments = moments = moments if has_intercept else moments.about_zero()
         # Each coefficient then starts with a curvature of about a quarter, its penalty included.
         self._design = Design(x, moments, np.hypot(moments.deviations, 2 * math.sqrt(strength)))
         self._z = self._design.whole(with_ones=has_intercept)

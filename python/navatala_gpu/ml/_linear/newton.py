@@ -106,7 +106,7 @@ def minimise(
 ) -> Minimum:
     """It stops once the gradient is within tolerance, and so is the next step, beside the point."""
     value, gradient = objective.evaluate(point)
-    curvature, age = _Curvature(), 0
+    curvature, age, before = _Curvature(), 0, value
     for iteration in range(most + 1):
         steepest = float(abs(gradient).max())
         watch(iteration, steepest)
@@ -115,7 +115,8 @@ def minimise(
             age = 0
         direction = curvature.direction(gradient)
         size = float(abs(point).max())
-        is_settled = abs(direction).max() <= _CAUTION * tolerance * size
+        # A step that took off most of the value saw far more curvature than is left.
+        is_settled = abs(direction).max() <= _CAUTION * tolerance * size and 2 * value > before
         # A small gradient is not enough: beside an outlier, the other samples' pull is tiny.
         is_noise = steepest <= objective.eps * min(4 * value * max(size, 1), 1)
         if is_noise or (steepest <= tolerance and (is_settled or value <= tolerance * tolerance)):
@@ -125,7 +126,7 @@ def minimise(
         found = _search(objective, point, value, dot(gradient, direction), direction)
         if found is None:
             break
-        step, value, new_gradient = found
+        before, (step, value, new_gradient) = value, found
         curvature.learn(step, new_gradient - gradient)
         point, gradient, age = point + step, new_gradient, age + 1
     return Minimum(point, iteration, steepest <= max(tolerance, 100 * objective.eps))
