@@ -31,7 +31,7 @@ from ._saved import Saved
 # Takes how much is done, and words.
 Progress = Callable[[float, str], None]
 # What validate_data takes for no y.
-_NO_TARGET = "no_validation"
+NO_TARGET = "no_validation"
 
 
 class Estimator(Portable, BaseEstimator):
@@ -62,7 +62,7 @@ class Estimator(Portable, BaseEstimator):
             saved.array("feature_names_in_", None, "features")
 
     def _training_set(
-        self, X: Any, y: Any = _NO_TARGET, *, least: int = 1, **y_checks: bool
+        self, X: Any, y: Any = NO_TARGET, *, least: int = 1, **y_checks: bool
     ) -> tuple[Samples, Any]:
         """Checks the parameters and the data. y comes back on the host.
 
@@ -94,7 +94,7 @@ class Estimator(Portable, BaseEstimator):
         """In their own real type, or in `dtype` if that is wider."""
         check_is_fitted(self)
         self._check_parameters()
-        return self._validated(X, _NO_TARGET, False, str(dtype))[0]
+        return self._validated(X, NO_TARGET, False, str(dtype))[0]
 
     def _is_plain(self, X: Any, y: Any, reset: bool, least: Any) -> bool:
         """Whether validate_data would pass both as they are. It costs more than a small job."""
@@ -106,13 +106,13 @@ class Estimator(Portable, BaseEstimator):
             return not hasattr(self, "feature_names_in_") and X.shape[1] == self.n_features_in_
         if type(y) is np.ndarray and y.shape == X.shape[:1] and y.flags.c_contiguous:
             return y.dtype.kind in "iuf" and bool(np.isfinite(y).all())
-        return isinstance(y, str) and y == _NO_TARGET
+        return isinstance(y, str) and y == NO_TARGET
 
     def _validated(
         self, X: Any, y: Any, reset: bool, narrowest: str, **checks: object
     ) -> tuple[Samples, Any]:
         foreign = X = as_reals(X) if is_foreign(X) else X
-        has_y = not (y is None or (isinstance(y, str) and y == _NO_TARGET))
+        has_y = not (y is None or (isinstance(y, str) and y == NO_TARGET))
         host = stand_in(X) if is_foreign(X) else X
         if not self._is_plain(host, y, reset, checks.get("ensure_min_samples", 1)):
             checks |= {"dtype": REALS, "ensure_all_finite": False}

@@ -19,14 +19,10 @@ from .._inputs import Samples, checked_weights, encoded, weighted_by_class
 from .._rules import CLASS_WEIGHT, FLAG, JOBS, SEED, VERBOSE, Rule, one_of, real, whole
 from .._saved import REAL, Saved
 from .design import affine
-from .logistic_loss import LogisticLoss, probabilities_of
+from .logistic_loss import LogisticLoss, line_count, probabilities_of
 from .newton import Minimum, minimise
 from .problem import first_coefficients
 from .span import Line, Span, span_pays
-
-
-def _lines(classes: int) -> int:
-    return 1 if classes == 2 else classes
 
 
 class LogisticRegression(Classifier):
@@ -88,7 +84,7 @@ class LogisticRegression(Classifier):
     def _solve(
         self, samples: Samples, labels: Host, classes: int, weights: Host | None, strength: float
     ) -> tuple[Line, Minimum]:
-        task, lines = (labels, classes, weights, strength, self.fit_intercept), _lines(classes)
+        task, lines = (labels, classes, weights, strength, self.fit_intercept), line_count(classes)
         line = (
             first_coefficients(self, lines, samples.x.shape[1]),
             np.asarray(getattr(self, "intercept_", 0) if self.warm_start else 0),
@@ -136,7 +132,7 @@ class LogisticRegression(Classifier):
 
     def _check_saved(self, saved: Saved) -> None:
         super()._check_saved(saved)
-        lines = _lines(len(saved.array("classes_", None, "classes")))
+        lines = line_count(len(saved.array("classes_", None, "classes")))
         saved.array("coef_", REAL, lines, "features")
         saved.array("intercept_", REAL, lines)
 

@@ -15,6 +15,11 @@ from .newton import dot
 _LARGEST_HESSIAN = 2048
 
 
+def line_count(classes: int) -> int:
+    """Two classes need only the second's lead."""
+    return 1 if classes == 2 else classes
+
+
 def probabilities_of(scores: Tensor, *, takes_log: bool = False) -> Tensor:
     """A vector of scores is the second class's lead."""
     columns = scores.size // len(scores)
@@ -48,7 +53,7 @@ class LogisticLoss:
         self._weights = full(x, len(x), 1) if weights is None else upload(x, weights)
         self._total = float(len(x) if weights is None else weights.sum())
         self._features, self._width = x.shape[1], self._z.shape[1]
-        self._columns = classes if classes > 2 else 1
+        self._columns = line_count(classes)
         self._penalties = np.zeros(self._width)
         self._penalties[: self._features] = (math.sqrt(strength) * self._design.scales) ** 2
         self.eps = float(np.finfo(x.dtype).eps)
@@ -58,7 +63,7 @@ class LogisticLoss:
         self.period = max(cost, 2) if size <= _LARGEST_HESSIAN else math.inf
 
     def point_of(self, coefficients: Host, intercepts: Host) -> Host:
-        leads = intercepts + coefficients @ self._design.moments.means
+        leads = intercepts + coefficients @ self.moments.means
         point = np.column_stack([coefficients / self._design.scales, leads])[:, : self._width]
         return self._centred(point).ravel()
 
@@ -67,7 +72,7 @@ class LogisticLoss:
         matrix = self._centred(point.reshape(self._columns, -1))
         coefficients = matrix[:, : self._features] * self._design.scales
         leads = matrix[:, self._features :].sum(axis=1)
-        return coefficients, leads - coefficients @ self._design.moments.means
+        return coefficients, leads - coefficients @ self.moments.means
 
     def _centred(self, matrix: Host) -> Host:
         """Adding one row to all changes no probability."""

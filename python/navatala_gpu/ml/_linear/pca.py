@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from ...errors import InvalidArgumentError, InvalidShapeError
 from ...runtime import Device, Tensor
 from .._arrays import Host, full
-from .._base import Transformer
+from .._base import NO_TARGET, Transformer
 from .._clustering.lloyd import Points
 from .._inputs import Samples, on_host
 from .._moments import Moments, moments_of
@@ -156,7 +156,7 @@ class PCA(Transformer):
     def inverse_transform(self, X: Any) -> Any:
         """The samples that have these coordinates."""
         check_is_fitted(self)
-        asked, _ = self._scratch()._validated(X, "no_validation", True, self.mean_.dtype.name)
+        asked, _ = self._scratch()._validated(X, NO_TARGET, True, self.mean_.dtype.name)
         if asked.x.shape[1] != self.n_components_:
             raise InvalidShapeError(
                 f"X has {asked.x.shape[1]} columns, but there are {self.n_components_} components"
